@@ -1,0 +1,24 @@
+"""Foveal: an active-vision agent. The names below load on first use, so importing it costs nothing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from foveal.agent.api import Agent
+    from foveal.agent.records import KnownObject, Recognition
+    from foveal.drivers.errors import FovealError
+
+__all__ = ["Agent", "FovealError", "KnownObject", "Recognition"]
+
+_HOMES = {
+    "Agent": "foveal.agent.api",
+    "FovealError": "foveal.drivers.errors",
+    "KnownObject": "foveal.agent.records",
+    "Recognition": "foveal.agent.records",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'foveal' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

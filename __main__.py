@@ -1,0 +1,3 @@
+from foveal.agent.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Perception, learning and memory, and the loop that joins them."""

@@ -1,0 +1,1 @@
+"""Where to look: repeatable fixations, the stable frame and the interest map."""

@@ -1,0 +1,1 @@
+"""Learning without labels: parts that move together against the place become objects."""

@@ -1,0 +1,1 @@
+"""Recognition: glances invoke parts, parts propose poses, and a fixation decides."""

@@ -1,0 +1,45 @@
+"""A fixation on each of a batch of hypotheses: align at one stage, then weigh the image evidence there."""
+
+import numpy as np
+
+from ...drivers.arrays import Array, kernel
+from .alignment import pull_on_colours, pull_on_outline, take_step
+from .evidence import IMAGE_EVIDENCE, weigh_cells, weigh_outline
+from .reading import LIGHT_SIZE, READING_COLUMNS, fit_light, read_cells
+from .templates import STAGE_SPACINGS
+
+_MAX_STEPS = (5, 5, 4)
+_MEAN_WEIGHTS = (1.0, 0.3, 0.0)
+_SETTLED_SPACINGS = 0.1
+_EVIDENCE_COLUMNS = len(IMAGE_EVIDENCE)
+
+
+@kernel
+def fixate(
+    values: Array, layout: Array, cells: Array, stage_starts: Array, outlines: Array, stage: int, views: Array, poses: Array
+) -> Array:
+    """Moves `poses` in place and returns (hypotheses, IMAGE_EVIDENCE).
+
+    `stage_starts` is (views, 4): where each view's three stages begin in `cells`, and where the last ends.
+    """
+    evidence = np.zeros((len(views), _EVIDENCE_COLUMNS), np.float32)
+    spacing, light, system = STAGE_SPACINGS[stage], np.empty(LIGHT_SIZE), np.empty((8, 9))
+    for n in range(len(views)):
+        view, pose = views[n], poses[n]
+        own_cells = cells[stage_starts[view, stage] : stage_starts[view, stage + 1]]
+        is_outlined = outlines[view, 0, 2] != 0 or outlines[view, 0, 3] != 0
+        outline = outlines[view, : outlines.shape[1] * is_outlined]
+        readings = np.empty((len(own_cells), READING_COLUMNS), np.float32)
+        for step in range(_MAX_STEPS[stage] + 1):
+            read_cells(values, layout, own_cells, spacing, pose, readings)
+            fit_light(own_cells, readings, light)
+            if step == _MAX_STEPS[stage]:
+                break
+            system[:] = 0
+            pull_on_colours(own_cells, readings, light, spacing, _MEAN_WEIGHTS[stage], system)
+            pull_on_outline(values, layout, outline[:: 1 if stage else 2], light, spacing, pose, system)
+            if take_step(system, spacing, pose) < _SETTLED_SPACINGS:
+                break
+        weigh_cells(own_cells, readings, light, pose, evidence[n])
+        weigh_outline(values, layout, outline, light, spacing, pose, evidence[n])
+    return evidence

@@ -1,0 +1,48 @@
+"""A fixed set of views laid out for matching: one index over all their parts, one array of all their cells."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...drivers.arrays import Array
+from ...drivers.retina.pyramid import Pyramid
+from .evidence import weigh_context
+from .fixation import fixate
+from .glances import Glances, join_glances
+from .index import KeyIndex
+from .templates import CELL_COLUMNS, OUTLINE_POINTS
+from .views import View
+from .voting import match_weights, propose_poses
+
+_MATCHES_PER_GLANCE = 4
+
+
+class Library:
+    """Never changes once built, so threads can share it."""
+
+    def __init__(self, views: Sequence[View]) -> None:
+        self.views = tuple(views)
+        self._parts = join_glances([view.parts for view in views])
+        counts = np.array([len(view.parts) for view in views], np.int64)
+        self._owners = np.repeat(np.arange(len(views)), counts)
+        self._part_starts = np.concatenate([[0], np.cumsum(counts)])
+        self._index = KeyIndex(self._parts.keys)
+
+        templates = [view.template for view in views]
+        self._cells = np.concatenate([np.empty((0, CELL_COLUMNS), np.float32), *(t.cells for t in templates)])
+        ends = np.array([[0, *t.stage_ends] for t in templates], np.int64).reshape(-1, 4)
+        self._stage_starts = ends + (np.cumsum(ends[:, -1]) - ends[:, -1])[:, None]
+        self._outlines = np.array([t.outline for t in templates], np.float32).reshape(-1, OUTLINE_POINTS, 7)
+
+    def propose(self, glances: Glances) -> tuple[Array, Array, Array]:
+        """Views, their `scene_from_unit` poses and their votes, best first."""
+        likeness, rows = self._index.nearest(glances.keys, _MATCHES_PER_GLANCE)
+        return propose_poses(glances.fixations, rows, match_weights(likeness), self._parts.fixations, self._owners)
+
+    def image_evidence(self, pyramid: Pyramid, stage: int, views: Array, poses: Array) -> Array:
+        """Aligns `poses` in place at one stage."""
+        return fixate(pyramid.values, pyramid.layout, self._cells, self._stage_starts, self._outlines, stage, views, poses)
+
+    def context_evidence(self, glances: Glances, views: Array, poses: Array) -> Array:
+        parts = self._parts
+        return weigh_context(glances.fixations, glances.keys, parts.fixations, parts.keys, self._part_starts, views, np.linalg.inv(poses))

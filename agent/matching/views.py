@@ -1,0 +1,43 @@
+"""A view: one picture of an object, reduced to what recognition needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...drivers.arrays import Array
+from .glances import Glances
+from .networks import shipped_network
+from .parts import find_parts
+from .templates import Template, build_template, unit_frame
+
+_RECIPE = 1  # raise it with any change to parts or templates, so that stored features are rebuilt
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """The pixels that a view is made from. They are what the memory keeps for good."""
+
+    cutout: Array  # BGRA; alpha is the mask
+    outlined: bool  # the mask follows the object's real edge, and is not just a crop
+    object_from_cutout: Array  # into the pixels of the box that the object's poses refer to
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class View:
+    parts: Glances
+    template: Template
+    unit_from_object: Array
+
+
+def build_view(source: Source) -> View:
+    unit_from_cutout = unit_frame((source.cutout[..., 3] > 127).astype(np.uint8))
+    return View(
+        find_parts(source.cutout, unit_from_cutout),
+        build_template(source.cutout, unit_from_cutout, outlined=source.outlined),
+        unit_from_cutout @ np.linalg.inv(source.object_from_cutout),
+    )
+
+
+def feature_version() -> str:
+    """Views built under another version cannot be compared with today's glances."""
+    return f"{_RECIPE}-{shipped_network('key').fingerprint()}"

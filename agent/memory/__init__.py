@@ -1,0 +1,1 @@
+"""What the agent knows, and the file that keeps it."""

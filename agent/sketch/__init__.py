@@ -1,0 +1,1 @@
+"""The primal sketch of a look (thesis, chapter 4)."""

@@ -1,0 +1,1 @@
+"""Rebuilds the shipped weights from drawn scenes. Needs the train extra."""

@@ -1,0 +1,115 @@
+"""Fits the weights that turn evidence into odds (the paper's Eq. 4), by running the recogniser on drawn scenes."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from tqdm import trange
+
+from ...drivers.arrays import Array
+from ...drivers.planar import box_corners, carry, paste, similarity, size_wh
+from ...drivers.retina.pyramid import build_pyramid
+from ...sim import artwork
+from ..matching.library import Library
+from ..matching.networks import Network
+from ..matching.recogniser import HYPOTHESES, SCREENS, screen_inputs, survey, verdict_inputs
+from ..matching.views import Source, View, build_view
+from .fitting import fit
+from .studio import Studio
+
+_THINGS_PER_ROUND, _SCENES_PER_ROUND = 30, 30
+_SCENE_WH = (640, 480)
+_HIDDEN_UNITS = 24
+_UNSURE = -1  # the right thing at a poor pose: its better twin wins anyway, so it is no example of either kind
+
+
+def train_judges(*, rounds: int, steps: int, seed: int) -> dict[str, Network]:
+    studio = Studio(np.random.default_rng(seed), stock=200)
+    batches = [batch for _ in trange(rounds, desc="Recognising", disable=None) for batch in _examples_from_one_round(studio)]
+    return fit_judges([np.concatenate(column) for column in zip(*batches, strict=True)], steps=steps, seed=seed)
+
+
+def fit_judges(columns: list[Array], *, steps: int, seed: int) -> dict[str, Network]:
+    coarse, medium, with_context, image_alone, labels = columns
+    return {
+        SCREENS[0]: _fit_judge(coarse, labels, steps, seed),
+        SCREENS[1]: _fit_judge(medium, labels, steps, seed),
+        "verdict": _fit_judge(np.concatenate([with_context, image_alone]), np.tile(labels, 2), steps, seed),
+    }
+
+
+def _fit_judge(inputs: Array, labels: Array, steps: int, seed: int) -> Network:
+    usable = (labels != _UNSURE) & np.isfinite(inputs).all(1)
+    examples, targets = torch.from_numpy(inputs[usable]).float(), torch.from_numpy(labels[usable]).float()
+
+    def batch_loss(model: nn.Module) -> Tensor:
+        rows = torch.randint(len(examples), (2048,))
+        # Jitter keeps the network from leaning on the fine print of drawn scenes.
+        jittered = examples[rows] + 0.04 * torch.randn(len(rows), examples.shape[1])
+        return functional.binary_cross_entropy_with_logits(model(jittered)[:, 0], targets[rows])
+
+    return fit((inputs.shape[1], _HIDDEN_UNITS, 1), batch_loss, steps=steps, rate=2e-2, seed=seed)
+
+
+def _examples_from_one_round(studio: Studio) -> list[tuple[Array, ...]]:
+    things = [studio.new_thing() for _ in range(_THINGS_PER_ROUND)]
+    library = Library([_taught(studio, thing) for thing in things])
+    batches = []
+    for _ in range(_SCENES_PER_ROUND):
+        scene, placed = _scene(studio, things)
+        pyramid = build_pyramid(scene)
+        glances = survey(pyramid)
+        views, poses, votes = (column[:HYPOTHESES] for column in library.propose(glances))
+        coarse, medium, fine = (library.image_evidence(pyramid, stage, views, poses) for stage in range(3))
+        labels = np.zeros(len(views), np.int8)
+        for index, scene_from_thing in placed:
+            truth = scene_from_thing @ np.linalg.inv(library.views[index].unit_from_object)
+            for row in np.flatnonzero(views == index):
+                labels[row] = _label(truth, poses[row]) or labels[row]
+        with_context = verdict_inputs(fine, library.context_evidence(glances, views, poses))
+        batches.append((screen_inputs(coarse, votes), screen_inputs(medium, votes), with_context, verdict_inputs(fine, None), labels))
+    return batches
+
+
+def _label(true_pose: Array, pose: Array) -> int:
+    probes = box_corners(-0.2, -0.2, 1.4, 1.4)
+    misses = carry(np.linalg.inv(true_pose) @ pose, probes) - probes
+    if np.linalg.norm(misses, axis=1).mean() < 0.22:
+        return 1
+    return _UNSURE if np.linalg.norm(misses.mean(0)) < 0.6 else 0
+
+
+def _taught(studio: Studio, thing: Array) -> View:
+    """Mostly a clean cut-out; at times a ragged mask, as the learner makes, or a plain box, as users draw."""
+    rng, (width, height) = studio.rng, size_wh(thing)
+    scale, kind = rng.uniform(0.45, 1), rng.random()
+    size = (int(width * scale) + 12, int(height * scale) + 12)
+    picture_from_thing = similarity(scale=scale, shift=(6, 6))
+    picture, silhouette = studio.backdrop(size), np.zeros((size[1], size[0], 3), np.uint8)
+    paste(picture, thing, picture_from_thing)
+    paste(silhouette, np.dstack([np.full_like(thing[..., :3], 255), thing[..., 3]]), picture_from_thing)
+    mask, is_outlined = silhouette[..., 0], kind > 0.2
+    if kind < 0.1:
+        mask = np.pad(np.full((size[1] - 12, size[0] - 12), 255, np.uint8), 6)
+    elif 0.2 < kind < 0.45:
+        ragged = cv2.GaussianBlur(mask, (0, 0), 3) + 35 * artwork.clouds(rng, *size, (6, 6))
+        mask, picture = 255 * (ragged > 127).astype(np.uint8), studio.photographed(picture)
+    return build_view(Source(np.dstack([picture, mask]), is_outlined, np.linalg.inv(picture_from_thing)))
+
+
+def _scene(studio: Studio, things: list[Array]) -> tuple[Array, list[tuple[int, Array]]]:
+    rng, scene = studio.rng, studio.backdrop(_SCENE_WH)
+    placed = []
+    is_close_up = rng.random() < 0.25
+    for cell in rng.permutation(6)[: 1 if is_close_up else rng.integers(2, 6)]:
+        index = int(rng.integers(len(things)))
+        centre = (np.array([cell % 3, cell // 3]) + rng.uniform(0.25, 0.75, 2)) * _SCENE_WH / (3, 2)
+        long_side_px = np.exp(rng.uniform(5.3, 6.1) if is_close_up else rng.uniform(4.1, 5.4))
+        scene_from_thing = studio.placement(things[index], centre, long_side_px, tilt=rng.uniform(0, 0.07))
+        paste(scene, studio.turned(things[index], 0.18), scene_from_thing)
+        placed.append((index, scene_from_thing))
+        if rng.random() < 0.3:
+            cover, offset = studio.any_thing(), 0.35 * long_side_px * np.exp(2j * np.pi * rng.random())
+            paste(scene, cover, studio.placement(cover, centre + np.array([offset.real, offset.imag]), long_side_px * rng.uniform(0.4, 0.8)))
+    return studio.photographed(scene), placed

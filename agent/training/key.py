@@ -1,0 +1,78 @@
+"""Trains the key network: glances at the same part, each found by the detector itself, should get the same key."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from tqdm import trange
+
+from ...drivers.arrays import Array
+from ...drivers.planar import carry_fixations, paste, size_wh
+from ...drivers.retina.pyramid import build_pyramid
+from ..attention.peaks import find_peaks
+from ..matching.glances import GLANCE_SIZE, KEY_SIZE, glance_values, orient
+from ..matching.networks import Network
+from .fitting import fit
+from .studio import Studio
+
+_LAYER_SIZES = (GLANCE_SIZE, 320, 192, KEY_SIZE)
+_PHOTOS_PER_THING = 4
+_PAIRS_PER_PHOTO_PAIR = 16  # so that printed things do not drown out plain ones
+_BATCH = 1024
+_TEMPERATURE = 0.07
+
+
+def train_key(*, things: int, steps: int, seed: int) -> Network:
+    studio = Studio(np.random.default_rng(seed), stock=min(things, 300))
+    pairs = np.concatenate([_pairs_from_one_thing(studio) for _ in trange(things, desc="Drawing", disable=None)])
+    return fit_key(pairs, steps=steps, seed=seed)
+
+
+def fit_key(pairs: Array, *, steps: int, seed: int) -> Network:
+    """Contrastive loss on (n, 2, GLANCE_SIZE) pairs: every other pair in the batch is a counter-example."""
+    examples = torch.from_numpy(pairs)
+
+    def batch_loss(model: nn.Module) -> Tensor:
+        keys = functional.normalize(model(examples[torch.randint(len(examples), (_BATCH,))].float()), dim=2)
+        logits, own = keys[:, 0] @ keys[:, 1].T / _TEMPERATURE, torch.arange(_BATCH)
+        return functional.cross_entropy(logits, own)
+
+    return fit(_LAYER_SIZES, batch_loss, steps=steps, rate=3e-3, seed=seed)
+
+
+def _pairs_from_one_thing(studio: Studio) -> Array:
+    rng, thing = studio.rng, studio.new_thing()
+    long_side_px = max(thing.shape) * rng.uniform(0.4, 0.9)
+    photos = [_photograph(studio, thing, long_side_px * np.exp(rng.normal(0, 0.2))) for _ in range(_PHOTOS_PER_THING)]
+    pairs = []
+    for index, (fixations, values) in enumerate(photos):
+        for other_fixations, other_values in photos[:index]:
+            rows, other_rows = _same_parts(fixations, other_fixations)
+            kept = rng.permutation(len(rows))[:_PAIRS_PER_PHOTO_PAIR]
+            pair = np.stack([values[rows[kept]], other_values[other_rows[kept]]], axis=1)
+            pairs.append(rng.permutation(pair, axis=1))
+    return np.concatenate(pairs).astype(np.float16)
+
+
+def _photograph(studio: Studio, thing: Array, long_side_px: float) -> tuple[Array, Array]:
+    """The fixations that fall on the thing, in its own pixels, and their glances."""
+    side = int(long_side_px * 1.5) + 16
+    scene = studio.backdrop((side, side))
+    scene_from_thing = studio.placement(thing, np.full(2, side / 2), long_side_px, tilt=0.035)
+    paste(scene, studio.turned(thing, 0.13), scene_from_thing)
+    pyramid = build_pyramid(studio.photographed(scene), base_step_px=2)
+    fixations = orient(pyramid, find_peaks(pyramid, side * side // 250))
+    on_thing = carry_fixations(np.linalg.inv(scene_from_thing), fixations)
+    x, y = np.clip(on_thing[:, :2].round().astype(int) + 1, 0, np.add(size_wh(thing), 1)).T
+    inside = np.pad(thing[..., 3], 1)[y, x] > 127
+    return on_thing[inside], glance_values(pyramid, fixations[inside])
+
+
+def _same_parts(these: Array, those: Array) -> tuple[Array, Array]:
+    apart = np.linalg.norm(these[:, None, :2] - those[:, :2], axis=2)
+    rows, other_rows = np.nonzero(
+        (apart < 0.6 * those[:, 2] + 3)
+        & (abs(np.log(these[:, None, 2] / those[:, 2])) < 0.3)
+        & (np.cos(these[:, None, 3] - those[:, 3]) > 0.88)
+    )
+    return rows, other_rows

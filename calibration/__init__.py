@@ -1,0 +1,1 @@
+"""Models that turn pixels into bearings and back."""

@@ -1,0 +1,1 @@
+"""What touches the world: clocks, pictures, cameras, the retina and pan-tilt heads."""

@@ -1,0 +1,29 @@
+"""The array type and the compiler settings that all numeric code shares."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+"""Docstrings give the shape. Pictures are uint8 BGR or BGRA; points are (x right, y down)."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}, "error_model": "numpy"}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compiles an inner loop so that it releases the GIL.
+
+    The cache does not notice an edit to a callee in another file: delete __pycache__ after one.
+    """
+    try:
+        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # neither the install nor the home folder is writable
+        return cast(_Function, numba.njit(**_OPTIONS)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """Compiles a helper into the kernels that call it, so that passing it arrays costs nothing."""
+    return cast(_Function, numba.njit(inline="always", **_OPTIONS)(function))

@@ -1,0 +1,1 @@
+"""Pan-tilt heads: a codec per protocol over one serial link."""

@@ -1,0 +1,1 @@
+"""A simulated room, camera and head behind the drivers' own interfaces."""
