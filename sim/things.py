@@ -25,7 +25,10 @@ _PROFILES = {
 
 def draw_thing(rng: Generator, kind: str, *, printed: bool = True) -> Array:
     """One of `KINDS`, trimmed to its outline. A thing that is not printed has only its shape and shading."""
-    cutout = _turned(rng, kind, printed) if kind in _PROFILES else _OTHER_KINDS[kind](rng, printed)
+    return trim(_turned(rng, kind, printed) if kind in _PROFILES else _OTHER_KINDS[kind](rng, printed))
+
+
+def trim(cutout: Array) -> Array:
     x, y, width, height = cv2.boundingRect(cutout[..., 3].copy())
     return cutout[y : y + height, x : x + width].copy()
 

@@ -20,6 +20,7 @@ _SHEAR_SPREAD, _PERSPECTIVE_SPREAD = 0.05, 0.025
 _INDEPENDENT_SHARE = 0.4  # neighbouring samples err together
 _OUTLINE_SPREAD = 0.6  # spacings
 _OUTLINE_REACH = 1.4  # spacings
+_ANCHOR_SPREAD = 0.035  # units
 _OVERSHOOT = 1.3  # slopes that only half match the scene's make every step too short
 
 
@@ -89,6 +90,21 @@ def pull_on_outline(values: Array, layout: Array, outline: Array, light: Array, 
         weight /= (_OUTLINE_SPREAD * spacing) ** 2
         along_u, along_v = weight * normal_u, weight * normal_v
         _add_constraint(system, u, v, along_u * normal_u, along_u * normal_v, along_v * normal_v, along_u * shift, along_v * shift)
+
+
+@kernel
+def pull_on_anchors(anchors: Array, spacing: float, pose: Array, system: Array) -> None:
+    """Holds matched parts to where they were seen, so that a half-changed object is not dragged off them."""
+    for n in range(len(anchors)):
+        if anchors[n, 4] == 0:
+            break
+        u, v = np.float64(anchors[n, 0]), np.float64(anchors[n, 1])
+        x, y, x_per_u, y_per_u, x_per_v, y_per_v = project(pose, u, v)
+        miss_x, miss_y = anchors[n, 2] - x, anchors[n, 3] - y
+        area = max(x_per_u * y_per_v - x_per_v * y_per_u, 1.0)
+        miss_u, miss_v = (y_per_v * miss_x - x_per_v * miss_y) / area, (x_per_u * miss_y - y_per_u * miss_x) / area
+        weight = anchors[n, 4] / _ANCHOR_SPREAD**2 / (1 + (miss_u**2 + miss_v**2) / spacing**2) ** 2
+        _add_constraint(system, u, v, weight, 0.0, weight, weight * miss_u, weight * miss_v)
 
 
 @kernel

@@ -13,21 +13,18 @@ _MIN_SIDE_PX = 12
 _MARGIN_TOLERANCE = 10  # grey levels
 
 
-def cut_out(picture: Array, box_xywh: tuple[int, int, int, int] | None = None) -> tuple[Source, tuple[int, int]]:
-    """The source, and the size of the picture or box that poses will refer to.
-
-    The mask is the transparency if there is any, else what stands inside a plain margin, else everything.
-    """
+def cut_out(picture: Array, box_xywh: tuple[int, int, int, int] | None = None) -> Source:
+    """The mask is the transparency if there is any, else what stands inside a plain margin, else everything."""
     if box_xywh is not None:
         picture = _crop(picture, box_xywh)
-    reference_wh = size_wh(picture)
+    box_wh = size_wh(picture)
     cutout = picture if picture.shape[2] == 4 else cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)
     is_transparent = bool(cutout[..., 3].min() <= 127)
     cutout, cutout_from_object = trimmed(cutout)
     if is_transparent or (inside := _inside_margin(cutout)) is None:
-        return Source(cutout, is_transparent, np.linalg.inv(cutout_from_object)), reference_wh
+        return Source(cutout, is_transparent, box_wh, np.linalg.inv(cutout_from_object))
     cutout, inner_from_outer = trimmed(np.dstack([cutout[..., :3], inside]))
-    return Source(cutout, True, np.linalg.inv(inner_from_outer @ cutout_from_object)), reference_wh
+    return Source(cutout, True, box_wh, np.linalg.inv(inner_from_outer @ cutout_from_object))
 
 
 def trimmed(cutout: Array) -> tuple[Array, Array]:

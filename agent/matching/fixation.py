@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...drivers.arrays import Array, kernel
-from .alignment import pull_on_colours, pull_on_outline, take_step
+from .alignment import pull_on_anchors, pull_on_colours, pull_on_outline, take_step
 from .evidence import IMAGE_EVIDENCE, weigh_cells, weigh_outline
 from .reading import LIGHT_SIZE, READING_COLUMNS, fit_light, read_cells
 from .templates import STAGE_SPACINGS
@@ -16,7 +16,7 @@ _EVIDENCE_COLUMNS = len(IMAGE_EVIDENCE)
 
 @kernel
 def fixate(
-    values: Array, layout: Array, cells: Array, stage_starts: Array, outlines: Array, stage: int, views: Array, poses: Array
+    values: Array, layout: Array, cells: Array, stage_starts: Array, outlines: Array, stage: int, views: Array, poses: Array, anchors: Array
 ) -> Array:
     """Moves `poses` in place and returns (hypotheses, IMAGE_EVIDENCE).
 
@@ -38,6 +38,7 @@ def fixate(
             system[:] = 0
             pull_on_colours(own_cells, readings, light, spacing, _MEAN_WEIGHTS[stage], system)
             pull_on_outline(values, layout, outline[:: 1 if stage else 2], light, spacing, pose, system)
+            pull_on_anchors(anchors[n], spacing, pose, system)
             if take_step(system, spacing, pose) < _SETTLED_SPACINGS:
                 break
         weigh_cells(own_cells, readings, light, pose, evidence[n])

@@ -12,7 +12,7 @@ from .glances import Glances, join_glances
 from .index import KeyIndex
 from .templates import CELL_COLUMNS, OUTLINE_POINTS
 from .views import View
-from .voting import match_weights, propose_poses
+from .voting import Hypotheses, match_weights, propose_poses
 
 _MATCHES_PER_GLANCE = 4
 
@@ -22,6 +22,7 @@ class Library:
 
     def __init__(self, views: Sequence[View]) -> None:
         self.views = tuple(views)
+        self.rows = {view: row for row, view in enumerate(views)}
         self._parts = join_glances([view.parts for view in views])
         counts = np.array([len(view.parts) for view in views], np.int64)
         self._owners = np.repeat(np.arange(len(views)), counts)
@@ -34,15 +35,15 @@ class Library:
         self._stage_starts = ends + (np.cumsum(ends[:, -1]) - ends[:, -1])[:, None]
         self._outlines = np.array([t.outline for t in templates], np.float32).reshape(-1, OUTLINE_POINTS, 7)
 
-    def propose(self, glances: Glances) -> tuple[Array, Array, Array]:
-        """Views, their `scene_from_unit` poses and their votes, best first."""
+    def propose(self, glances: Glances, most: int) -> Hypotheses:
         likeness, rows = self._index.nearest(glances.keys, _MATCHES_PER_GLANCE)
-        return propose_poses(glances.fixations, rows, match_weights(likeness), self._parts.fixations, self._owners)
+        return propose_poses(glances.fixations, rows, match_weights(likeness), self._parts.fixations, self._owners, most)
 
-    def image_evidence(self, pyramid: Pyramid, stage: int, views: Array, poses: Array) -> Array:
-        """Aligns `poses` in place at one stage."""
-        return fixate(pyramid.values, pyramid.layout, self._cells, self._stage_starts, self._outlines, stage, views, poses)
+    def image_evidence(self, pyramid: Pyramid, stage: int, hypotheses: Hypotheses) -> Array:
+        """Aligns the hypotheses' poses, in place, at one stage."""
+        templates = self._cells, self._stage_starts, self._outlines
+        return fixate(pyramid.values, pyramid.layout, *templates, stage, hypotheses.views, hypotheses.poses, hypotheses.anchors)
 
-    def context_evidence(self, glances: Glances, views: Array, poses: Array) -> Array:
-        parts = self._parts
-        return weigh_context(glances.fixations, glances.keys, parts.fixations, parts.keys, self._part_starts, views, np.linalg.inv(poses))
+    def context_evidence(self, glances: Glances, hypotheses: Hypotheses) -> Array:
+        parts = self._parts.fixations, self._parts.keys, self._part_starts
+        return weigh_context(glances.fixations, glances.keys, *parts, hypotheses.views, np.linalg.inv(hypotheses.poses))

@@ -15,24 +15,35 @@ from .glances import Glances
 from .keys import glance_at
 from .library import Library
 from .networks import shipped_network
+from .views import View
+from .voting import Hypotheses, expected_at
 
 SCREENS = ("coarse", "medium")
-HYPOTHESES = 100
+HYPOTHESES = 56
 ACCEPTED_LOG_ODDS = 0.0
 
 _GLANCES_AT_VGA = 600
-_SURVIVING_SHARES = (0.3, 0.14)
+_SURVIVING_SHARES = (0.4, 0.22)
 _HOPELESS_LOG_ODDS = -6.5
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Claim:
-    """A view of the library, seen at a pose."""
+    """A view, seen at a pose."""
 
-    view: int
+    view: View
     scene_from_unit: Array
     log_odds: float
     hull: Array  # (n, 2) float32, round the mask in the scene
+
+    @property
+    def scene_from_object(self) -> Array:
+        pose: Array = self.scene_from_unit @ self.view.unit_from_object
+        return pose
+
+    @property
+    def centre(self) -> Array:
+        return carry(self.scene_from_object, self.view.box_centre)
 
     @property
     def score(self) -> float:
@@ -52,35 +63,35 @@ def recognise(
     library: Library, pyramid: Pyramid, glances: Glances, hypotheses: int = HYPOTHESES, min_log_odds: float = ACCEPTED_LOG_ODDS
 ) -> list[Claim]:
     """The claims that hold, surest first. They may overlap; see `compete`."""
-    views, poses, votes = (column[:hypotheses] for column in library.propose(glances))
+    alive = library.propose(glances, hypotheses)
     for stage, (screen, share) in enumerate(zip(SCREENS, _SURVIVING_SHARES, strict=True)):
-        evidence = library.image_evidence(pyramid, stage, views, poses)
-        log_odds = shipped_network(screen)(screen_inputs(evidence, votes))[:, 0]
+        log_odds = shipped_network(screen)(screen_inputs(library.image_evidence(pyramid, stage, alive), alive.votes))[:, 0]
         kept = np.argsort(-log_odds)[: np.count_nonzero(log_odds > _HOPELESS_LOG_ODDS)]
-        kept = kept[_is_first_of_its_pose(views[kept], poses[kept])][: math.ceil(share * hypotheses)]
-        views, poses, votes = views[kept], poses[kept], votes[kept]
-    image = library.image_evidence(pyramid, len(SCREENS), views, poses)
-    return _claims(library, views, poses, verdict_inputs(image, library.context_evidence(glances, views, poses)), min_log_odds)
+        alive = alive[kept[_is_first_of_its_pose(alive.views[kept], alive.poses[kept])][: math.ceil(share * hypotheses)]]
+    image = library.image_evidence(pyramid, len(SCREENS), alive)
+    return _claims(library, alive, verdict_inputs(image, alive.votes, library.context_evidence(glances, alive)), min_log_odds)
 
 
-def verify(library: Library, pyramid: Pyramid, views: Array, poses: Array, first_stage: int) -> list[Claim]:
-    """A claim for each expected pose, in order, on image evidence alone."""
-    poses = poses / poses[:, 2:, 2:]
+def verify(library: Library, pyramid: Pyramid, poses: list[tuple[View, Array]], first_stage: int) -> list[Claim]:
+    """A claim for each view at its expected `scene_from_unit`, in order, on image evidence alone."""
+    rows = np.array([library.rows[view] for view, _ in poses], np.int64)
+    expected = expected_at(rows, np.array([pose for _, pose in poses]).reshape(-1, 3, 3))
     for stage in range(first_stage, len(SCREENS) + 1):
-        image = library.image_evidence(pyramid, stage, views, poses)
-    return _claims(library, views, poses, verdict_inputs(image, None), -math.inf)
+        image = library.image_evidence(pyramid, stage, expected)
+    return _claims(library, expected, image_only_inputs(image), -math.inf)
 
 
 def screen_inputs(image: Array, votes: Array) -> Array:
-    return np.column_stack([image, np.log(votes) / 2])
+    return np.column_stack([image, np.log1p(votes)])
 
 
-def verdict_inputs(image: Array, context: Array | None) -> Array:
-    inputs = np.zeros((len(image), image.shape[1] + len(CONTEXT_EVIDENCE) + 1), np.float32)
-    inputs[:, : image.shape[1]] = image
-    if context is not None:
-        inputs[:, image.shape[1] : -1], inputs[:, -1] = context, 1
-    return inputs
+def verdict_inputs(image: Array, votes: Array, context: Array) -> Array:
+    """The last column says that there is context; one network judges with it and without."""
+    return np.column_stack([screen_inputs(image, votes), context, np.ones_like(votes)])
+
+
+def image_only_inputs(image: Array) -> Array:
+    return np.column_stack([image, np.zeros((len(image), len(CONTEXT_EVIDENCE) + 2), np.float32)])
 
 
 def overlap(one: Array, other: Array) -> tuple[float, float]:
@@ -103,11 +114,11 @@ def compete(claims: list[Claim]) -> list[Claim]:
     return winners
 
 
-def _claims(library: Library, views: Array, poses: Array, inputs: Array, min_log_odds: float) -> list[Claim]:
+def _claims(library: Library, hypotheses: Hypotheses, inputs: Array, min_log_odds: float) -> list[Claim]:
     log_odds = np.nan_to_num(shipped_network("verdict")(inputs)[:, 0], nan=-99.0).clip(-99, 99)
     return [
-        Claim(int(view), pose, float(odds), carry(pose, library.views[view].template.hull).astype(np.float32))
-        for view, pose, odds in zip(views, poses, log_odds, strict=True)
+        Claim(library.views[view], pose, float(odds), carry(pose, library.views[view].template.hull).astype(np.float32))
+        for view, pose, odds in zip(hypotheses.views, hypotheses.poses, log_odds, strict=True)
         if odds >= min_log_odds
     ]
 

@@ -19,14 +19,20 @@ class Source:
 
     cutout: Array  # BGRA; alpha is the mask
     outlined: bool  # the mask follows the object's real edge, and is not just a crop
-    object_from_cutout: Array  # into the pixels of the box that the object's poses refer to
+    box_wh: tuple[int, int]  # the picture or box that reported poses refer to
+    object_from_cutout: Array  # into the pixels of that box
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class View:
     parts: Glances
     template: Template
+    box_wh: tuple[int, int]
     unit_from_object: Array
+
+    @property
+    def box_centre(self) -> Array:
+        return (np.array(self.box_wh) - 1) / 2
 
 
 def build_view(source: Source) -> View:
@@ -34,6 +40,7 @@ def build_view(source: Source) -> View:
     return View(
         find_parts(source.cutout, unit_from_cutout),
         build_template(source.cutout, unit_from_cutout, outlined=source.outlined),
+        source.box_wh,
         unit_from_cutout @ np.linalg.inv(source.object_from_cutout),
     )
 

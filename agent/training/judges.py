@@ -13,7 +13,7 @@ from ...drivers.retina.pyramid import build_pyramid
 from ...sim import artwork
 from ..matching.library import Library
 from ..matching.networks import Network
-from ..matching.recogniser import HYPOTHESES, SCREENS, screen_inputs, survey, verdict_inputs
+from ..matching.recogniser import HYPOTHESES, SCREENS, image_only_inputs, screen_inputs, survey, verdict_inputs
 from ..matching.views import Source, View, build_view
 from .fitting import fit
 from .studio import Studio
@@ -60,22 +60,23 @@ def _examples_from_one_round(studio: Studio) -> list[tuple[Array, ...]]:
         scene, placed = _scene(studio, things)
         pyramid = build_pyramid(scene)
         glances = survey(pyramid)
-        views, poses, votes = (column[:HYPOTHESES] for column in library.propose(glances))
-        coarse, medium, fine = (library.image_evidence(pyramid, stage, views, poses) for stage in range(3))
-        labels = np.zeros(len(views), np.int8)
+        found = library.propose(glances, HYPOTHESES)
+        coarse, medium, fine = (library.image_evidence(pyramid, stage, found) for stage in range(3))
+        labels = np.zeros(len(found.views), np.int8)
         for index, scene_from_thing in placed:
             truth = scene_from_thing @ np.linalg.inv(library.views[index].unit_from_object)
-            for row in np.flatnonzero(views == index):
-                labels[row] = _label(truth, poses[row]) or labels[row]
-        with_context = verdict_inputs(fine, library.context_evidence(glances, views, poses))
-        batches.append((screen_inputs(coarse, votes), screen_inputs(medium, votes), with_context, verdict_inputs(fine, None), labels))
+            for row in np.flatnonzero(found.views == index):
+                labels[row] = _label(truth, found.poses[row]) or labels[row]
+        screens = screen_inputs(coarse, found.votes), screen_inputs(medium, found.votes)
+        with_context = verdict_inputs(fine, found.votes, library.context_evidence(glances, found))
+        batches.append((*screens, with_context, image_only_inputs(fine), labels))
     return batches
 
 
 def _label(true_pose: Array, pose: Array) -> int:
     probes = box_corners(-0.2, -0.2, 1.4, 1.4)
     misses = carry(np.linalg.inv(true_pose) @ pose, probes) - probes
-    if np.linalg.norm(misses, axis=1).mean() < 0.22:
+    if np.linalg.norm(misses, axis=1).mean() < 0.28:
         return 1
     return _UNSURE if np.linalg.norm(misses.mean(0)) < 0.6 else 0
 
@@ -95,21 +96,24 @@ def _taught(studio: Studio, thing: Array) -> View:
     elif 0.2 < kind < 0.45:
         ragged = cv2.GaussianBlur(mask, (0, 0), 3) + 35 * artwork.clouds(rng, *size, (6, 6))
         mask, picture = 255 * (ragged > 127).astype(np.uint8), studio.photographed(picture)
-    return build_view(Source(np.dstack([picture, mask]), is_outlined, np.linalg.inv(picture_from_thing)))
+    return build_view(Source(np.dstack([picture, mask]), is_outlined, (width, height), np.linalg.inv(picture_from_thing)))
 
 
 def _scene(studio: Studio, things: list[Array]) -> tuple[Array, list[tuple[int, Array]]]:
     rng, scene = studio.rng, studio.backdrop(_SCENE_WH)
     placed = []
-    is_close_up = rng.random() < 0.25
+    is_close_up = rng.random() < 0.4
     for cell in rng.permutation(6)[: 1 if is_close_up else rng.integers(2, 6)]:
         index = int(rng.integers(len(things)))
         centre = (np.array([cell % 3, cell // 3]) + rng.uniform(0.25, 0.75, 2)) * _SCENE_WH / (3, 2)
         long_side_px = np.exp(rng.uniform(5.3, 6.1) if is_close_up else rng.uniform(4.1, 5.4))
-        scene_from_thing = studio.placement(things[index], centre, long_side_px, tilt=rng.uniform(0, 0.07))
-        paste(scene, studio.turned(things[index], 0.18), scene_from_thing)
+        scene_from_thing = studio.placement(things[index], centre, long_side_px, tilt=rng.uniform(0, 0.11 if is_close_up else 0.06))
+        seen = studio.turned(things[index], 0.2)
+        if rng.random() < (0.6 if is_close_up else 0.2):
+            seen = studio.partly_changed(seen)
+        paste(scene, seen, scene_from_thing)
         placed.append((index, scene_from_thing))
-        if rng.random() < 0.3:
+        if rng.random() < 0.15:
             cover, offset = studio.any_thing(), 0.35 * long_side_px * np.exp(2j * np.pi * rng.random())
             paste(scene, cover, studio.placement(cover, centre + np.array([offset.real, offset.imag]), long_side_px * rng.uniform(0.4, 0.8)))
     return studio.photographed(scene), placed

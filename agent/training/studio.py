@@ -65,15 +65,32 @@ class Studio:
         y, x = np.mgrid[:height, :width].astype(np.float32)
         turn_x, turn_y = rng.normal(0, spread_rad, 2) * (1, 0.3)
         seen = cv2.remap(thing, x - turn_x.item() * relief, y - turn_y.item() * relief, cv2.INTER_LINEAR)
-        seen[..., :3] = artwork.shaded(seen[..., :3].copy(), 1 + 0.05 * artwork.clouds(rng, width, height, (3, 3)))
+        seen[..., :3] = artwork.shaded(seen[..., :3].copy(), 1 + rng.uniform(0, 0.14) * artwork.clouds(rng, width, height, (3, 3)))
+        if rng.random() < 0.2:  # glare on a glossy surface
+            veil = rng.uniform(0, 0.35) + rng.uniform(0, 0.25) * artwork.clouds(rng, width, height, (3, 3))
+            seen[..., :3] += ((255 - seen[..., :3]) * np.clip(veil, 0, 0.9)[..., None]).astype(np.uint8)
         return seen
+
+    def partly_changed(self, thing: Array) -> Array:
+        """Up to nearly half of the thing hidden, or showing something else, as another face or a new label does."""
+        rng, (width, height) = self.rng, size_wh(thing)
+        y, x = np.mgrid[:height, :width]
+        angle = rng.uniform(0, 2 * np.pi)
+        along = x / width * np.cos(angle) + y / height * np.sin(angle)
+        beyond = along > np.quantile(along[thing[..., 3] > 127], rng.uniform(0.55, 0.9))
+        changed = thing.copy()
+        if rng.random() < 0.6:
+            changed[beyond] = 0
+        else:
+            changed[beyond, :3] = cv2.resize(self.any_thing(), (width, height))[beyond, :3]
+        return changed
 
     def photographed(self, scene: Array) -> Array:
         """Adds what cameras and lamps add: shading, cast, glare, tone, blur, noise and compression."""
         rng, size = self.rng, size_wh(scene)
         light = np.exp(rng.uniform(0, 0.25) * artwork.clouds(rng, *size, (size[0] // 150 + 1, size[1] // 150 + 1)))
-        scene = artwork.shaded(scene, light * np.exp(rng.uniform(-0.8, 0.15)))
-        saturation = np.exp(rng.normal(-0.05, 0.2))
+        scene = artwork.shaded(scene, light * np.exp(rng.uniform(-0.8, 0.3)))
+        saturation = np.exp(rng.normal(-0.08, 0.25))
         mix = np.diag(np.exp(rng.normal(0, 0.11, 3))) @ (saturation * np.eye(3) + (1 - saturation) / 3)
         scene = cv2.transform(scene, np.column_stack([mix, np.full(3, rng.exponential(7))]))
         scene = cv2.LUT(scene, (255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.15))).astype(np.uint8))

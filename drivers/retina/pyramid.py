@@ -56,7 +56,7 @@ def build_pyramid(picture: Array, base_step_px: int | None = None) -> Pyramid:
     step = base_step_px or _base_step_px(picture.shape[0] * picture.shape[1])
     base = cv2.GaussianBlur(picture, (3, 3), 0.55) if step == 1 else picture
     for _ in range(step.bit_length() - 1):
-        base = cv2.pyrDown(base)
+        base = cv2.pyrDown(base, borderType=cv2.BORDER_REPLICATE)
 
     height, width = base.shape[:2]
     shapes = [(width, height, step)] * _BASE_LEVELS

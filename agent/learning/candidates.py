@@ -1,0 +1,106 @@
+"""From a clique to a provisional object, and from its sightings to a better one."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...drivers.arrays import Array
+from ...drivers.planar import carry, local_turn, similarity
+from ..matching.cutouts import trimmed
+from ..matching.glances import join_glances
+from ..matching.library import Library
+from ..matching.recogniser import compete, recognise, verify
+from ..matching.templates import build_template, unit_frame
+from ..matching.views import Source, View, build_view
+from .masks import Segmentation, clearest_first, segment, window_for
+from .scenes import Scene
+from .sightings import Sighting, separate_placements
+from .structure import Clique
+
+_SEARCH_HYPOTHESES = 8
+_MIN_SEARCH_VOTES = 0.9
+_FIRST_WINDOW_PX = 300.0
+_SURE_LOG_ODDS = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A view made from sightings, with all that it finds in the kept scenes."""
+
+    source: Source
+    view: View
+    sightings: list[Sighting]
+    placements: int  # as counted when its mask was made
+    moved: int
+
+
+def from_clique(clique: Clique, scene: Scene, kept: dict[int, Scene]) -> Candidate | None:
+    """The thing that carries the clique's parts, if there is one."""
+    old, fixations = kept[clique.scene], clique.vertices.new
+    around = np.exp(1j * np.pi / 3 * np.arange(6))
+    discs = fixations[:, None, :2] + fixations[:, None, 2:3].clip(max=8) * np.column_stack([around.real, around.imag])
+    hull = cv2.convexHull(discs.reshape(-1, 2).astype(np.float32)).reshape(-1, 2)
+    old_from_new = _aligned(scene, hull, old, clique.old_from_new())
+    if old_from_new is None:
+        return None
+    pair = [Sighting(scene, np.eye(3), hull, 0), Sighting(old, old_from_new, carry(old_from_new, hull).astype(np.float32), 0)]
+    if pair[0].is_same_placement(pair[1]):
+        return None
+    found = segment(pair, kept.values(), max(_FIRST_WINDOW_PX * min(1.0, np.ptp(hull, axis=0).max() / 60), window_for(pair[0])))
+    return found and _built(found, kept)
+
+
+def refined(sightings: list[Sighting], kept: dict[int, Scene]) -> Candidate | None:
+    """A new mask and view from all placements so far. Poses keep their rotation and scale."""
+    placements = separate_placements(sightings)
+    if len(placements) < 2:
+        return None
+    placements = clearest_first(placements)
+    found = segment(placements, kept.values(), window_for(placements[0]))
+    return found and _built(found, kept)
+
+
+def _aligned(scene: Scene, hull: Array, other: Scene, other_from_scene: Array) -> Array | None:
+    """Settles the clique's pose on the pixels between its parts. None if those do not match."""
+    mask = cv2.fillConvexPoly(np.zeros(scene.picture.shape[:2], np.uint8), hull.round().astype(np.int32), (255,))
+    x, y, width, height = cv2.boundingRect(mask)
+    crop = np.s_[y : y + height, x : x + width]
+    if cv2.countNonZero(mask) < 150:
+        return None
+    unit_from_crop = unit_frame(mask[crop])
+    template = build_template(np.dstack([scene.picture[crop], mask[crop]]), unit_from_crop, outlined=False)
+    view = View(join_glances([]), template, (width, height), unit_from_crop @ similarity(shift=(-x, -y)))
+    (claim,) = verify(Library([view]), other.pyramid(), [(view, other_from_scene @ np.linalg.inv(view.unit_from_object))], 0)
+    if claim.log_odds < -2:
+        return None
+    # So few pixels cannot fix the perspective, which would go badly wrong beyond them.
+    corners = carry(np.linalg.inv(view.unit_from_object), np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)]))
+    affine = np.linalg.lstsq(np.column_stack([corners, np.ones(4)]), carry(claim.scene_from_object, corners))[0]
+    return np.vstack([affine.T, (0, 0, 1)])
+
+
+def _built(found: Segmentation, kept: dict[int, Scene]) -> Candidate | None:
+    points = cv2.findNonZero(found.mask)
+    if points is None or min(cv2.boundingRect(points)[2:]) < 16:
+        return None
+    hull = cv2.convexHull(points).reshape(-1, 2).astype(np.float64)
+    # The box goes round the mask, at the rotation and scale that the thing had when it was first seen.
+    turn = complex(local_turn(np.linalg.inv(found.reference.scene_from_object), hull.mean(0)))
+    upright_from_scene = similarity(scale=abs(turn), angle_rad=float(np.angle(turn)))
+    upright = carry(upright_from_scene, hull)
+    width, height = (np.ptp(upright, axis=0).round().astype(int) + 1).tolist()
+    cutout, cutout_from_scene = trimmed(np.dstack([found.reference.scene.picture, found.mask]))
+    object_from_cutout = similarity(shift=-upright.min(0)) @ upright_from_scene @ np.linalg.inv(cutout_from_scene)
+    source = Source(cutout, True, (width, height), object_from_cutout)
+    view = build_view(source)
+    return Candidate(source, view, _search(view, kept), found.placements, found.moved)
+
+
+def _search(view: View, kept: dict[int, Scene]) -> list[Sighting]:
+    library, sightings = Library([view]), []
+    for scene in kept.values():
+        if library.propose(scene.glances, 1).votes.sum() >= _MIN_SEARCH_VOTES:
+            claims = recognise(library, scene.pyramid(), scene.glances, _SEARCH_HYPOTHESES, _SURE_LOG_ODDS)
+            sightings += [Sighting.of(scene, claim) for claim in compete(claims)]
+    return sightings

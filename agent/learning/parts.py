@@ -1,0 +1,85 @@
+"""Clusters glances into parts, online (Algorithm 5.1).
+
+Each instance keeps its own scale and rotation, so the relation between any two is derived, not stored.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...drivers.arrays import Array
+from ..matching.glances import Glances, join_glances
+from ..matching.index import KeyIndex
+
+_CLUSTER_LIKENESS = 0.8  # the thesis's CTHD, on keys
+_PROTOTYPES_CONSULTED = 8  # a glance near a cluster's edge may have its twin next door
+_MIN_LIKENESS = 0.62
+_VERTICES_PER_GLANCE = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Vertices:
+    """Guesses that a glance in the new scene shows the same part as an instance in an earlier one (thesis 5.2.1)."""
+
+    glances: Array  # (n,) rows of the new scene's glances
+    scenes: Array  # (n,) numbers of the earlier scenes
+    new: Array  # (n, 4) fixations
+    old: Array  # (n, 4)
+    ranks: Array  # (n,) Eq. 5.9, which for two scenes is the likeness itself
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+    def __getitem__(self, rows: Array) -> "Vertices":
+        return Vertices(self.glances[rows], self.scenes[rows], self.new[rows], self.old[rows], self.ranks[rows])
+
+
+class PartClusters:
+    """A cluster's prototype is its oldest instance."""
+
+    def __init__(self) -> None:
+        self._instances = join_glances([])
+        self._scenes = np.empty(0, np.int64)
+        self._clusters = np.empty(0, np.int64)  # sorted, so that each cluster's instances lie together
+        self._next_cluster = 0
+
+    def __len__(self) -> int:
+        return len(np.unique(self._clusters))
+
+    def add_scene(self, scene: int, glances: Glances) -> Vertices:
+        """Files each glance under the part that it resembles, or as a new part. Returns its ties to earlier scenes."""
+        clusters = self._next_cluster + np.arange(len(glances))
+        self._next_cluster += len(glances)
+        rows = instances = np.empty(0, np.int64)
+        if len(self._instances):
+            known, starts, sizes = np.unique(self._clusters, return_index=True, return_counts=True)
+            likeness, nearest = KeyIndex(self._instances.keys[starts], exact=True).nearest(glances.keys, _PROTOTYPES_CONSULTED)
+            clusters = np.where(likeness[:, 0] > _CLUSTER_LIKENESS, known[nearest[:, 0]], clusters)
+            rows, rank = np.nonzero(likeness > _MIN_LIKENESS - 0.1)
+            starts, sizes = starts[nearest[rows, rank]], sizes[nearest[rows, rank]]
+            rows, instances = np.repeat(rows, sizes), np.repeat(starts, sizes) + _counted(sizes)
+        ranks = np.einsum("ij,ij->i", glances.keys[rows], self._instances.keys[instances])
+        vertices = Vertices(rows, self._scenes[instances], glances.fixations[rows], self._instances.fixations[instances], ranks)
+
+        self._instances = join_glances([self._instances, glances])
+        self._scenes, self._clusters = np.append(self._scenes, np.full(len(glances), scene)), np.append(self._clusters, clusters)
+        self._keep(np.argsort(self._clusters, kind="stable"))
+        return vertices[ranks > _MIN_LIKENESS]
+
+    def forget_scene(self, scene: int) -> None:
+        self._keep(self._scenes != scene)
+
+    def _keep(self, rows: Array) -> None:
+        self._instances, self._scenes, self._clusters = self._instances[rows], self._scenes[rows], self._clusters[rows]
+
+
+def likeliest(vertices: Vertices) -> Vertices:
+    """The best few vertices of each glance."""
+    vertices = vertices[np.lexsort((-vertices.ranks, vertices.glances))]
+    return vertices[_counted(np.unique(vertices.glances, return_counts=True)[1]) < _VERTICES_PER_GLANCE]
+
+
+def _counted(sizes: Array) -> Array:
+    """0 up to each size, end to end."""
+    counts: Array = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return counts

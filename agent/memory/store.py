@@ -1,0 +1,186 @@
+"""The memory file: one SQLite database with a rollback journal, so that a copy of it is a whole backup."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from ...drivers.errors import FovealError
+from ...drivers.pictures import decode_picture, encode_picture
+from ..matching.views import Source, View, build_view, feature_version
+from ..records import Origin
+from .features import decode_view, encode_view
+from .knowledge import Model
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"Fovl")
+
+_SCHEMA = (
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+    """CREATE TABLE objects (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        label TEXT NOT NULL UNIQUE,
+        origin TEXT NOT NULL CHECK (origin IN ('taught', 'learned')),
+        sightings INTEGER NOT NULL
+    )""",
+    """CREATE TABLE views (
+        id INTEGER PRIMARY KEY,
+        object_id INTEGER NOT NULL REFERENCES objects (id),
+        outlined INTEGER NOT NULL,
+        box_width INTEGER NOT NULL,
+        box_height INTEGER NOT NULL,
+        object_from_cutout TEXT NOT NULL, -- a 3x3 matrix, in JSON
+        feature_version TEXT NOT NULL,
+        feature_crc32 INTEGER NOT NULL,
+        features BLOB NOT NULL,
+        cutout BLOB NOT NULL -- a PNG whose alpha is the mask
+    )""",
+    "CREATE INDEX views_by_object ON views (object_id)",
+)
+
+
+class Store:
+    """Any number of programs may read the file. The first to write keeps that right until it closes."""
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.path, self._read_only = path, read_only
+        self._lock = FileLock(f"{path.resolve()}.lock", timeout=0, thread_local=False)
+        self._rebuilt: dict[int, View] = {}  # by row: features that are out of date in the file
+        self._loaded_data_version = None
+        if path.is_dir():
+            raise FovealError(f"{path}: a folder, not a Foveal memory")
+        if read_only and not path.exists():
+            raise FovealError(f"{path}: no such memory; `foveal teach` or `foveal learn` makes one")
+        with self._errors_named():
+            # Even a reader opens it read-write if it may: a crash can leave a journal that has to be rolled back.
+            uri = f"{path.resolve().as_uri()}?mode={'rw' if read_only else 'rwc'}"
+            self._db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+            try:
+                self._check_format()
+            except BaseException:
+                self._db.close()
+                raise
+
+    def load(self) -> list[Model]:
+        with self._transaction("BEGIN"):
+            self._loaded_data_version = self._pragma("data_version")
+            self._rebuilt.clear()
+            if not self._pragma("application_id"):
+                return []
+            objects = self._db.execute("SELECT id, label, origin, sightings FROM objects ORDER BY id").fetchall()
+            return [Model(id=row[0], label=row[1], origin=row[2], sightings=row[3], views=self._views(row[0])) for row in objects]
+
+    def become_writer(self) -> bool:
+        """Returns whether another program wrote since `load`, which must then be called again."""
+        if self._read_only:
+            raise FovealError(f"{self.path}: opened read-only")
+        if self._lock.is_locked:
+            return False
+        with self._errors_named():
+            try:
+                self._lock.acquire()
+            except Timeout:
+                raise FovealError(f"{self.path}: another Foveal program is writing to this memory; stop it first") from None
+            return self._pragma("data_version") != self._loaded_data_version
+
+    def add_object(self, label: str | None, origin: Origin, sightings: int, source: Source, view: View) -> Model:
+        """Without a label it is called object-<id>."""
+        with self._writing():
+            object_id = self._db.execute("INSERT INTO objects VALUES (NULL, '', ?, ?)", (origin, sightings)).lastrowid
+            assert object_id is not None
+            if label is None:
+                label = f"object-{object_id}"
+                while self._db.execute("SELECT 1 FROM objects WHERE label = ?", (label,)).fetchone():
+                    label += "'"  # a user taught something under that very name
+            self._db.execute("UPDATE objects SET label = ? WHERE id = ?", (label, object_id))
+            self._insert_view(object_id, source, view)
+        return Model(id=object_id, label=label, origin=origin, sightings=sightings, views=(view,))
+
+    def add_view(self, object_id: int, source: Source, view: View, *, replacing: bool = False) -> None:
+        with self._writing():
+            if replacing:
+                self._db.execute("DELETE FROM views WHERE object_id = ?", (object_id,))
+            self._insert_view(object_id, source, view)
+
+    def set_sightings(self, object_id: int, sightings: int) -> None:
+        with self._writing():
+            self._db.execute("UPDATE objects SET sightings = ? WHERE id = ?", (sightings, object_id))
+
+    def close(self) -> None:
+        self._db.close()
+        self._lock.release()
+
+    def _check_format(self) -> None:
+        with self._transaction("BEGIN" if self._read_only or self._pragma("page_count") else "BEGIN IMMEDIATE"):
+            application, version = self._pragma("application_id"), self._pragma("user_version")
+            # SQLite takes a file of one byte for an empty database, so ask the file system.
+            if self.path.stat().st_size == 0:
+                for statement in () if self._read_only else _SCHEMA:
+                    self._db.execute(statement)
+            elif application != APPLICATION_ID:
+                raise FovealError(f"{self.path}: not a Foveal memory")
+            elif version != FORMAT_VERSION:
+                raise FovealError(f"{self.path}: memory format {version}, but this Foveal reads {FORMAT_VERSION}; upgrade Foveal")
+
+    def _views(self, object_id: int) -> tuple[View, ...]:
+        columns = "id, box_width, box_height, feature_version, feature_crc32, features"
+        views = []
+        for row, width, height, version, crc32, features in self._db.execute(
+            f"SELECT {columns} FROM views WHERE object_id = ? ORDER BY id", (object_id,)
+        ).fetchall():
+            # Compiled code trusts these arrays, so they are used only if they are current and undamaged.
+            if version == feature_version() and zlib.crc32(features) == crc32:
+                views.append(decode_view(features, (width, height)))
+            else:
+                query = "SELECT cutout, outlined, object_from_cutout FROM views WHERE id = ?"
+                cutout, outlined, matrix = self._db.execute(query, (row,)).fetchone()
+                self._rebuilt[row] = build_view(Source(decode_picture(cutout), bool(outlined), (width, height), np.array(json.loads(matrix))))
+                views.append(self._rebuilt[row])
+        return tuple(views)
+
+    def _insert_view(self, object_id: int, source: Source, view: View) -> None:
+        geometry = source.outlined, *source.box_wh, json.dumps(source.object_from_cutout.tolist())
+        values = object_id, *geometry, *_feature_columns(view), encode_picture(source.cutout, ".png")
+        self._db.execute("INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+
+    def _pragma(self, name: str) -> int:
+        return int(self._db.execute(f"PRAGMA {name}").fetchone()[0])
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        assert self._lock.is_locked, "become_writer comes first"
+        with self._transaction("BEGIN IMMEDIATE"):
+            for row, view in self._rebuilt.items():
+                update = "UPDATE views SET feature_version = ?, feature_crc32 = ?, features = ? WHERE id = ?"
+                self._db.execute(update, (*_feature_columns(view), row))
+            yield
+        self._rebuilt.clear()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        with self._errors_named(), self._db:
+            self._db.execute(begin)
+            yield
+
+    @contextmanager
+    def _errors_named(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError, ValueError) as error:
+            causes = {
+                "SQLITE_NOTADB": "not a Foveal memory",
+                "SQLITE_CORRUPT": "the memory is damaged; restore a copy",
+                "SQLITE_CANTOPEN": "cannot open the memory; check that its folder exists and may be written to",
+            }
+            raise FovealError(f"{self.path}: {causes.get(getattr(error, 'sqlite_errorname', ''), error)}") from None
+
+
+def _feature_columns(view: View) -> tuple[str, int, bytes]:
+    features = encode_view(view)
+    return feature_version(), zlib.crc32(features), features

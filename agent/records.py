@@ -1,0 +1,59 @@
+"""What the agent tells its users: recognitions, frame records and the objects that it knows."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypeAlias
+
+from ..drivers.poses import Bearing
+
+RECORD_VERSION = 1
+
+Point: TypeAlias = tuple[float, float]
+Origin: TypeAlias = Literal["taught", "learned"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recognition:
+    """An object seen in a picture. Pixels are those of the picture as given: x right, y down."""
+
+    id: int
+    label: str
+    track: int | None  # tells copies apart over time; None for a picture on its own
+    score: float  # 0.5..1
+    center: Point  # where the centre of the taught picture or box now lies
+    scale: float
+    rotation_deg: float  # anticlockwise on screen
+    corners: tuple[Point, ...]  # top left, then clockwise
+    bearing: Bearing | None  # None without a head
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class KnownObject:
+    id: int
+    label: str
+    origin: Origin
+    views: int
+    parts: int
+    sightings: int  # separate places in which the learner has seen it
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    change: Literal["created", "updated"]
+    object: KnownObject
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FrameRecord:
+    version: int = RECORD_VERSION
+    source: str | None
+    frame: int
+    time: float | None
+    size: tuple[int, int]
+    head: Bearing | None
+    objects: list[Recognition]
+
+
+def to_json(record: Any) -> str:
+    """One line of strict JSON, from records, or dicts and lists of them."""
+    return json.dumps(record, default=asdict, allow_nan=False)

@@ -1,0 +1,110 @@
+"""From a picture to receptive-field values (thesis 3.3.1 to 3.3.3), exactly or through the pyramid."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
+
+from ..arrays import Array, kernel
+from ..planar import size_wh
+from .geometry import Retina
+from .pyramid import OPPONENT_FROM_BGR, Pyramid, tap
+
+Profile: TypeAlias = Literal["gaussian", "uniform"]
+
+_BGR_FROM_OPPONENT = np.linalg.inv(OPPONENT_FROM_BGR).astype(np.float32)
+_PICTURE = -1  # in place of a level: the tap reads the picture itself
+_VARIANCE_PER_RADIUS_SQUARED = {"gaussian": 0.95 / 9, "uniform": 1 / 4}  # the Gaussian is cut at three sigma
+_TAP_VARIANCE = 1 / 6  # squared pixels that bilinear interpolation adds
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """What the retina delivers at one gaze."""
+
+    gaze_px: tuple[float, float]
+    values: Array  # (fields, 3) BGR, 0..255; NaN for a field that is not wholly inside the picture
+
+    @property
+    def inside(self) -> Array:
+        inside: Array = ~np.isnan(self.values[:, 0])
+        return inside
+
+
+def log_intensities(intensities: Array) -> Array:
+    """Eq. 3.52. Foveate the result for fields that follow reflectance, not illumination (Eq. 3.51)."""
+    logs: Array = np.log(np.maximum(intensities, 1, dtype=np.float32)) * np.float32(255 / math.log(255))
+    return logs
+
+
+def foveate(retina: Retina, pyramid: Pyramid, gaze_px: tuple[float, float], profile: Profile = "gaussian") -> Look:
+    """Each field is one tap, or a few, at the level whose blur suits it."""
+    taps, routes = _plan(retina, profile, pyramid.base_step_px, len(pyramid.layout))
+    picture = pyramid.picture
+    sums = _sum_taps(picture.reshape(-1), *size_wh(picture), pyramid.values, pyramid.layout, taps, routes, *map(float, gaze_px))
+    return _marked(retina, picture, gaze_px, sums[0] + sums[1] @ _BGR_FROM_OPPONENT.T)
+
+
+def foveate_exactly(retina: Retina, picture: Array, gaze_px: tuple[float, float], profile: Profile = "gaussian") -> Look:
+    """Eq. 3.47 with normalised weights, summed between the pixels too, since the smallest fields hold no pixel centre."""
+    values, picture = np.empty((retina.field_count, 3), np.float32), picture.astype(np.float32)
+    for radius in np.unique(retina.radii_px):
+        steps = np.linspace(-radius, radius, 2 * max(8, math.ceil(2 * radius)) + 1)
+        offsets = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+        offsets = offsets[np.hypot(*offsets.T) <= radius]
+        weights = np.exp(-4.5 * (offsets**2).sum(1) / radius**2) if profile == "gaussian" else np.ones(len(offsets))
+        fields = retina.radii_px == radius
+        x, y = np.moveaxis(retina.centres_px[fields, None] + gaze_px + offsets, 2, 0).astype(np.float32)
+        values[fields] = weights / weights.sum() @ cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return _marked(retina, picture, gaze_px, values)
+
+
+def _marked(retina: Retina, picture: Array, gaze_px: tuple[float, float], values: Array) -> Look:
+    for axis, side in enumerate(size_wh(picture)):
+        values[abs(retina.centres_px[:, axis] + (gaze_px[axis] - (side - 1) / 2)) + retina.radii_px > side / 2] = np.nan
+    return Look(gaze_px, values)
+
+
+@lru_cache(maxsize=16)
+def _plan(retina: Retina, profile: Profile, base_step_px: int, levels: int) -> tuple[Array, Array]:
+    """(taps, 3) x, y and weight, and (taps, 2) field and level."""
+    steps = base_step_px * 2 ** np.maximum(np.arange(levels) // 2 - 1, 0)
+    variances = np.append((base_step_px / 2) ** 2 * 2.0 ** np.arange(levels) + _TAP_VARIANCE * steps**2, _TAP_VARIANCE)
+    taps, routes = [], []
+    for field, (centre, radius) in enumerate(zip(retina.centres_px, retina.radii_px, strict=True)):
+        wanted = _VARIANCE_PER_RADIUS_SQUARED[profile] * radius**2 + _TAP_VARIANCE
+        # A uniform field's edge is sharp, so it takes a finer level and more taps.
+        level = int(np.searchsorted(variances[:-1], wanted * (1.15 if profile == "gaussian" else 0.25))) - 1
+        missing = wanted - variances[level]
+        offsets, weights = _quadrature(profile, missing) if missing > 0.15 * wanted else (np.zeros(1), np.ones(1))
+        taps.append(np.column_stack([centre[0] + offsets.real, centre[1] + offsets.imag, weights]))
+        routes += [(field, level)] * len(weights)
+    return np.concatenate(taps).astype(np.float32), np.array(routes)
+
+
+def _quadrature(profile: Profile, variance: float) -> tuple[Array, Array]:
+    """Complex offsets and weights of that shape and variance."""
+    if profile == "gaussian":
+        hexagon = np.append(0, np.exp(1j * np.pi / 3 * np.arange(6)))
+        return 2 * math.sqrt(variance) * hexagon, np.array([6, 1, 1, 1, 1, 1, 1]) / 12
+    rings = np.sqrt([0.5 - 12**-0.5, 0.5 + 12**-0.5])[:, None] * np.exp(1j * np.pi / 6 * (np.arange(12) + np.array([[0], [0.5]])))
+    return 2 * math.sqrt(variance) * rings.ravel(), np.full(24, 1 / 24)
+
+
+@kernel
+def _sum_taps(picture: Array, width: int, height: int, values: Array, layout: Array, taps: Array, routes: Array, x: float, y: float) -> Array:
+    """(2, fields, 3): the sums over the picture, in BGR, and over the pyramid, in opponent colour."""
+    sums = np.zeros((2, routes[-1, 0] + 1, 3), np.float32)
+    for n in range(len(taps)):
+        field, level = routes[n, 0], routes[n, 1]
+        if level == _PICTURE:
+            colour = tap(picture, (0, width, height, np.float32(1)), x + taps[n, 0], y + taps[n, 1])
+        else:
+            where = (layout[level, 0], layout[level, 1], layout[level, 2], np.float32(1 / layout[level, 3]))
+            colour = tap(values, where, x + taps[n, 0], y + taps[n, 1])
+        for channel in range(3):
+            sums[int(level != _PICTURE), field, channel] += taps[n, 2] * colour[channel]
+    return sums

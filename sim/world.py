@@ -1,0 +1,119 @@
+"""A room with things in it, one of which is moved every so often. Its arrangements are the simulator's truth."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from ..calibration.pinhole import Pinhole
+from ..drivers.arrays import Array
+from ..drivers.errors import FovealError
+from ..drivers.pictures import load_picture, opaque
+from ..drivers.planar import paste, resized, similarity, size_wh
+from ..drivers.poses import Bearing, angles_deg
+from ..drivers.sources import list_files
+from .room import LEDGES, draw_room
+from .things import draw_thing, trim
+
+MOVE_PERIOD_S = 1.5
+MAX_THINGS = 12
+
+_BUILT_IN_KINDS = ("carton", "can", "mug", "jar", "book", "vase")
+_THING_SIZE_M = 0.37
+_MAX_PANORAMA_WIDTH_PX = 4096  # finer ones would alias in the camera
+_ATTEMPTS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    bearing: Bearing  # of the cut-out's centre
+    size_deg: float  # of its longer side
+    roll_deg: float
+
+
+Placer = Callable[[Generator, Array], Placement]
+
+
+class World:
+    def __init__(self, panorama: Array, things: dict[str, Array], place: Placer, rng: Generator, move_period_s: float) -> None:
+        self.panorama, self.things, self.move_period_s = panorama, things, move_period_s
+        self._place, self._rng = place, rng
+        self._turns: list[str] = []
+        arrangement: dict[str, Placement] = {}
+        for name in things:
+            arrangement[name] = self._free_placement(name, arrangement)
+        self._arrangements = [arrangement]
+
+    def arrangement_at(self, elapsed_s: float) -> dict[str, Placement]:
+        while len(self._arrangements) <= (moves := int(max(elapsed_s, 0) / self.move_period_s)):
+            self._turns = self._turns or self._rng.permutation(list(self.things)).tolist()
+            name, last = self._turns.pop(), self._arrangements[-1]
+            self._arrangements.append(last | {name: self._free_placement(name, last)})
+        return self._arrangements[moves]
+
+    def draw_things(self, picture: Array, lens: Pinhole, pose: Bearing, elapsed_s: float) -> None:
+        """Each thing is a card that faces the head."""
+        for name, placement in self.arrangement_at(elapsed_s).items():
+            if placement.bearing.degrees_from(pose) < 70:
+                size = np.array(size_wh(self.things[name]))
+                scale = 2 * math.tan(math.radians(placement.size_deg) / 2) / size.max()
+                card_from_cutout = similarity(scale=scale, angle_rad=math.radians(placement.roll_deg)) @ similarity(shift=(1 - size) / 2)
+                paste(picture, self.things[name], lens.pixel_from_base(pose) @ placement.bearing.base_from_camera() @ card_from_cutout)
+
+    def _free_placement(self, name: str, taken: dict[str, Placement]) -> Placement:
+        """Clear of the others and of the thing's own old place, or as nearly so as can be found."""
+
+        def clearance(new: Placement) -> float:
+            gaps = (new.bearing.degrees_from(old.bearing) / (new.size_deg + old.size_deg) for old in taken.values())
+            return min(gaps, default=1.0)
+
+        best = self._place(self._rng, self.things[name])
+        for _ in range(_ATTEMPTS):
+            if clearance(best) > 0.56:
+                break
+            best = max(best, self._place(self._rng, self.things[name]), key=clearance)
+        return best
+
+
+def build_world(seed: int, panorama: Path | None = None, cutouts: Path | None = None, move_period_s: float = MOVE_PERIOD_S) -> World:
+    """The built-in room and things, unless files replace them."""
+    room_rng, things_rng, moves_rng = np.random.default_rng(seed).spawn(3)
+    things = _load_things(cutouts, things_rng) if cutouts else {kind: draw_thing(things_rng, kind) for kind in _BUILT_IN_KINDS}
+    if panorama:
+        return World(_load_panorama(panorama), things, _anywhere, moves_rng, move_period_s)
+    return World(draw_room(room_rng), things, _on_a_ledge, moves_rng, move_period_s)
+
+
+def _on_a_ledge(rng: Generator, cutout: Array) -> Placement:
+    lengths = np.linalg.norm(LEDGES[:, 1] - LEDGES[:, 0], axis=1)
+    start, end = rng.choice(LEDGES, p=lengths / lengths.sum())
+    centre = start + rng.random() * (end - start) + (0, 0, _THING_SIZE_M * len(cutout) / max(cutout.shape) / 2 - 0.01)
+    size_deg = 2 * math.degrees(math.atan(_THING_SIZE_M / 2 / np.linalg.norm(centre)))
+    return Placement(Bearing(*angles_deg(centre).tolist()), size_deg, rng.uniform(-3, 3))
+
+
+def _anywhere(rng: Generator, cutout: Array) -> Placement:
+    return Placement(Bearing(rng.uniform(-62, 62), rng.uniform(-22, 22)), rng.uniform(11, 15), rng.uniform(-180, 180))
+
+
+def _load_panorama(path: Path) -> Array:
+    panorama = opaque(load_picture(path))
+    width, height = size_wh(panorama)
+    if abs(width / height - 2) > 0.05:
+        raise FovealError(f"{path}: a panorama must be equirectangular, twice as wide as it is high, not {width}x{height}")
+    return resized(panorama, min(1.0, _MAX_PANORAMA_WIDTH_PX / width))[0]
+
+
+def _load_things(folder: Path, rng: Generator) -> dict[str, Array]:
+    """At most MAX_THINGS, drawn by the seed."""
+    files, things = list_files([folder]), {}
+    for index in sorted(rng.permutation(len(files))[:MAX_THINGS]):
+        picture = load_picture(files[index])
+        cutout = picture if picture.shape[2] == 4 else np.dstack([picture, np.full(picture.shape[:2], 255, np.uint8)])
+        if not cutout[..., 3].any():
+            raise FovealError(f"{files[index]}: the cut-out is wholly transparent")
+        things[files[index].stem] = trim(resized(cutout, min(1.0, 400 / max(cutout.shape)))[0])
+    return things
