@@ -1,10 +1,13 @@
 """What the agent tells its users: recognitions, frame records and the objects that it knows."""
 
+from __future__ import annotations
+
 import json
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from ..drivers.poses import Bearing
+if TYPE_CHECKING:  # subscribers import this file, and need no numpy
+    from ..drivers.poses import Bearing
 
 RECORD_VERSION = 1
 

@@ -23,7 +23,9 @@ class Pinhole:
 
     def pixel_from_base(self, pose: Bearing) -> Array:
         """Carries directions in the base frame to homogeneous pixels; the last coordinate is positive in front."""
-        matrix: Array = similarity(scale=self.focal_px, shift=(np.array(self.size_wh) - 1) / 2) @ pose.base_from_camera().T
+        matrix: Array = (
+            similarity(scale=self.focal_px, shift=(np.array(self.size_wh) - 1) / 2) @ pose.base_from_camera().T
+        )
         return matrix
 
     def angles_deg(self, pixels: Array, pose: Bearing) -> Array:
@@ -33,8 +35,3 @@ class Pinhole:
 
     def bearing(self, pixel: Array, pose: Bearing) -> Bearing:
         return Bearing(*self.angles_deg(pixel, pose).tolist())
-
-    def after_from_before(self, before: Bearing, after: Bearing) -> Array:
-        """How a turn of the head moves everything that stays put."""
-        matrix: Array = self.pixel_from_base(after) @ np.linalg.inv(self.pixel_from_base(before))
-        return matrix

@@ -14,7 +14,7 @@ import cv2
 
 from .clock import Clock
 from .errors import FovealError
-from .sources import Frame, list_files, read_frames
+from .sources import Frame, list_files, read_frames, refuse
 
 _PICTURE_PERIOD_S = 0.2  # between the pictures of a folder
 _ASSUMED_LAG_S = 0.1  # from exposure to delivery; typical of webcams
@@ -41,11 +41,18 @@ def open_camera(spec: str, clock: Clock, on_bad_file: Callable[[FovealError], No
         return LiveCamera(lambda: cv2.VideoCapture(int(spec)), f"camera {spec}", clock)
     if "://" in spec:
         # Only FFmpeg: the other backends print the URL, password and all. Our own messages name just the host.
-        timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _STREAM_TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _STREAM_TIMEOUT_MS]
+        timeouts = [
+            cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
+            _STREAM_TIMEOUT_MS,
+            cv2.CAP_PROP_READ_TIMEOUT_MSEC,
+            _STREAM_TIMEOUT_MS,
+        ]
         host = "stream"
         with suppress(ValueError):
             host = urlsplit("//" + spec.partition("://")[2].rpartition("@")[2]).netloc
-        return LiveCamera(lambda: cv2.VideoCapture(spec, cv2.CAP_FFMPEG, timeouts), f"{spec.partition(':')[0]}://{host}", clock)
+        return LiveCamera(
+            lambda: cv2.VideoCapture(spec, cv2.CAP_FFMPEG, timeouts), f"{spec.partition(':')[0]}://{host}", clock
+        )
     if Path(spec).is_char_device():
         return LiveCamera(lambda: cv2.VideoCapture(spec, cv2.CAP_V4L2), spec, clock)
     return Playback(Path(spec), clock, on_bad_file)
@@ -57,9 +64,6 @@ class Playback:
     health = "ok"
 
     def __init__(self, source: Path, clock: Clock, on_bad_file: Callable[[FovealError], None]) -> None:
-        def refuse(error: FovealError) -> None:
-            raise error
-
         frames = read_frames(list_files([source]), on_bad_file if source.is_dir() else refuse)
         first = next(frames, None)
         if first is None:
@@ -95,7 +99,9 @@ class LiveCamera:
         self._thread.start()
         if not self._delivering.wait(_FIRST_FRAME_S):
             self.close()
-            raise FovealError(f"{name} opens but gives no frames: close other programs that use it, or try another index")
+            raise FovealError(
+                f"{name} opens but gives no frames: close other programs that use it, or try another index"
+            )
 
     @property
     def health(self) -> str:

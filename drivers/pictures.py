@@ -15,7 +15,22 @@ from .planar import paste
 PictureLike: TypeAlias = Array | str | os.PathLike[str]
 
 PICTURE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+    {
+        ".avif",
+        ".bmp",
+        ".gif",
+        ".heic",
+        ".heif",
+        ".jfif",
+        ".jpeg",
+        ".jpg",
+        ".pgm",
+        ".png",
+        ".ppm",
+        ".tif",
+        ".tiff",
+        ".webp",
+    }
 )
 
 
@@ -31,7 +46,9 @@ def load_picture(path: Path) -> Array:
             return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
     except UnidentifiedImageError:
         is_heic = path.suffix.lower() in (".heic", ".heif")
-        raise FovealError(f"{path}: {'HEIC is not supported; convert it to JPEG' if is_heic else 'not a picture'}") from None
+        raise FovealError(
+            f"{path}: {'HEIC is not supported; convert it to JPEG' if is_heic else 'not a picture'}"
+        ) from None
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise FovealError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
@@ -59,7 +76,9 @@ def as_picture(given: PictureLike) -> Array:
     if not isinstance(given, np.ndarray):
         raise FovealError(f"A picture must be a path or a uint8 array, not {type(given).__name__}")
     if given.dtype != np.uint8 or not given.size or given.ndim < 2 or given.shape[2:] not in ((), (1,), (3,), (4,)):
-        raise FovealError(f"A picture must be a uint8 array of grey, BGR or BGRA pixels, not {given.dtype} {given.shape}")
+        raise FovealError(
+            f"A picture must be a uint8 array of grey, BGR or BGRA pixels, not {given.dtype} {given.shape}"
+        )
     return np.ascontiguousarray(given) if given.shape[2:] > (1,) else cv2.cvtColor(given, cv2.COLOR_GRAY2BGR)
 
 

@@ -55,7 +55,9 @@ def resized(picture: Array, scale: float) -> tuple[Array, Array]:
     return result, np.array([[x_scale, 0, (x_scale - 1) / 2], [0, y_scale, (y_scale - 1) / 2], [0, 0, 1]])
 
 
-def warped(picture: Array, out_from_picture: Array, out_wh: tuple[int, int], border: int = cv2.BORDER_CONSTANT) -> Array:
+def warped(
+    picture: Array, out_from_picture: Array, out_wh: tuple[int, int], border: int = cv2.BORDER_CONSTANT
+) -> Array:
     """Warps without aliasing, provided that the map's scale is much the same everywhere."""
     centre_of_out = carry(np.linalg.inv(out_from_picture), np.array(out_wh) / 2)
     scale = float(abs(local_turn(out_from_picture, centre_of_out)))

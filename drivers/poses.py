@@ -53,7 +53,9 @@ class Limits:
     tilt_deg: float = 15.0
 
     def clamp(self, pose: Bearing) -> Bearing:
-        return Bearing(min(max(pose.pan_deg, -self.pan_deg), self.pan_deg), min(max(pose.tilt_deg, -self.tilt_deg), self.tilt_deg))
+        return Bearing(
+            min(max(pose.pan_deg, -self.pan_deg), self.pan_deg), min(max(pose.tilt_deg, -self.tilt_deg), self.tilt_deg)
+        )
 
 
 class PoseHistory:

@@ -11,7 +11,26 @@ from .arrays import Array
 from .errors import FovealError
 from .pictures import PICTURE_SUFFIXES, load_picture, opaque
 
-VIDEO_SUFFIXES = frozenset({".3gp", ".avi", ".flv", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv"})
+VIDEO_SUFFIXES = frozenset(
+    {
+        ".3gp",
+        ".avi",
+        ".flv",
+        ".m4v",
+        ".mjpeg",
+        ".mjpg",
+        ".mkv",
+        ".mov",
+        ".mp4",
+        ".mpeg",
+        ".mpg",
+        ".mts",
+        ".ogv",
+        ".ts",
+        ".webm",
+        ".wmv",
+    }
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,14 +40,20 @@ class Frame:
     time_s: float | None = None  # of the exposure; in a video file, from its start; None for a picture on its own
 
 
-def list_files(sources: Sequence[Path]) -> list[Path]:
+def refuse(error: FovealError) -> None:
+    raise error
+
+
+def list_files(sources: Sequence[Path], on_bad_file: Callable[[FovealError], None] = refuse) -> list[Path]:
     """Replaces each folder by the pictures in it, in natural order."""
     files = []
     for source in sources:
         if source.is_dir():
-            pictures = [p for p in source.iterdir() if p.suffix.lower() in PICTURE_SUFFIXES and not p.name.startswith(".")]
+            pictures = [
+                p for p in source.iterdir() if p.suffix.lower() in PICTURE_SUFFIXES and not p.name.startswith(".")
+            ]
             if not pictures:
-                raise FovealError(f"{source}: the folder holds no pictures")
+                on_bad_file(FovealError(f"{source}: the folder holds no pictures"))
             files += natsorted(pictures, key=lambda path: path.name, alg=ns.IGNORECASE | ns.PATH | ns.PRESORT)
         else:
             files.append(source)

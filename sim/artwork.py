@@ -85,7 +85,9 @@ def word(rng: Generator) -> str:
 def blob_outline(rng: Generator, centre_xy: Array, radius: float, wobble: float) -> Array:
     """(64, 2) points of a smooth closed curve."""
     angles = np.linspace(0, 2 * np.pi, 64, endpoint=False)
-    radii = radius * np.exp(sum(wobble / k * rng.normal() * np.cos(k * angles + rng.uniform(0, 7)) for k in range(2, 7)))
+    radii = radius * np.exp(
+        sum(wobble / k * rng.normal() * np.cos(k * angles + rng.uniform(0, 7)) for k in range(2, 7))
+    )
     points: Array = centre_xy + np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
     return points
 
@@ -127,7 +129,9 @@ def pattern(rng: Generator, width: int, height: int, ground: Colour, shapes: int
 def packaging(rng: Generator, width: int, height: int, ground: Colour) -> Array:
     """A printed label: bands that hold a brand, emblems or small print."""
     canvas = filled(width, height, ground)
-    kinds = rng.permutation(["brand", "emblem", "print", "brand", "emblem"][: 3 + int(rng.integers(3)) * (height > width)])
+    kinds = rng.permutation(
+        ["brand", "emblem", "print", "brand", "emblem"][: 3 + int(rng.integers(3)) * (height > width)]
+    )
     edges = np.cumsum([0, *rng.uniform(0.6, 1.4, len(kinds))])
     edges = (edges / edges[-1] * height).astype(int)
     for kind, top, bottom in zip(kinds, edges[:-1].tolist(), edges[1:].tolist(), strict=True):

@@ -28,7 +28,9 @@ class Axis:
 
     def start_move(self, time_s: float, goal_deg: float, speed_deg_per_s: float = math.inf) -> None:
         goal_deg = min(max(goal_deg, -self._end_stop_deg), self._end_stop_deg)
-        self._moves.append(_Move(time_s, self.angle_deg(time_s), goal_deg, min(speed_deg_per_s, self._top_speed_deg_per_s)))
+        self._moves.append(
+            _Move(time_s, self.angle_deg(time_s), goal_deg, min(speed_deg_per_s, self._top_speed_deg_per_s))
+        )
 
     def angle_deg(self, time_s: float) -> float:
         moves = self._moves.copy()

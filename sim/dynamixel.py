@@ -61,7 +61,9 @@ class _Servo:
         self._table[address : address + len(data)] = data
         if address in (protocol.GOAL, protocol.TORQUE) and self._table[protocol.TORQUE]:
             speed_deg_per_s = self._word(protocol.PROFILE_VELOCITY) * protocol.DEG_PER_S_PER_VELOCITY_UNIT or math.inf
-            self._axis.start_move(self._clock.now_s(), protocol.degrees_from_count(self._word(protocol.GOAL)), speed_deg_per_s)
+            self._axis.start_move(
+                self._clock.now_s(), protocol.degrees_from_count(self._word(protocol.GOAL)), speed_deg_per_s
+            )
         return _OK
 
     def _word(self, address: int) -> int:

@@ -29,7 +29,12 @@ def _framed(texture: Array, colour: Colour, thickness: int) -> Array:
 def hang(wall: Array, item: Array, left_m: float, top_m: float) -> None:
     """Puts an item, with its shadow, on a wall."""
     item = item if item.shape[2] == 4 else cv2.cvtColor(item, cv2.COLOR_BGR2BGRA)
-    shadow = cv2.GaussianBlur(cv2.copyMakeBorder(item, 12, 12, 12, 12, cv2.BORDER_CONSTANT), (0, 0), 4) * (0, 0, 0, 0.35)
+    shadow = cv2.GaussianBlur(cv2.copyMakeBorder(item, 12, 12, 12, 12, cv2.BORDER_CONSTANT), (0, 0), 4) * (
+        0,
+        0,
+        0,
+        0.35,
+    )
     corner = np.array(_px(left_m, top_m))
     paste(wall, shadow.astype(np.uint8), similarity(shift=corner - 8))
     paste(wall, item, similarity(shift=corner))
@@ -79,7 +84,9 @@ def clock(size_m: float) -> Array:
 
 def window(rng: Generator, width_m: float, height_m: float) -> Array:
     width, height = _px(width_m, height_m)
-    view = np.tile(np.linspace(hsv(0.58, 0.5, 0.95), hsv(0.55, 0.08, 1), height)[:, None], (1, width, 1)).astype(np.uint8)
+    view = np.tile(np.linspace(hsv(0.58, 0.5, 0.95), hsv(0.55, 0.08, 1), height)[:, None], (1, width, 1)).astype(
+        np.uint8
+    )
     for ridge, colour in ((0.55, hsv(0.45, 0.25, 0.7)), (0.68, hsv(0.3, 0.45, 0.6)), (0.82, hsv(0.27, 0.6, 0.45))):
         skyline = height * (ridge + 0.04 * artwork.clouds(rng, width, 1, (6, 1)))
         land = np.arange(height)[:, None] > skyline

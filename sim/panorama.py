@@ -22,5 +22,8 @@ def view_of(panorama: Array, lens: Pinhole, pose: Bearing) -> Array:
     # Pan is added afterwards, so that the seam behind the head never falls between two knots.
     angles = lens.angles_deg(np.dstack(np.meshgrid(*knots_xy)), Bearing(0, pose.tilt_deg)) + np.array([pose.pan_deg, 0])
     knots = panorama_pixels(angles, size_wh(panorama)).astype(np.float32)
-    x, y = (cv2.resize(plane, None, fx=_KNOT_PX, fy=_KNOT_PX)[_KNOT_PX:, _KNOT_PX:][:height, :width] for plane in cv2.split(knots))
+    x, y = (
+        cv2.resize(plane, None, fx=_KNOT_PX, fy=_KNOT_PX)[_KNOT_PX:, _KNOT_PX:][:height, :width]
+        for plane in cv2.split(knots)
+    )
     return cv2.remap(panorama, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)

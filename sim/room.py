@@ -64,7 +64,12 @@ def _shell(rng: Generator) -> list[_Face]:
     down = (0, 0, -height)
     return [
         _face((_FRONT, _SIDE, _FLOOR), (0, -width, 0), (-depth, 0, 0), furnishings.floor(rng, width, depth)),
-        _face((_FRONT, _SIDE, _CEILING), (0, -width, 0), (-depth, 0, 0), artwork.grained(rng, 400, 400, (228, 232, 235), 0.005)),
+        _face(
+            (_FRONT, _SIDE, _CEILING),
+            (0, -width, 0),
+            (-depth, 0, 0),
+            artwork.grained(rng, 400, 400, (228, 232, 235), 0.005),
+        ),
         _face((_FRONT, _SIDE, _CEILING), (0, -width, 0), down, front),
         _face((_BACK, _SIDE, _CEILING), (depth, 0, 0), down, left),
         _face((_FRONT, -_SIDE, _CEILING), (-depth, 0, 0), down, right),
@@ -82,12 +87,16 @@ def _furniture(rng: Generator) -> list[_Face]:
     ]
 
 
-def _block(rng: Generator, x: tuple[float, float], y: tuple[float, float], z: tuple[float, float], colour: artwork.Colour) -> list[_Face]:
+def _block(
+    rng: Generator, x: tuple[float, float], y: tuple[float, float], z: tuple[float, float], colour: artwork.Colour
+) -> list[_Face]:
     """The faces of a box ahead that the camera can see. A tall one gets drawers on its longer side."""
     depth, width, height = x[1] - x[0], y[1] - y[0], z[1] - z[0]
 
     def side(length: float, light: float) -> Array:
-        return furnishings.panel(rng, length, height, colour, light, has_drawers=height > 0.3 and length == max(depth, width))
+        return furnishings.panel(
+            rng, length, height, colour, light, has_drawers=height > 0.3 and length == max(depth, width)
+        )
 
     level = furnishings.panel(rng, width, depth, colour, 1.1 if z[1] < 0 else 0.6, has_drawers=False)
     faces = [
@@ -102,7 +111,9 @@ def _block(rng: Generator, x: tuple[float, float], y: tuple[float, float], z: tu
 def _project(face: _Face, panorama: Array) -> None:
     width, height = _PANORAMA_WH
     u, v = np.meshgrid(np.linspace(0, 1, 80), np.linspace(0, 1, 80))
-    spots = panorama_pixels(angles_deg(face.top_left + u[..., None] * face.across + v[..., None] * face.down), _PANORAMA_WH)
+    spots = panorama_pixels(
+        angles_deg(face.top_left + u[..., None] * face.across + v[..., None] * face.down), _PANORAMA_WH
+    )
     low, high = spots.min((0, 1)).astype(int) - 2, spots.max((0, 1)).astype(int) + 3
     if high[0] - low[0] > width / 2:  # it crosses the seam, or holds a pole
         low, high = np.array([0, low[1] - 20]), np.array([width, high[1] + 20])
@@ -116,5 +127,7 @@ def _project(face: _Face, panorama: Array) -> None:
     u, v = u / nearness, v / nearness
     hit = (abs(u - 0.5) <= 0.501) & (abs(v - 0.5) <= 0.501) & (nearness > 1e-3)
     texture_height, texture_width = face.texture.shape[:2]
-    seen = cv2.remap(face.texture, u * texture_width, v * texture_height, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    seen = cv2.remap(
+        face.texture, u * texture_width, v * texture_height, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
     np.copyto(panorama[rows, columns], seen, where=hit[..., None])

@@ -38,7 +38,9 @@ Placer = Callable[[Generator, Array], Placement]
 
 
 class World:
-    def __init__(self, panorama: Array, things: dict[str, Array], place: Placer, rng: Generator, move_period_s: float) -> None:
+    def __init__(
+        self, panorama: Array, things: dict[str, Array], place: Placer, rng: Generator, move_period_s: float
+    ) -> None:
         self.panorama, self.things, self.move_period_s = panorama, things, move_period_s
         self._place, self._rng = place, rng
         self._turns: list[str] = []
@@ -60,8 +62,14 @@ class World:
             if placement.bearing.degrees_from(pose) < 70:
                 size = np.array(size_wh(self.things[name]))
                 scale = 2 * math.tan(math.radians(placement.size_deg) / 2) / size.max()
-                card_from_cutout = similarity(scale=scale, angle_rad=math.radians(placement.roll_deg)) @ similarity(shift=(1 - size) / 2)
-                paste(picture, self.things[name], lens.pixel_from_base(pose) @ placement.bearing.base_from_camera() @ card_from_cutout)
+                card_from_cutout = similarity(scale=scale, angle_rad=math.radians(placement.roll_deg)) @ similarity(
+                    shift=(1 - size) / 2
+                )
+                paste(
+                    picture,
+                    self.things[name],
+                    lens.pixel_from_base(pose) @ placement.bearing.base_from_camera() @ card_from_cutout,
+                )
 
     def _free_placement(self, name: str, taken: dict[str, Placement]) -> Placement:
         """Clear of the others and of the thing's own old place, or as nearly so as can be found."""
@@ -78,10 +86,16 @@ class World:
         return best
 
 
-def build_world(seed: int, panorama: Path | None = None, cutouts: Path | None = None, move_period_s: float = MOVE_PERIOD_S) -> World:
+def build_world(
+    seed: int, panorama: Path | None = None, cutouts: Path | None = None, move_period_s: float = MOVE_PERIOD_S
+) -> World:
     """The built-in room and things, unless files replace them."""
     room_rng, things_rng, moves_rng = np.random.default_rng(seed).spawn(3)
-    things = _load_things(cutouts, things_rng) if cutouts else {kind: draw_thing(things_rng, kind) for kind in _BUILT_IN_KINDS}
+    things = (
+        _load_things(cutouts, things_rng)
+        if cutouts
+        else {kind: draw_thing(things_rng, kind) for kind in _BUILT_IN_KINDS}
+    )
     if panorama:
         return World(_load_panorama(panorama), things, _anywhere, moves_rng, move_period_s)
     return World(draw_room(room_rng), things, _on_a_ledge, moves_rng, move_period_s)
@@ -103,7 +117,9 @@ def _load_panorama(path: Path) -> Array:
     panorama = opaque(load_picture(path))
     width, height = size_wh(panorama)
     if abs(width / height - 2) > 0.05:
-        raise FovealError(f"{path}: a panorama must be equirectangular, twice as wide as it is high, not {width}x{height}")
+        raise FovealError(
+            f"{path}: a panorama must be equirectangular, twice as wide as it is high, not {width}x{height}"
+        )
     return resized(panorama, min(1.0, _MAX_PANORAMA_WIDTH_PX / width))[0]
 
 

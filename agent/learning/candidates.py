@@ -44,10 +44,15 @@ def from_clique(clique: Clique, scene: Scene, kept: dict[int, Scene]) -> Candida
     old_from_new = _aligned(scene, hull, old, clique.old_from_new())
     if old_from_new is None:
         return None
-    pair = [Sighting(scene, np.eye(3), hull, 0), Sighting(old, old_from_new, carry(old_from_new, hull).astype(np.float32), 0)]
+    pair = [
+        Sighting(scene, np.eye(3), hull, 0),
+        Sighting(old, old_from_new, carry(old_from_new, hull).astype(np.float32), 0),
+    ]
     if pair[0].is_same_placement(pair[1]):
         return None
-    found = segment(pair, kept.values(), max(_FIRST_WINDOW_PX * min(1.0, np.ptp(hull, axis=0).max() / 60), window_for(pair[0])))
+    found = segment(
+        pair, kept.values(), max(_FIRST_WINDOW_PX * min(1.0, np.ptp(hull, axis=0).max() / 60), window_for(pair[0]))
+    )
     return found and _built(found, kept)
 
 
@@ -71,7 +76,9 @@ def _aligned(scene: Scene, hull: Array, other: Scene, other_from_scene: Array) -
     unit_from_crop = unit_frame(mask[crop])
     template = build_template(np.dstack([scene.picture[crop], mask[crop]]), unit_from_crop, outlined=False)
     view = View(join_glances([]), template, (width, height), unit_from_crop @ similarity(shift=(-x, -y)))
-    (claim,) = verify(Library([view]), other.pyramid(), [(view, other_from_scene @ np.linalg.inv(view.unit_from_object))], 0)
+    (claim,) = verify(
+        Library([view]), other.pyramid(), [(view, other_from_scene @ np.linalg.inv(view.unit_from_object))], 0
+    )
     if claim.log_odds < -2:
         return None
     # So few pixels cannot fix the perspective, which would go badly wrong beyond them.

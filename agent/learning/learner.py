@@ -8,7 +8,7 @@ import numpy as np
 from ...drivers.arrays import Array
 from ...drivers.retina.pyramid import Pyramid
 from ..matching.library import Library
-from ..matching.recogniser import compete, overlap, recognise
+from ..matching.recogniser import compete, recognise
 from ..matching.views import View
 from ..memory.memory import Memory
 from . import candidates, scenes
@@ -71,8 +71,13 @@ class Learner:
         provisional = {thing.view: thing for thing in self._things if thing.object_id is None and thing.view}
         if tuple(provisional) != self._provisional_library.views:
             self._provisional_library = Library(list(provisional))
-        seen = [(self._thing_with_id(knowledge.owner(c.view).id), c) for c in compete(recognise(knowledge.library, pyramid, scene.glances))]
-        seen += [(provisional[c.view], c) for c in compete(recognise(self._provisional_library, pyramid, scene.glances))]
+        seen = [
+            (self._thing_with_id(knowledge.owner(c.view).id), c)
+            for c in compete(recognise(knowledge.library, pyramid, scene.glances))
+        ]
+        seen += [
+            (provisional[c.view], c) for c in compete(recognise(self._provisional_library, pyramid, scene.glances))
+        ]
         moved: dict[_Thing, None] = {}
         for thing, claim in seen:
             sighting = Sighting.of(scene, claim)
@@ -86,7 +91,9 @@ class Learner:
     def _discover(self, scene: Scene, vertices: Vertices) -> None:
         """Learns only from what is unexplained (thesis 5.5)."""
         for clique in find_cliques(likeliest(vertices[~self._is_explained(scene, vertices.new)]), _CLIQUES_PER_SCENE):
-            if self._is_explained(scene, clique.vertices.new).mean() < 0.5 and (candidate := candidates.from_clique(clique, scene, self._kept)):
+            if self._is_explained(scene, clique.vertices.new).mean() < 0.5 and (
+                candidate := candidates.from_clique(clique, scene, self._kept)
+            ):
                 thing = _Thing(None, candidate.view, candidate.sightings, candidate.placements)
                 self._things.append(thing)
                 self._reconsider(thing)

@@ -38,7 +38,12 @@ def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float) 
     centre = (reference.hull.min(0) + reference.hull.max(0)) / 2
     window_from_scene = similarity(scale=_SIDE / window_px, shift=_SIDE / 2 - centre * _SIDE / window_px)
     window_from_object = window_from_scene @ reference.scene_from_object
-    core = cv2.fillConvexPoly(np.zeros(_WINDOW_WH, np.uint8), carry(window_from_scene, reference.hull).round().astype(np.int32), (1,)) > 0
+    core = (
+        cv2.fillConvexPoly(
+            np.zeros(_WINDOW_WH, np.uint8), carry(window_from_scene, reference.hull).round().astype(np.int32), (1,)
+        )
+        > 0
+    )
     ring = ~(cv2.dilate(core.astype(np.uint8), _disc(12)) > 0)
 
     log_odds = np.full(_WINDOW_WH, -0.6, np.float32)
@@ -57,16 +62,26 @@ def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float) 
             is_elsewhere = chance < 0.6
             chance = min(chance, 0.7)
             if change is not None or is_elsewhere:
-                log_odds += np.nan_to_num((1 - differs) * np.log(_AGREEMENT_ON_OBJECT / chance) + differs * np.log((1 - _AGREEMENT_ON_OBJECT) / (1 - chance)))
+                log_odds += np.nan_to_num(
+                    (1 - differs) * np.log(_AGREEMENT_ON_OBJECT / chance)
+                    + differs * np.log((1 - _AGREEMENT_ON_OBJECT) / (1 - chance))
+                )
         if change is not None:
             log_odds += np.nan_to_num(3.0 * change - 1.7)
         moved += change is not None
         placements += change is not None or (is_elsewhere and not is_place_known)
 
     mask = _blob_at(core, cv2.GaussianBlur(np.where(own.valid, log_odds, -3), (0, 0), 1.0) > 0)
-    if placements < 2 or mask is None or mask.sum() * (window_px / _SIDE) ** 2 < _MIN_AREA_PX or not _stands_out(mask, own):
+    if (
+        placements < 2
+        or mask is None
+        or mask.sum() * (window_px / _SIDE) ** 2 < _MIN_AREA_PX
+        or not _stands_out(mask, own)
+    ):
         return None
-    return Segmentation(reference, _snapped_to_edges(mask, reference.scene.picture, window_from_scene), placements, moved)
+    return Segmentation(
+        reference, _snapped_to_edges(mask, reference.scene.picture, window_from_scene), placements, moved
+    )
 
 
 def window_for(sighting: Sighting) -> float:
@@ -81,8 +96,16 @@ def clearest_first(sightings: list[Sighting]) -> list[Sighting]:
     scale = side / window_for(first) * 1.4
     window_from_scene = similarity(scale=scale, shift=side / 2 - first.hull.mean(0) * scale)
     window_from_object = window_from_scene @ first.scene_from_object
-    core = cv2.fillConvexPoly(np.zeros((side, side), np.uint8), carry(window_from_scene, first.hull).astype(np.int32), (1,)) > 0
-    patches = [cut_patch(s.scene.picture, window_from_object @ np.linalg.inv(s.scene_from_object), (side, side)) for s in sightings]
+    core = (
+        cv2.fillConvexPoly(
+            np.zeros((side, side), np.uint8), carry(window_from_scene, first.hull).astype(np.int32), (1,)
+        )
+        > 0
+    )
+    patches = [
+        cut_patch(s.scene.picture, window_from_object @ np.linalg.inv(s.scene_from_object), (side, side))
+        for s in sightings
+    ]
     agreement = np.zeros(len(sightings))
     for one, other in zip(*np.triu_indices(len(sightings), 1), strict=True):
         agreement[[one, other]] += np.nansum(1 - difference(patches[one], patches[other], core))
@@ -98,12 +121,19 @@ def _change_of_place(
 ) -> tuple[Array | None, bool]:
     """How the window differs from views of the same spot without the thing, if any; and whether the place is known."""
     scene, centre = sighting.scene, sighting.hull.mean(0, keepdims=True)
-    others = [other for other in kept if other is not scene and other.place == scene.place and other.shows(scene, centre)[0]]
+    others = [
+        other for other in kept if other is not scene and other.place == scene.place and other.shows(scene, centre)[0]
+    ]
     # Spread over time, since the thing may have stood there for long.
-    others = [others[index] for index in np.unique(np.linspace(0, len(others) - 1, min(len(others), _MAX_VIEWS_OF_PLACE)).astype(int))]
+    others = [
+        others[index]
+        for index in np.unique(np.linspace(0, len(others) - 1, min(len(others), _MAX_VIEWS_OF_PLACE)).astype(int))
+    ]
     changes, is_known = [], scene.place == HEAD_PLACE
     for other in others:
-        differs = difference(patch, cut_patch(other.picture, window_from_scene @ scene.from_scene(other), _WINDOW_WH), ring, strictness=2)
+        differs = difference(
+            patch, cut_patch(other.picture, window_from_scene @ scene.from_scene(other), _WINDOW_WH), ring, strictness=2
+        )
         around = mean_over(differs, ring & patch.valid, 0.3)
         if around < 0.35:
             is_known = True
@@ -120,7 +150,9 @@ def _disc(radius: int) -> Array:
 
 def _blob_at(core: Array, likely: Array) -> Array | None:
     """The connected piece that covers most of the core, smoothed and with its holes filled."""
-    smooth = cv2.morphologyEx(cv2.morphologyEx(likely.astype(np.uint8), cv2.MORPH_CLOSE, _disc(2)), cv2.MORPH_OPEN, _disc(2))
+    smooth = cv2.morphologyEx(
+        cv2.morphologyEx(likely.astype(np.uint8), cv2.MORPH_CLOSE, _disc(2)), cv2.MORPH_OPEN, _disc(2)
+    )
     contours, _ = cv2.findContours(smooth, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     blobs = [cv2.drawContours(np.zeros_like(smooth), [contour], -1, (1,), cv2.FILLED) for contour in contours]
     best = max(blobs, key=lambda blob: int(blob[core].sum()), default=None)
@@ -146,7 +178,15 @@ def _snapped_to_edges(mask: Array, picture: Array, window_from_scene: Array) -> 
     crop = np.s_[y : y + height, x : x + width]
     window = warped(picture, window_from_scene, _WINDOW_WH, cv2.BORDER_REPLICATE)
     cv2.setRNGSeed(0)  # of this thread; the colour models start from random centres
-    labels[crop] = cv2.grabCut(window[crop].copy(), labels[crop].copy(), (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 1, cv2.GC_INIT_WITH_MASK)[0]
+    labels[crop] = cv2.grabCut(
+        window[crop].copy(),
+        labels[crop].copy(),
+        (0, 0, 0, 0),
+        np.zeros((1, 65)),
+        np.zeros((1, 65)),
+        1,
+        cv2.GC_INIT_WITH_MASK,
+    )[0]
     snapped = _blob_at(mask > 0, labels % 2 == 1)
     soft = cv2.GaussianBlur(255 * (mask if snapped is None else snapped), (0, 0), 0.8)
     return 255 * (warped(soft, np.linalg.inv(window_from_scene), size_wh(picture)) > 127).astype(np.uint8)

@@ -53,16 +53,23 @@ class PartClusters:
         rows = instances = np.empty(0, np.int64)
         if len(self._instances):
             known, starts, sizes = np.unique(self._clusters, return_index=True, return_counts=True)
-            likeness, nearest = KeyIndex(self._instances.keys[starts], exact=True).nearest(glances.keys, _PROTOTYPES_CONSULTED)
+            likeness, nearest = KeyIndex(self._instances.keys[starts], exact=True).nearest(
+                glances.keys, _PROTOTYPES_CONSULTED
+            )
             clusters = np.where(likeness[:, 0] > _CLUSTER_LIKENESS, known[nearest[:, 0]], clusters)
             rows, rank = np.nonzero(likeness > _MIN_LIKENESS - 0.1)
             starts, sizes = starts[nearest[rows, rank]], sizes[nearest[rows, rank]]
             rows, instances = np.repeat(rows, sizes), np.repeat(starts, sizes) + _counted(sizes)
         ranks = np.einsum("ij,ij->i", glances.keys[rows], self._instances.keys[instances])
-        vertices = Vertices(rows, self._scenes[instances], glances.fixations[rows], self._instances.fixations[instances], ranks)
+        vertices = Vertices(
+            rows, self._scenes[instances], glances.fixations[rows], self._instances.fixations[instances], ranks
+        )
 
         self._instances = join_glances([self._instances, glances])
-        self._scenes, self._clusters = np.append(self._scenes, np.full(len(glances), scene)), np.append(self._clusters, clusters)
+        self._scenes, self._clusters = (
+            np.append(self._scenes, np.full(len(glances), scene)),
+            np.append(self._clusters, clusters),
+        )
         self._keep(np.argsort(self._clusters, kind="stable"))
         return vertices[ranks > _MIN_LIKENESS]
 

@@ -22,7 +22,10 @@ class Patch:
 def cut_patch(picture: Array, patch_from_picture: Array, size: tuple[int, int]) -> Patch:
     colours = cv2.GaussianBlur(warped(picture, patch_from_picture, size, cv2.BORDER_REPLICATE), (0, 0), 0.8)
     whole = np.ones(size_wh(picture)[::-1], np.uint8)
-    return Patch(cv2.LUT(colours, _LOG_OF_LEVEL), cv2.warpPerspective(whole, patch_from_picture, size, flags=cv2.INTER_NEAREST) > 0)
+    return Patch(
+        cv2.LUT(colours, _LOG_OF_LEVEL),
+        cv2.warpPerspective(whole, patch_from_picture, size, flags=cv2.INTER_NEAREST) > 0,
+    )
 
 
 def difference(one: Patch, other: Patch, lit_alike: Array, strictness: float = 1.0) -> Array:

@@ -48,12 +48,17 @@ class Scene:
         return within & (self.place == other.place)
 
 
+def shrunk(picture: Array, pixel_from_base: Array | None) -> tuple[Array, Array | None]:
+    """A copy small enough to keep; callers may reuse their own buffer."""
+    small, small_from_picture = resized(picture, min(1.0, (_MAX_PIXELS / picture[..., 0].size) ** 0.5))
+    return small, None if pixel_from_base is None else small_from_picture @ pixel_from_base
+
+
 def new_scene(number: int, picture: Array, pixel_from_base: Array | None) -> Scene:
     """A scene not yet glanced at. Without a head it begins as a place of its own."""
-    small, small_from_picture = resized(picture, min(1.0, (_MAX_PIXELS / picture[..., 0].size) ** 0.5))
     if pixel_from_base is None:
-        return Scene(number, small, number, np.eye(3))
-    return Scene(number, small, HEAD_PLACE, np.linalg.inv(small_from_picture @ pixel_from_base))
+        return Scene(number, picture, number, np.eye(3))
+    return Scene(number, picture, HEAD_PLACE, np.linalg.inv(pixel_from_base))
 
 
 def glance_over(pyramid: Pyramid) -> Glances:
@@ -79,7 +84,10 @@ def join_moved_camera(scene: Scene, vertices: Vertices, kept: dict[int, Scene]) 
         old_from_new, fits = cv2.findHomography(new, old, cv2.USAC_DEFAULT, 2.5, maxIters=500)
         if old_from_new is None or len(fitting := new[fits.ravel() > 0]) < _MIN_PLACE_MATCHES:
             continue
-        if cv2.contourArea(cv2.convexHull(fitting)) > _MIN_PLACE_SPREAD * scene.picture[..., 0].size and np.linalg.det(old_from_new) > 0:
+        if (
+            cv2.contourArea(cv2.convexHull(fitting)) > _MIN_PLACE_SPREAD * scene.picture[..., 0].size
+            and np.linalg.det(old_from_new) > 0
+        ):
             has_moved = np.median(np.linalg.norm(carry(old_from_new, fitting) - fitting, axis=1)) > 0.7
             scene.place = kept[number].place
             scene.place_from_scene = kept[number].place_from_scene @ (old_from_new if has_moved else np.eye(3))
@@ -97,7 +105,9 @@ def is_news(scene: Scene, kept: dict[int, Scene]) -> bool:
         if other.shows(scene, probes).any():
             old = _thumbnail(scene, other, scene.from_scene(other))
             changed = np.where(np.isnan(changed), difference(new, old, new.valid), changed)
-    return bool(np.isnan(changed).mean() > 0.15 or cv2.erode((changed > 0.5).astype(np.uint8), np.ones((2, 2))).sum() > 3)
+    return bool(
+        np.isnan(changed).mean() > 0.15 or cv2.erode((changed > 0.5).astype(np.uint8), np.ones((2, 2))).sum() > 3
+    )
 
 
 def without_the_place(scene: Scene, vertices: Vertices, kept: dict[int, Scene]) -> Vertices:
@@ -108,7 +118,12 @@ def without_the_place(scene: Scene, vertices: Vertices, kept: dict[int, Scene]) 
         if other.place == scene.place and other is not scene:
             own = vertices[vertices.scenes == other.number]
             is_there = np.zeros(len(points), bool)
-            is_there[own.glances[np.linalg.norm(carry(other.from_scene(scene), own.new[:, :2]) - own.old[:, :2], axis=1) < _SAME_SPOT_PX]] = True
+            is_there[
+                own.glances[
+                    np.linalg.norm(carry(other.from_scene(scene), own.new[:, :2]) - own.old[:, :2], axis=1)
+                    < _SAME_SPOT_PX
+                ]
+            ] = True
             is_shown = other.shows(scene, points)
             times_shown += is_shown
             times_there += is_there

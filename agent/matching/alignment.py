@@ -11,8 +11,22 @@ import numpy as np
 from ...drivers.arrays import Array, inlined, kernel
 from ...drivers.retina.pyramid import level_for, tap
 from .reading import (
-    AGREEMENT, EDGE_ENERGY, GAIN, MEAN_AGREEMENT, MEAN_ERROR, NOISE_ENERGY, PRODUCT, PULL, SEEN, SEEN_ENERGY,
-    colour_agreement, distance_squared, is_within, project, radius_px, shear,
+    AGREEMENT,
+    EDGE_ENERGY,
+    GAIN,
+    MEAN_AGREEMENT,
+    MEAN_ERROR,
+    NOISE_ENERGY,
+    PRODUCT,
+    PULL,
+    SEEN,
+    SEEN_ENERGY,
+    colour_agreement,
+    distance_squared,
+    is_within,
+    project,
+    radius_px,
+    shear,
 )
 from .templates import BLUR_PER_SPACING, CENTRE, ENERGY, MEAN_SLOPE_X, MEAN_SLOPE_Y, OWN_PULL, TENSOR
 
@@ -25,7 +39,9 @@ _OVERSHOOT = 1.3  # slopes that only half match the scene's make every step too 
 
 
 @inlined
-def _add_constraint(system: Array, u: float, v: float, xx: float, xy: float, yy: float, pull_x: float, pull_y: float) -> None:
+def _add_constraint(
+    system: Array, u: float, v: float, xx: float, xy: float, yy: float, pull_x: float, pull_y: float
+) -> None:
     """Adds a wish for the point (u, v) to move by d, where [[xx, xy], [xy, yy]] d = pull. `system` is (8, 9)."""
     along_x = (1.0, 0.0, u, -v, u, v, -u * u, -u * v)
     along_y = (0.0, 1.0, v, u, -v, u, -u * v, -v * v)
@@ -37,7 +53,9 @@ def _add_constraint(system: Array, u: float, v: float, xx: float, xy: float, yy:
 
 
 @kernel
-def pull_on_colours(cells: Array, readings: Array, light: Array, spacing: float, mean_weight: float, system: Array) -> None:
+def pull_on_colours(
+    cells: Array, readings: Array, light: Array, spacing: float, mean_weight: float, system: Array
+) -> None:
     """`mean_weight` is the say of the cells' means, which reach far but are misled by shading."""
     gain = light[GAIN]
     error, total = 0.0, 1e-6
@@ -70,7 +88,9 @@ def pull_on_colours(cells: Array, readings: Array, light: Array, spacing: float,
 
 
 @kernel
-def pull_on_outline(values: Array, layout: Array, outline: Array, light: Array, spacing: float, pose: Array, system: Array) -> None:
+def pull_on_outline(
+    values: Array, layout: Array, outline: Array, light: Array, spacing: float, pose: Array, system: Array
+) -> None:
     """Draws each outline point to where the colour is halfway between inside and outside, whatever the outside is."""
     level = level_for(layout, BLUR_PER_SPACING * spacing * radius_px(pose))
     for n in range(len(outline)):
@@ -86,10 +106,14 @@ def pull_on_outline(values: Array, layout: Array, outline: Array, light: Array, 
         # From -0.5 where the middle has the outside's colour to 0.5 where it has the inside's.
         inwardness = (distance_squared(middle, outside) - distance_squared(middle, inside)) / (2 * step + 1e-3)
         shift = 1.5 * spacing * min(max(inwardness, -0.6), 0.6)
-        weight = step / (step + EDGE_ENERGY) * colour_agreement(inside, (outline[n, 4], outline[n, 5], outline[n, 6]), light)
+        weight = (
+            step / (step + EDGE_ENERGY) * colour_agreement(inside, (outline[n, 4], outline[n, 5], outline[n, 6]), light)
+        )
         weight /= (_OUTLINE_SPREAD * spacing) ** 2
         along_u, along_v = weight * normal_u, weight * normal_v
-        _add_constraint(system, u, v, along_u * normal_u, along_u * normal_v, along_v * normal_v, along_u * shift, along_v * shift)
+        _add_constraint(
+            system, u, v, along_u * normal_u, along_u * normal_v, along_v * normal_v, along_u * shift, along_v * shift
+        )
 
 
 @kernel
@@ -112,7 +136,12 @@ def take_step(system: Array, spacing: float, pose: Array) -> float:
     """Solves the system and moves the pose. Returns the size of the move, in spacings."""
     stretch = shear(pose)
     for row, (now, spread) in enumerate(
-        ((stretch.real, _SHEAR_SPREAD), (stretch.imag, _SHEAR_SPREAD), (pose[2, 0], _PERSPECTIVE_SPREAD), (pose[2, 1], _PERSPECTIVE_SPREAD))
+        (
+            (stretch.real, _SHEAR_SPREAD),
+            (stretch.imag, _SHEAR_SPREAD),
+            (pose[2, 0], _PERSPECTIVE_SPREAD),
+            (pose[2, 1], _PERSPECTIVE_SPREAD),
+        )
     ):
         system[4 + row, 4 + row] += 1 / spread**2
         system[4 + row, 8] -= now / spread**2

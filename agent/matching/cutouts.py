@@ -39,7 +39,9 @@ def trimmed(cutout: Array) -> tuple[Array, Array]:
 def _crop(picture: Array, box_xywh: tuple[int, int, int, int]) -> Array:
     (x, y, width, height), (picture_width, picture_height) = box_xywh, size_wh(picture)
     if min(x, y) < 0 or min(width, height) <= 0 or x + width > picture_width or y + height > picture_height:
-        raise FovealError(f"the box {x},{y},{width},{height} does not lie within its {picture_width}x{picture_height} pixels")
+        raise FovealError(
+            f"the box {x},{y},{width},{height} does not lie within its {picture_width}x{picture_height} pixels"
+        )
     return picture[y : y + height, x : x + width]
 
 

@@ -8,8 +8,22 @@ from ...drivers.arrays import Array, inlined, kernel
 from ...drivers.retina.pyramid import level_for, tap
 from .parts import coincide
 from .reading import (
-    AGREEMENT, BRIGHTNESS_GAIN, EDGE_ENERGY, GAIN, MEAN_AGREEMENT, NOISE_ENERGY, PRODUCT, SEEN, SEEN_ENERGY, SEEN_MEAN,
-    colour_agreement, distance_squared, is_within, project, radius_px, shear,
+    AGREEMENT,
+    BRIGHTNESS_GAIN,
+    EDGE_ENERGY,
+    GAIN,
+    MEAN_AGREEMENT,
+    NOISE_ENERGY,
+    PRODUCT,
+    SEEN,
+    SEEN_ENERGY,
+    SEEN_MEAN,
+    colour_agreement,
+    distance_squared,
+    is_within,
+    project,
+    radius_px,
+    shear,
 )
 from .templates import BLUR_PER_SPACING, CENTRE, ENERGY, MASS, MEAN
 
@@ -125,7 +139,9 @@ def weigh_cells(cells: Array, readings: Array, light: Array, pose: Array, eviden
 
 
 @kernel
-def weigh_outline(values: Array, layout: Array, outline: Array, light: Array, spacing: float, pose: Array, evidence: Array) -> None:
+def weigh_outline(
+    values: Array, layout: Array, outline: Array, light: Array, spacing: float, pose: Array, evidence: Array
+) -> None:
     """Fills the rest of IMAGE_EVIDENCE: is there an edge along the outline, with the object's colour inside it?"""
     level = level_for(layout, BLUR_PER_SPACING * spacing * radius_px(pose))
     edge = coloured_edge = 0.0
@@ -149,7 +165,13 @@ def weigh_outline(values: Array, layout: Array, outline: Array, light: Array, sp
 
 @kernel
 def weigh_context(
-    seen: Array, seen_keys: Array, parts: Array, part_keys: Array, part_starts: Array, views: Array, unit_from_scene: Array
+    seen: Array,
+    seen_keys: Array,
+    parts: Array,
+    part_keys: Array,
+    part_starts: Array,
+    views: Array,
+    unit_from_scene: Array,
 ) -> Array:
     """(hypotheses, CONTEXT_EVIDENCE): the paper's associated-model evidence, with parts as the associated models."""
     evidence = np.zeros((len(views), _CONTEXT_COLUMNS), np.float32)

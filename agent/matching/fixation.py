@@ -16,7 +16,15 @@ _EVIDENCE_COLUMNS = len(IMAGE_EVIDENCE)
 
 @kernel
 def fixate(
-    values: Array, layout: Array, cells: Array, stage_starts: Array, outlines: Array, stage: int, views: Array, poses: Array, anchors: Array
+    values: Array,
+    layout: Array,
+    cells: Array,
+    stage_starts: Array,
+    outlines: Array,
+    stage: int,
+    views: Array,
+    poses: Array,
+    anchors: Array,
 ) -> Array:
     """Moves `poses` in place and returns (hypotheses, IMAGE_EVIDENCE).
 

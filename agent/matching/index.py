@@ -14,7 +14,9 @@ class KeyIndex:
     def __init__(self, keys: Array, *, exact: bool = False) -> None:
         self._index = faiss.IndexFlatIP(KEY_SIZE)
         if len(keys) > _EXACT_UP_TO and not exact:
-            self._index = faiss.IndexIVFFlat(self._index, KEY_SIZE, int(2 * np.sqrt(len(keys))), faiss.METRIC_INNER_PRODUCT)
+            self._index = faiss.IndexIVFFlat(
+                self._index, KEY_SIZE, int(2 * np.sqrt(len(keys))), faiss.METRIC_INNER_PRODUCT
+            )
             self._index.cp.niter = 4
             self._index.cp.min_points_per_centroid = 1
             self._index.cp.max_points_per_centroid = 32

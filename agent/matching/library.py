@@ -37,12 +37,16 @@ class Library:
 
     def propose(self, glances: Glances, most: int) -> Hypotheses:
         likeness, rows = self._index.nearest(glances.keys, _MATCHES_PER_GLANCE)
-        return propose_poses(glances.fixations, rows, match_weights(likeness), self._parts.fixations, self._owners, most)
+        return propose_poses(
+            glances.fixations, rows, match_weights(likeness), self._parts.fixations, self._owners, most
+        )
 
     def image_evidence(self, pyramid: Pyramid, stage: int, hypotheses: Hypotheses) -> Array:
         """Aligns the hypotheses' poses, in place, at one stage."""
         templates = self._cells, self._stage_starts, self._outlines
-        return fixate(pyramid.values, pyramid.layout, *templates, stage, hypotheses.views, hypotheses.poses, hypotheses.anchors)
+        return fixate(
+            pyramid.values, pyramid.layout, *templates, stage, hypotheses.views, hypotheses.poses, hypotheses.anchors
+        )
 
     def context_evidence(self, glances: Glances, hypotheses: Hypotheses) -> Array:
         parts = self._parts.fixations, self._parts.keys, self._part_starts

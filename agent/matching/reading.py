@@ -74,7 +74,9 @@ def colour_agreement(seen: tuple[float, float, float], expected: tuple[float, fl
     """1 for the expected colour under this light, falling to 0; brighter colours get more slack for shading."""
     gain = light[GAIN]
     brightness_error = seen[0] / gain - expected[0] - light[OFFSET]
-    colour_error = (seen[1] / gain - expected[1] - light[OFFSET + 1]) ** 2 + (seen[2] / gain - expected[2] - light[OFFSET + 2]) ** 2
+    colour_error = (seen[1] / gain - expected[1] - light[OFFSET + 1]) ** 2 + (
+        seen[2] / gain - expected[2] - light[OFFSET + 2]
+    ) ** 2
     return float(1 / (1 + (brightness_error**2 + 2 * colour_error) / (12 + 0.12 * expected[0]) ** 2))
 
 
@@ -144,9 +146,15 @@ def fit_light(cells: Array, readings: Array, light: Array) -> None:
         for n in range(len(cells)):
             if readings[n, SEEN] == 0:
                 continue
-            both = cells[n, ENERGY] + cells[n, ENERGY + 1] + (readings[n, SEEN_ENERGY] + readings[n, SEEN_ENERGY + 1]) / gain**2
+            both = (
+                cells[n, ENERGY]
+                + cells[n, ENERGY + 1]
+                + (readings[n, SEEN_ENERGY] + readings[n, SEEN_ENERGY + 1]) / gain**2
+            )
             noise = NOISE_ENERGY * (1 + 1 / gain**2)
-            readings[n, AGREEMENT] = (2 * (readings[n, PRODUCT] + readings[n, PRODUCT + 1]) / gain + noise) / (both + noise)
+            readings[n, AGREEMENT] = (2 * (readings[n, PRODUCT] + readings[n, PRODUCT + 1]) / gain + noise) / (
+                both + noise
+            )
             seen = (readings[n, SEEN_MEAN], readings[n, SEEN_MEAN + 1], readings[n, SEEN_MEAN + 2])
             expected = (cells[n, MEAN], cells[n, MEAN + 1], cells[n, MEAN + 2])
             readings[n, MEAN_AGREEMENT] = colour_agreement(seen, expected, light)

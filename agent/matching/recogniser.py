@@ -60,16 +60,26 @@ def survey(pyramid: Pyramid) -> Glances:
 
 
 def recognise(
-    library: Library, pyramid: Pyramid, glances: Glances, hypotheses: int = HYPOTHESES, min_log_odds: float = ACCEPTED_LOG_ODDS
+    library: Library,
+    pyramid: Pyramid,
+    glances: Glances,
+    hypotheses: int = HYPOTHESES,
+    min_log_odds: float = ACCEPTED_LOG_ODDS,
 ) -> list[Claim]:
     """The claims that hold, surest first. They may overlap; see `compete`."""
     alive = library.propose(glances, hypotheses)
     for stage, (screen, share) in enumerate(zip(SCREENS, _SURVIVING_SHARES, strict=True)):
-        log_odds = shipped_network(screen)(screen_inputs(library.image_evidence(pyramid, stage, alive), alive.votes))[:, 0]
+        log_odds = shipped_network(screen)(screen_inputs(library.image_evidence(pyramid, stage, alive), alive.votes))[
+            :, 0
+        ]
         kept = np.argsort(-log_odds)[: np.count_nonzero(log_odds > _HOPELESS_LOG_ODDS)]
-        alive = alive[kept[_is_first_of_its_pose(alive.views[kept], alive.poses[kept])][: math.ceil(share * hypotheses)]]
+        alive = alive[
+            kept[_is_first_of_its_pose(alive.views[kept], alive.poses[kept])][: math.ceil(share * hypotheses)]
+        ]
     image = library.image_evidence(pyramid, len(SCREENS), alive)
-    return _claims(library, alive, verdict_inputs(image, alive.votes, library.context_evidence(glances, alive)), min_log_odds)
+    return _claims(
+        library, alive, verdict_inputs(image, alive.votes, library.context_evidence(glances, alive)), min_log_odds
+    )
 
 
 def verify(library: Library, pyramid: Pyramid, poses: list[tuple[View, Array]], first_stage: int) -> list[Claim]:

@@ -53,7 +53,9 @@ def build_template(cutout: Array, unit_from_picture: Array, *, outlined: bool) -
     lattices = [_Lattice(cutout, unit_from_picture, spacing) for spacing in STAGE_SPACINGS]
     stages = [lattice.cells() for lattice in lattices]
     outline = lattices[-1].outline() if outlined else np.zeros((OUTLINE_POINTS, 7))
-    hull = carry(unit_from_picture, cv2.convexHull(cv2.findNonZero((cutout[..., 3] > 127).astype(np.uint8))).reshape(-1, 2))
+    hull = carry(
+        unit_from_picture, cv2.convexHull(cv2.findNonZero((cutout[..., 3] > 127).astype(np.uint8))).reshape(-1, 2)
+    )
     return Template(
         cells=np.concatenate(stages).astype(np.float32),
         stage_ends=np.cumsum([len(stage) for stage in stages]),
@@ -73,7 +75,9 @@ class _Lattice:
         self._unit_from_grid = similarity(scale=spacing / _OVERSAMPLING, shift=origin)
         grid_from_picture = np.linalg.inv(self._unit_from_grid) @ unit_from_picture
         premultiplied = cv2.cvtColor(cutout, cv2.COLOR_RGBA2mRGBA)
-        sharp = warped(premultiplied, grid_from_picture, tuple((samples_xy * _OVERSAMPLING).tolist())).astype(np.float32)
+        sharp = warped(premultiplied, grid_from_picture, tuple((samples_xy * _OVERSAMPLING).tolist())).astype(
+            np.float32
+        )
         blurred = cv2.GaussianBlur(sharp, (0, 0), BLUR_PER_SPACING * _OVERSAMPLING)
         self._cover = blurred[..., 3] / 255
         self._colour = blurred[..., :3] @ OPPONENT_FROM_BGR.T / np.maximum(self._cover, 1e-3)[..., None]
@@ -122,7 +126,9 @@ class _Lattice:
         normals = -np.column_stack([slope_x[y, x], slope_y[y, x]])
         normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9
         points = np.column_stack([x, y]) + 0.5 * normals  # the contour runs through the last pixels inside
-        inside_x, inside_y = np.clip(points - 4 * normals, 0, np.subtract(size_wh(self._cover), 1)).round().astype(int).T
+        inside_x, inside_y = (
+            np.clip(points - 4 * normals, 0, np.subtract(size_wh(self._cover), 1)).round().astype(int).T
+        )
         is_inside = self._cover[inside_y, inside_x, None] > 0.3
         colours = np.where(is_inside, self._colour[inside_y, inside_x], self._colour[y, x])
         return np.column_stack([carry(self._unit_from_grid, points), normals, colours])

@@ -86,7 +86,9 @@ def _squared(number: complex) -> float:
 
 
 @kernel
-def _group(seen_at: Array, known_at: Array, weights: Array, glances: Array, owners: Array) -> tuple[Array, Array, Array, Array]:
+def _group(
+    seen_at: Array, known_at: Array, weights: Array, glances: Array, owners: Array
+) -> tuple[Array, Array, Array, Array]:
     """Matches come sorted by owner and, within one, by glance. Points and turns are complex numbers."""
     count = len(weights)
     seen, known, turns = np.empty(count, np.complex64), np.empty(count, np.complex64), np.empty(count, np.complex64)

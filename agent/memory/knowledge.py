@@ -27,7 +27,14 @@ class Model:
 
     def summary(self) -> KnownObject:
         parts = sum(len(view.parts) for view in self.views)
-        return KnownObject(id=self.id, label=self.label, origin=self.origin, views=len(self.views), parts=parts, sightings=self.sightings)
+        return KnownObject(
+            id=self.id,
+            label=self.label,
+            origin=self.origin,
+            views=len(self.views),
+            parts=parts,
+            sightings=self.sightings,
+        )
 
 
 class Knowledge:

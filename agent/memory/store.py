@@ -74,7 +74,10 @@ class Store:
             if not self._pragma("application_id"):
                 return []
             objects = self._db.execute("SELECT id, label, origin, sightings FROM objects ORDER BY id").fetchall()
-            return [Model(id=row[0], label=row[1], origin=row[2], sightings=row[3], views=self._views(row[0])) for row in objects]
+            return [
+                Model(id=row[0], label=row[1], origin=row[2], sightings=row[3], views=self._views(row[0]))
+                for row in objects
+            ]
 
     def become_writer(self) -> bool:
         """Returns whether another program wrote since `load`, which must then be called again."""
@@ -86,7 +89,9 @@ class Store:
             try:
                 self._lock.acquire()
             except Timeout:
-                raise FovealError(f"{self.path}: another Foveal program is writing to this memory; stop it first") from None
+                raise FovealError(
+                    f"{self.path}: another Foveal program is writing to this memory; stop it first"
+                ) from None
             return self._pragma("data_version") != self._loaded_data_version
 
     def add_object(self, label: str | None, origin: Origin, sightings: int, source: Source, view: View) -> Model:
@@ -126,7 +131,9 @@ class Store:
             elif application != APPLICATION_ID:
                 raise FovealError(f"{self.path}: not a Foveal memory")
             elif version != FORMAT_VERSION:
-                raise FovealError(f"{self.path}: memory format {version}, but this Foveal reads {FORMAT_VERSION}; upgrade Foveal")
+                raise FovealError(
+                    f"{self.path}: memory format {version}, but this Foveal reads {FORMAT_VERSION}; upgrade Foveal"
+                )
 
     def _views(self, object_id: int) -> tuple[View, ...]:
         columns = "id, box_width, box_height, feature_version, feature_crc32, features"
@@ -140,7 +147,9 @@ class Store:
             else:
                 query = "SELECT cutout, outlined, object_from_cutout FROM views WHERE id = ?"
                 cutout, outlined, matrix = self._db.execute(query, (row,)).fetchone()
-                self._rebuilt[row] = build_view(Source(decode_picture(cutout), bool(outlined), (width, height), np.array(json.loads(matrix))))
+                self._rebuilt[row] = build_view(
+                    Source(decode_picture(cutout), bool(outlined), (width, height), np.array(json.loads(matrix)))
+                )
                 views.append(self._rebuilt[row])
         return tuple(views)
 

@@ -10,7 +10,9 @@ from tqdm import trange
 from ..matching.networks import Network
 
 
-def fit(sizes: tuple[int, ...], batch_loss: Callable[[nn.Module], Tensor], *, steps: int, rate: float, seed: int) -> Network:
+def fit(
+    sizes: tuple[int, ...], batch_loss: Callable[[nn.Module], Tensor], *, steps: int, rate: float, seed: int
+) -> Network:
     torch.manual_seed(seed)
     dense = [nn.Linear(inputs, outputs) for inputs, outputs in pairwise(sizes)]
     model = nn.Sequential(*[module for layer in dense for module in (layer, nn.ReLU())][:-1])

@@ -26,7 +26,9 @@ _UNSURE = -1  # the right thing at a poor pose: its better twin wins anyway, so 
 
 def train_judges(*, rounds: int, steps: int, seed: int) -> dict[str, Network]:
     studio = Studio(np.random.default_rng(seed), stock=200)
-    batches = [batch for _ in trange(rounds, desc="Recognising", disable=None) for batch in _examples_from_one_round(studio)]
+    batches = [
+        batch for _ in trange(rounds, desc="Recognising", disable=None) for batch in _examples_from_one_round(studio)
+    ]
     return fit_judges([np.concatenate(column) for column in zip(*batches, strict=True)], steps=steps, seed=seed)
 
 
@@ -96,7 +98,9 @@ def _taught(studio: Studio, thing: Array) -> View:
     elif 0.2 < kind < 0.45:
         ragged = cv2.GaussianBlur(mask, (0, 0), 3) + 35 * artwork.clouds(rng, *size, (6, 6))
         mask, picture = 255 * (ragged > 127).astype(np.uint8), studio.photographed(picture)
-    return build_view(Source(np.dstack([picture, mask]), is_outlined, (width, height), np.linalg.inv(picture_from_thing)))
+    return build_view(
+        Source(np.dstack([picture, mask]), is_outlined, (width, height), np.linalg.inv(picture_from_thing))
+    )
 
 
 def _scene(studio: Studio, things: list[Array]) -> tuple[Array, list[tuple[int, Array]]]:
@@ -107,7 +111,9 @@ def _scene(studio: Studio, things: list[Array]) -> tuple[Array, list[tuple[int, 
         index = int(rng.integers(len(things)))
         centre = (np.array([cell % 3, cell // 3]) + rng.uniform(0.25, 0.75, 2)) * _SCENE_WH / (3, 2)
         long_side_px = np.exp(rng.uniform(5.3, 6.1) if is_close_up else rng.uniform(4.1, 5.4))
-        scene_from_thing = studio.placement(things[index], centre, long_side_px, tilt=rng.uniform(0, 0.11 if is_close_up else 0.06))
+        scene_from_thing = studio.placement(
+            things[index], centre, long_side_px, tilt=rng.uniform(0, 0.11 if is_close_up else 0.06)
+        )
         seen = studio.turned(things[index], 0.2)
         if rng.random() < (0.6 if is_close_up else 0.2):
             seen = studio.partly_changed(seen)
@@ -115,5 +121,11 @@ def _scene(studio: Studio, things: list[Array]) -> tuple[Array, list[tuple[int, 
         placed.append((index, scene_from_thing))
         if rng.random() < 0.15:
             cover, offset = studio.any_thing(), 0.35 * long_side_px * np.exp(2j * np.pi * rng.random())
-            paste(scene, cover, studio.placement(cover, centre + np.array([offset.real, offset.imag]), long_side_px * rng.uniform(0.4, 0.8)))
+            paste(
+                scene,
+                cover,
+                studio.placement(
+                    cover, centre + np.array([offset.real, offset.imag]), long_side_px * rng.uniform(0.4, 0.8)
+                ),
+            )
     return studio.photographed(scene), placed

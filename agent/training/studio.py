@@ -10,7 +10,18 @@ from ...drivers.planar import box_corners, paste, similarity, size_wh, warped
 from ...sim import artwork
 from ...sim.things import KINDS, draw_thing, inflated
 
-_PHOTOS = ("astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry", "camera", "brick", "gravel", "grass", "page")
+_PHOTOS = (
+    "astronaut",
+    "chelsea",
+    "coffee",
+    "rocket",
+    "immunohistochemistry",
+    "camera",
+    "brick",
+    "gravel",
+    "grass",
+    "page",
+)
 
 
 class Studio:
@@ -43,7 +54,9 @@ class Studio:
             lean = rng.normal(0, 15)
             for _ in range(rng.integers(0, 30)):
                 box = (tuple(rng.random(2) * size), tuple(np.exp(rng.uniform(1, 5.7, 2))), lean + rng.normal(0, 8))
-                artwork.fill(canvas, cv2.boxPoints(box), artwork.hsv(rng.normal(0.1, 0.2), rng.random() ** 3, rng.random()))
+                artwork.fill(
+                    canvas, cv2.boxPoints(box), artwork.hsv(rng.normal(0.1, 0.2), rng.random() ** 3, rng.random())
+                )
         for _ in range(rng.poisson(size[0] * size[1] / 60_000)):
             thing = self.any_thing()
             paste(canvas, thing, self.placement(thing, rng.random(2) * size, np.exp(rng.uniform(3.3, 5.3))))
@@ -65,7 +78,9 @@ class Studio:
         y, x = np.mgrid[:height, :width].astype(np.float32)
         turn_x, turn_y = rng.normal(0, spread_rad, 2) * (1, 0.3)
         seen = cv2.remap(thing, x - turn_x.item() * relief, y - turn_y.item() * relief, cv2.INTER_LINEAR)
-        seen[..., :3] = artwork.shaded(seen[..., :3].copy(), 1 + rng.uniform(0, 0.14) * artwork.clouds(rng, width, height, (3, 3)))
+        seen[..., :3] = artwork.shaded(
+            seen[..., :3].copy(), 1 + rng.uniform(0, 0.14) * artwork.clouds(rng, width, height, (3, 3))
+        )
         if rng.random() < 0.2:  # glare on a glossy surface
             veil = rng.uniform(0, 0.35) + rng.uniform(0, 0.25) * artwork.clouds(rng, width, height, (3, 3))
             seen[..., :3] += ((255 - seen[..., :3]) * np.clip(veil, 0, 0.9)[..., None]).astype(np.uint8)

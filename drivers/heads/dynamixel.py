@@ -19,7 +19,9 @@ _PLAIN, _STUFFED = b"\xff\xff\xfd", b"\xff\xff\xfd\xfd"
 _EMPTY_STATUS_BYTES = 11
 _SPEED_DEG_PER_S = 120  # the factory profile is a jump at full speed
 _ERRORS = ("failed", "bad instruction", "bad CRC", "out of range", "data too short", "beyond a limit", "access refused")
-_CRC_TABLE = [reduce(lambda c, _: (c << 1 ^ (0x8005 if c & 0x8000 else 0)) & 0xFFFF, range(8), byte << 8) for byte in range(256)]
+_CRC_TABLE = [
+    reduce(lambda c, _: (c << 1 ^ (0x8005 if c & 0x8000 else 0)) & 0xFFFF, range(8), byte << 8) for byte in range(256)
+]
 
 
 def crc16(data: bytes) -> int:
@@ -46,7 +48,9 @@ def packets_in(data: bytes) -> Iterator[tuple[Packet, int]]:
     start = data.find(_HEADER)
     while start >= 0:
         end = start + 7 + int.from_bytes(data[start + 5 : start + 7], "little")
-        if start + 10 <= end <= len(data) and crc16(data[start : end - 2]) == int.from_bytes(data[end - 2 : end], "little"):
+        if start + 10 <= end <= len(data) and crc16(data[start : end - 2]) == int.from_bytes(
+            data[end - 2 : end], "little"
+        ):
             body = data[start + 7 : end - 2].replace(_STUFFED, _PLAIN)
             yield Packet(data[start + 4], body[0], body[1:]), end
         start = data.find(_HEADER, start + 1)
@@ -67,7 +71,9 @@ class Dynamixel:
     def connect(self, ask: Ask) -> None:
         for servo in SERVO_IDS:
             if (mode := _read(ask, servo, OPERATING_MODE, 1)) != POSITION_MODE:
-                raise HeadFault(f"servo {servo} is in operating mode {mode}; set it to {POSITION_MODE}, position control")
+                raise HeadFault(
+                    f"servo {servo} is in operating mode {mode}; set it to {POSITION_MODE}, position control"
+                )
             _write(ask, servo, PROFILE_VELOCITY, 4, round(_SPEED_DEG_PER_S / DEG_PER_S_PER_VELOCITY_UNIT))
         self.stop(ask)
         for servo in SERVO_IDS:
@@ -99,7 +105,9 @@ def _exchange(ask: Ask, request: Packet, reply_size: int) -> bytes:
         for packet, _ in packets_in(received):
             if packet.instruction == STATUS and packet.servo == request.servo and packet.parameters:
                 if error := packet.parameters[0]:
-                    reason = _ERRORS[error - 1] if error <= len(_ERRORS) else "hardware alert; check its load and supply"
+                    reason = (
+                        _ERRORS[error - 1] if error <= len(_ERRORS) else "hardware alert; check its load and supply"
+                    )
                     raise HeadFault(f"servo {request.servo} reports: {reason}")
                 if len(packet.parameters) == 1 + reply_size:
                     return packet.parameters[1:]

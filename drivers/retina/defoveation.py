@@ -15,7 +15,12 @@ _MIN_RADIUS_PX = 0.71  # so that every field reaches a pixel centre
 
 
 def defoveate(
-    retina: Retina, values: Array, gaze_px: tuple[float, float], size_wh: tuple[int, int], kind: Kind = "average", scale: float = 1.0
+    retina: Retina,
+    values: Array,
+    gaze_px: tuple[float, float],
+    size_wh: tuple[int, int],
+    kind: Kind = "average",
+    scale: float = 1.0,
 ) -> Array:
     """Paints (fields, channels) values into a (height, width, channels) picture, NaN where no field reaches.
 

@@ -44,11 +44,15 @@ def foveate(retina: Retina, pyramid: Pyramid, gaze_px: tuple[float, float], prof
     """Each field is one tap, or a few, at the level whose blur suits it."""
     taps, routes = _plan(retina, profile, pyramid.base_step_px, len(pyramid.layout))
     picture = pyramid.picture
-    sums = _sum_taps(picture.reshape(-1), *size_wh(picture), pyramid.values, pyramid.layout, taps, routes, *map(float, gaze_px))
+    sums = _sum_taps(
+        picture.reshape(-1), *size_wh(picture), pyramid.values, pyramid.layout, taps, routes, *map(float, gaze_px)
+    )
     return _marked(retina, picture, gaze_px, sums[0] + sums[1] @ _BGR_FROM_OPPONENT.T)
 
 
-def foveate_exactly(retina: Retina, picture: Array, gaze_px: tuple[float, float], profile: Profile = "gaussian") -> Look:
+def foveate_exactly(
+    retina: Retina, picture: Array, gaze_px: tuple[float, float], profile: Profile = "gaussian"
+) -> Look:
     """Eq. 3.47 with normalised weights, summed between the pixels too, since the smallest fields hold no pixel centre."""
     values, picture = np.empty((retina.field_count, 3), np.float32), picture.astype(np.float32)
     for radius in np.unique(retina.radii_px):
@@ -58,7 +62,9 @@ def foveate_exactly(retina: Retina, picture: Array, gaze_px: tuple[float, float]
         weights = np.exp(-4.5 * (offsets**2).sum(1) / radius**2) if profile == "gaussian" else np.ones(len(offsets))
         fields = retina.radii_px == radius
         x, y = np.moveaxis(retina.centres_px[fields, None] + gaze_px + offsets, 2, 0).astype(np.float32)
-        values[fields] = weights / weights.sum() @ cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        values[fields] = (
+            weights / weights.sum() @ cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        )
     return _marked(retina, picture, gaze_px, values)
 
 
@@ -90,12 +96,24 @@ def _quadrature(profile: Profile, variance: float) -> tuple[Array, Array]:
     if profile == "gaussian":
         hexagon = np.append(0, np.exp(1j * np.pi / 3 * np.arange(6)))
         return 2 * math.sqrt(variance) * hexagon, np.array([6, 1, 1, 1, 1, 1, 1]) / 12
-    rings = np.sqrt([0.5 - 12**-0.5, 0.5 + 12**-0.5])[:, None] * np.exp(1j * np.pi / 6 * (np.arange(12) + np.array([[0], [0.5]])))
+    rings = np.sqrt([0.5 - 12**-0.5, 0.5 + 12**-0.5])[:, None] * np.exp(
+        1j * np.pi / 6 * (np.arange(12) + np.array([[0], [0.5]]))
+    )
     return 2 * math.sqrt(variance) * rings.ravel(), np.full(24, 1 / 24)
 
 
 @kernel
-def _sum_taps(picture: Array, width: int, height: int, values: Array, layout: Array, taps: Array, routes: Array, x: float, y: float) -> Array:
+def _sum_taps(
+    picture: Array,
+    width: int,
+    height: int,
+    values: Array,
+    layout: Array,
+    taps: Array,
+    routes: Array,
+    x: float,
+    y: float,
+) -> Array:
     """(2, fields, 3): the sums over the picture, in BGR, and over the pyramid, in opponent colour."""
     sums = np.zeros((2, routes[-1, 0] + 1, 3), np.float32)
     for n in range(len(taps)):

@@ -57,7 +57,9 @@ class Retina:
 
     def __post_init__(self) -> None:
         if not (2 <= self.fovea_rings <= self.rings and self.field_radius_px > 0 and 0 <= self.overlap < 1):
-            raise FovealError(f"A retina needs 2 <= fovea_rings <= rings, a positive radius and 0 <= overlap < 1, not {self}")
+            raise FovealError(
+                f"A retina needs 2 <= fovea_rings <= rings, a positive radius and 0 <= overlap < 1, not {self}"
+            )
 
     @property
     def sectors(self) -> int:

@@ -1,0 +1,121 @@
+"""The Python interface: an agent with a memory, and no sockets or devices."""
+
+import os
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from ..drivers.errors import FovealError
+from ..drivers.pictures import PictureLike, as_picture, opaque
+from ..drivers.planar import size_wh
+from ..drivers.poses import Bearing
+from ..drivers.retina.pyramid import build_pyramid
+from .attention.stable_frame import Viewpoint
+from .learning.gate import SceneGate
+from .learning.teaching import Lesson, prepare_lesson
+from .learning.worker import LearnerThread
+from .matching.recogniser import compete, recognise, survey
+from .memory.memory import Memory
+from .perception import Perception
+from .records import Change, KnownObject, Recognition
+
+
+class Agent:
+    """Opens or creates a memory. Use it from one thread at a time.
+
+    A picture is a path, or a uint8 array as OpenCV gives it: grey, BGR or BGRA. Bad input raises `FovealError`.
+
+    Args:
+        memory: the file that keeps the objects.
+        learn: whether `observe` learns unless told otherwise.
+        read_only: never create or change the file.
+        lockstep: let `observe` wait for the learner, so that the same frames always give the same results.
+    """
+
+    def __init__(
+        self, memory: str | os.PathLike[str], *, learn: bool = True, read_only: bool = False, lockstep: bool = False
+    ) -> None:
+        self._learner = LearnerThread(Memory(Path(memory).expanduser(), read_only=read_only), lockstep=lockstep)
+        self._learns = learn and not read_only
+        self._perception: Perception | None = None
+        self._gate = SceneGate()
+
+    def teach(self, label: str, picture: PictureLike, box: tuple[int, int, int, int] | None = None) -> KnownObject:
+        """Teaches the picture, or the box x, y, width, height in it, and saves. Transparency is the mask."""
+        return self.take_lesson(prepare_lesson(label, as_picture(picture), box))
+
+    def take_lesson(self, lesson: Lesson) -> KnownObject:
+        """The second half of `teach`, for callers that check their pictures before they open a memory."""
+        return self._learner.change_memory(lesson.save).summary()
+
+    def find(self, picture: PictureLike) -> list[Recognition]:
+        """Recognises one picture on its own, surest first. Changes nothing."""
+        pyramid, knowledge = build_pyramid(opaque(as_picture(picture))), self._learner.knowledge
+        return [knowledge.describe(claim) for claim in compete(recognise(knowledge.library, pyramid, survey(pyramid)))]
+
+    def observe(
+        self, frame: PictureLike, learn: bool | None = None, *, viewpoint: Viewpoint | None = None
+    ) -> list[Recognition]:
+        """Takes the next frame of a stream: tracks, and learns unless `learn` is False."""
+        pyramid = build_pyramid(opaque(as_picture(frame)))
+        if (self._learns if learn is None else learn) and self._gate.passes(pyramid, viewpoint):
+            self._learner.offer(pyramid.picture, viewpoint and viewpoint.pixel_from_base)
+        self._learner.next_frame()
+        if not (self._perception and self._perception.suits(pyramid, viewpoint)):
+            self._perception = Perception(size_wh(pyramid.picture), viewpoint)
+        return self._perception.perceive(pyramid, self._learner.knowledge, viewpoint)
+
+    def learn(self, picture: PictureLike, *, in_stream: bool = False) -> None:
+        """Learns from a picture without recognising it. Waits for the learner rather than drop the picture.
+
+        With `in_stream` it is the next frame of a video, and is used only if it begins a new scene.
+        """
+        picture = opaque(as_picture(picture))
+        if not in_stream or self._gate.passes(build_pyramid(picture), None):
+            self._learner.offer(picture, None, wait=True)
+
+    def begin_learning(self) -> None:
+        """Claims the right to write the memory now, instead of at the first scene."""
+        self._learner.become_writer()
+
+    def next_saccade(self) -> Bearing | None:
+        """Where a head should turn now, if anywhere."""
+        return self._perception.next_saccade() if self._perception else None
+
+    def objects(self) -> list[KnownObject]:
+        return [model.summary() for model in self._learner.knowledge.models.values()]
+
+    def take_changes(self) -> list[Change]:
+        """The objects created or updated since the last call."""
+        changes = list(self._learner.changes)
+        self._learner.changes.clear()
+        return changes
+
+    def health(self) -> dict[str, str | int]:
+        """`learner` and `store` are "ok", or say what is wrong."""
+        failure = self._learner.failure
+        is_the_stores = isinstance(failure, FovealError)
+        return {
+            "learner": f"failed: {failure!r}" if failure and not is_the_stores else "ok" if self._learns else "off",
+            "store": f"not saving: {failure}" if is_the_stores else "ok",
+            "queued_scenes": self._learner.backlog,
+        }
+
+    def flush(self) -> None:
+        """Waits until the learner has caught up and saved. Raises whatever stopped it from doing so."""
+        self._learner.flush()
+
+    def close(self, *, flush: bool = True) -> None:
+        try:
+            if flush:
+                self.flush()
+        finally:
+            self._learner.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close(flush=error is None)

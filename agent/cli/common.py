@@ -1,0 +1,68 @@
+"""What several commands share: the memory flag, reports of skipped input, and the note about compiling."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from platformdirs import user_data_path
+
+from ...drivers.errors import FovealError
+
+if TYPE_CHECKING:
+    from ..api import Agent
+
+PATH = click.Path(path_type=Path, readable=False)  # a missing file is a failure, not a wrong call
+
+memory_option = click.option(
+    "--memory", type=PATH, metavar="FILE", help="The memory file. Default: one in your data folder."
+)
+
+
+def default_memory() -> Path:
+    return user_data_path("foveal", appauthor=False) / "memory.db"
+
+
+def open_agent(memory: Path | None, **options: bool) -> "Agent":
+    from ..api import Agent
+
+    if memory is None and not options.get("read_only"):
+        default_memory().parent.mkdir(parents=True, exist_ok=True)
+    return Agent(memory or default_memory(), **options)
+
+
+def note(text: str) -> None:
+    """Writes to stderr without breaking a progress bar."""
+    import sys
+
+    from tqdm import tqdm
+
+    tqdm.write(text, sys.stderr)
+
+
+def explain_compiling() -> None:
+    """The first run after installing is silent for long enough to look stuck. Only a person at a terminal is told."""
+    from numba.core import event
+
+    def on_start(listener: Any, _: object) -> None:
+        event.unregister("numba:compile", listener)
+        note("Compiling for this computer. That takes up to a minute, and only the first run does it.")
+
+    if click.get_text_stream("stderr").isatty():
+        event.register(
+            "numba:compile", type("Notice", (event.Listener,), {"on_start": on_start, "on_end": lambda *_: None})()
+        )
+
+
+class Skipped:
+    """Names each input that is skipped, and fails the command at its end if there were any."""
+
+    def __init__(self) -> None:
+        self._any = False
+
+    def __call__(self, error: FovealError) -> None:
+        self._any = True
+        note(f"Error: {error}")
+
+    def exit_if_any(self) -> None:
+        if self._any:
+            click.get_current_context().exit(1)

@@ -1,0 +1,59 @@
+"""Saves pictures with their recognitions outlined."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ...drivers.arrays import Array
+from ...drivers.errors import FovealError
+from ...drivers.pictures import save_picture
+from ...drivers.sources import Frame, is_video
+from ..records import FrameRecord, Recognition
+
+_COLOURS_BGR = ((80, 220, 80), (255, 190, 40), (60, 200, 255), (255, 120, 230), (120, 140, 255), (230, 240, 90))
+
+
+class Drawings:
+    def __init__(self, folder: Path, sources: Sequence[Path]) -> None:
+        # A video's drawings get new names, so only pictures are at risk.
+        if folder.resolve() in {
+            source.resolve() if source.is_dir() else source.resolve().parent
+            for source in sources
+            if not is_video(source)
+        }:
+            raise FovealError(
+                f"{folder}: the pictures come from this folder, and drawing would overwrite them; pick another"
+            )
+        self._folder = folder
+        self._used: set[str] = set()
+
+    def save(self, frame: Frame, record: FrameRecord) -> None:
+        """Named after the source, plus the frame's number if that name is taken or it comes from a video."""
+        stem = Path(frame.source or "").stem
+        if frame.time_s is not None or stem.casefold() in self._used:
+            stem += f"-{record.frame:06}"
+        self._used.add(stem.casefold())
+        self._folder.mkdir(parents=True, exist_ok=True)
+        save_picture(self._folder / f"{stem}.jpg", outlined(frame.picture, record.objects))
+
+
+def outlined(picture: Array, found: list[Recognition]) -> Array:
+    """A dot marks each object's top left corner."""
+    canvas, size = picture.copy(), max(max(picture.shape) / 640, 1)
+    weight = round(2 * size)
+    for recognition in found:
+        colour, corners = (
+            _COLOURS_BGR[recognition.id % len(_COLOURS_BGR)],
+            np.round(recognition.corners).astype(np.int32),
+        )
+        cv2.polylines(canvas, [corners], True, colour, weight, cv2.LINE_AA)
+        cv2.circle(canvas, corners[0].tolist(), 2 * weight, colour, cv2.FILLED, cv2.LINE_AA)
+        text = f"{recognition.label} {recognition.score:.2f}"
+        (width, height), descent = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5 * size, weight // 2)
+        x = int(np.clip(recognition.center[0] - width / 2, 0, max(canvas.shape[1] - width, 0)))
+        y = int(np.clip(corners[:, 1].min() - descent, height + 2, max(canvas.shape[0], height + 2)))
+        cv2.rectangle(canvas, (x - 2, y - height - 2), (x + width + 2, y + descent), colour, cv2.FILLED)
+        cv2.putText(canvas, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.5 * size, (0, 0, 0), weight // 2, cv2.LINE_AA)
+    return canvas

@@ -1,0 +1,38 @@
+"""Events as lines for people. Thirty frame records a second would be unreadable, so only changes are told."""
+
+from typing import Any
+
+from .wording import counted
+
+_HEALTHY = ("ok", "off", None)
+_DEVICES = ("camera", "head", "learner", "store")
+
+
+class Narrator:
+    def __init__(self) -> None:
+        self._in_view: set[int] = set()
+
+    def lines(self, topic: str, event: dict[str, Any]) -> list[str]:
+        if topic == "learned":
+            return [
+                f"{event['change']} {event['label']}: {counted(event['parts'], 'part')}, {counted(event['sightings'], 'sighting')}"
+            ]
+        if topic == "status":
+            return [describe_status(event)]
+        appeared = [found for found in event["objects"] if found["track"] not in self._in_view]
+        self._in_view = {found["track"] for found in event["objects"]}
+        return [f"sees {found['label']} (score {found['score']:.2f}) at {_where(found)}" for found in appeared]
+
+
+def describe_status(status: dict[str, Any]) -> str:
+    return "; ".join([f"{status['fps']:.0f} frames/s, {counted(status['objects'], 'object')} known", *faults(status)])
+
+
+def faults(status: dict[str, Any]) -> list[str]:
+    return [f"{device} {status[device]}" for device in _DEVICES if status[device] not in _HEALTHY]
+
+
+def _where(found: dict[str, Any]) -> str:
+    if bearing := found["bearing"]:
+        return f"pan {bearing['pan_deg']:.1f}, tilt {bearing['tilt_deg']:.1f}"
+    return f"{found['center'][0]:.0f},{found['center'][1]:.0f}"

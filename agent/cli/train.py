@@ -1,0 +1,75 @@
+"""The commands that rebuild the shipped weights."""
+
+import os
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from ...drivers.errors import FovealError
+from .common import PATH
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
+
+def _training_options(steps: int) -> Callable[[_Command], _Command]:
+    def add(command: _Command) -> _Command:
+        for option in (
+            click.option("--memory", hidden=True, expose_value=False),  # every command takes it
+            click.option(
+                "--out", type=PATH, metavar="DIR", help="Where the weights go. Default: over the installed ones."
+            ),
+            click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
+            click.option("--steps", type=click.IntRange(20), default=steps, show_default=True),
+        ):
+            command = option(command)
+        return command
+
+    return add
+
+
+def _prepare(out: Path | None) -> Path:
+    """Fails before the long wait, not after it."""
+    if not (find_spec("torch") and find_spec("skimage")):
+        raise FovealError('Training needs PyTorch and scikit-image: run pip install ".[train]" in Foveal\'s folder')
+    from ..matching.networks import WEIGHTS_FOLDER
+
+    folder = out or WEIGHTS_FOLDER
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise FovealError(f"{folder}: cannot write here; pick another folder with --out")
+    return folder
+
+
+@click.group()
+def train() -> None:
+    """Rebuild the shipped weights with PyTorch, from drawn scenes."""
+
+
+@train.command()
+@click.option("--things", type=click.IntRange(1), default=9000, show_default=True, help="How many things to draw.")
+@_training_options(steps=16000)
+def key(things: int, steps: int, seed: int, out: Path | None) -> None:
+    """Train the network that turns a glance into a key. Follow it with `foveal train evidence`."""
+    path = _prepare(out) / "key.npz"
+    from ..training.key import train_key
+
+    train_key(things=things, steps=steps, seed=seed).save(path)
+    click.echo(path)
+
+
+@train.command()
+@click.option(
+    "--rounds", type=click.IntRange(1), default=80, show_default=True, help="Each has 30 things and 30 scenes."
+)
+@_training_options(steps=3000)
+def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
+    """Fit the weights that turn evidence into a score, for the installed key network."""
+    folder = _prepare(out)
+    from ..training.judges import train_judges
+
+    for name, network in train_judges(rounds=rounds, steps=steps, seed=seed).items():
+        network.save(folder / f"{name}.npz")
+        click.echo(folder / f"{name}.npz")

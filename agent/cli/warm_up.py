@@ -1,0 +1,24 @@
+"""Loads or compiles every kernel before the first frame, so that none does so in the middle of a saccade."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from ...drivers.planar import paste, similarity
+from ...sim.artwork import filled
+from ...sim.things import draw_thing
+from ..api import Agent
+
+
+def warm_up() -> None:
+    """Puts a throw-away agent through a thing that moves, so that it both learns and tracks."""
+    thing = draw_thing(np.random.default_rng(0), "carton")
+    with TemporaryDirectory(prefix="foveal-") as folder, Agent(Path(folder, "warm-up.db")) as agent:
+        for left in (10, 130):
+            frame = filled(240, 130, (90, 90, 90))
+            paste(frame, thing, similarity(scale=0.4, shift=(left, 15)))
+            agent.learn(frame)
+        agent.teach("thing", thing)
+        for _ in range(2):
+            agent.observe(frame)

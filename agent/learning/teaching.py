@@ -1,0 +1,78 @@
+"""Teaching from one picture: check the label, make the view, and prove that it can be found again."""
+
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...drivers.arrays import Array
+from ...drivers.errors import FovealError
+from ...drivers.planar import paste, similarity, size_wh
+from ...drivers.retina.pyramid import build_pyramid
+from ..matching.cutouts import cut_out
+from ..matching.library import Library
+from ..matching.recogniser import recognise, survey
+from ..matching.views import Source, View, build_view
+from ..memory.knowledge import Model
+from ..memory.memory import Memory
+
+MAX_LABEL_CHARACTERS = 200
+
+_TRIAL_SIDE_PX = 288
+_TRIAL_BACKDROPS = (70, 190)
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    label: str
+    source: Source
+    view: View
+
+    def save(self, memory: Memory) -> Model:
+        """A label that is already known gains a view."""
+        for model in memory.knowledge.models.values():
+            if model.label == self.label:
+                return memory.add_view(model.id, self.source, self.view)
+        return memory.create(self.label, "taught", 0, self.source, self.view)
+
+
+def prepare_lesson(label: str, picture: Array, box_xywh: tuple[int, int, int, int] | None) -> Lesson:
+    label = clean_label(label)
+    try:
+        source = cut_out(picture, box_xywh)
+        view = build_view(source)
+        if not _is_found_again(source, view):
+            raise FovealError(
+                "it is too plain to be found again; give a sharper picture, or one with a transparent background"
+            )
+    except FovealError as error:
+        raise FovealError(f"Cannot teach {label!r}: {error}") from None
+    return Lesson(label, source, view)
+
+
+def clean_label(label: str) -> str:
+    """One spelling for text that looks the same; macOS file names come decomposed."""
+    cleaned = unicodedata.normalize("NFC", label).strip()
+    if not 0 < len(cleaned) <= MAX_LABEL_CHARACTERS or any(
+        unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") for c in cleaned
+    ):
+        raise FovealError(
+            f"A label must be 1 to {MAX_LABEL_CHARACTERS} characters of text on one line, not {label[:40]!r}"
+        )
+    return cleaned
+
+
+def _is_found_again(source: Source, view: View) -> bool:
+    # Without an outline, all that a plain picture has to show is its border, which is no part of the object.
+    if not source.outlined and source.cutout[..., :3].reshape(-1, 3).std(0).max() < 4:
+        return False
+    size, library = np.array(size_wh(source.cutout)), Library([view])
+    scale = min(0.75 * _TRIAL_SIDE_PX / size.max(), 2.0)
+    pose = similarity(scale=scale, angle_rad=0.5, shift=np.full(2, _TRIAL_SIDE_PX / 2)) @ similarity(shift=-size / 2)
+    for grey in _TRIAL_BACKDROPS:
+        scene = np.full((_TRIAL_SIDE_PX, _TRIAL_SIDE_PX, 3), grey, np.uint8)
+        paste(scene, source.cutout, pose)
+        pyramid = build_pyramid(scene, base_step_px=2)
+        if recognise(library, pyramid, survey(pyramid), hypotheses=8):
+            return True
+    return False

@@ -1,0 +1,95 @@
+"""The learner's thread. It is the memory's only writer, and hands back snapshots."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from ...drivers.arrays import Array
+from ...drivers.errors import FovealError
+from ..memory.knowledge import Knowledge
+from ..memory.memory import Memory
+from ..records import Change
+from .learner import Learner
+from .scenes import shrunk
+
+MAX_QUEUED_SCENES = 48
+
+_LOCKSTEP_DELAY_FRAMES = 10
+_Result = TypeVar("_Result")
+
+
+class LearnerThread:
+    """Call it from one thread. In lockstep no scene is dropped, and each takes effect a fixed number of frames later."""
+
+    def __init__(self, memory: Memory, *, lockstep: bool) -> None:
+        self.knowledge = memory.knowledge
+        self.changes: deque[Change] = deque(maxlen=1000)
+        self.failure: BaseException | None = None  # why a scene was not learned from
+        self._memory, self._lockstep, self._learner = memory, lockstep, Learner(memory)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="foveal-learner")
+        self._queued: deque[tuple[int, Future[tuple[Knowledge, list[Change]]]]] = deque()
+        self._frame = 0
+        self._is_writer = False
+
+    @property
+    def backlog(self) -> int:
+        return len(self._queued)
+
+    def become_writer(self) -> None:
+        if not self._is_writer:
+            self.change_memory(lambda memory: None)
+
+    def change_memory(self, change: Callable[[Memory], _Result]) -> _Result:
+        """Waits until the change is saved and in effect."""
+        self._adopt_down_to(0)
+        self._thread.submit(self._memory.become_writer).result()
+        self._is_writer = True
+        try:
+            return self._thread.submit(change, self._memory).result()
+        finally:
+            self.knowledge = self._memory.knowledge
+            self.changes += self._memory.take_changes()
+
+    def offer(self, picture: Array, pixel_from_base: Array | None, *, wait: bool = False) -> None:
+        """Queues a scene. If the queue is full it waits when told to, and otherwise drops the scene."""
+        self.become_writer()
+        if wait or self._lockstep:
+            self._adopt_down_to(1 if wait else MAX_QUEUED_SCENES - 1)
+        if self.backlog < MAX_QUEUED_SCENES:
+            job = self._thread.submit(self._learn, *shrunk(picture, pixel_from_base))
+            self._queued.append((self._frame + _LOCKSTEP_DELAY_FRAMES, job))
+
+    def next_frame(self) -> None:
+        """Adopts what has been learned meanwhile."""
+        self._frame += 1
+        while self._queued and (self._queued[0][0] <= self._frame if self._lockstep else self._queued[0][1].done()):
+            self._adopt_down_to(self.backlog - 1)
+
+    def flush(self) -> None:
+        self._adopt_down_to(0)
+        failure, self.failure = self.failure, None
+        if failure:
+            raise failure
+
+    def close(self) -> None:
+        """Finishes the scene in hand and drops the rest."""
+        self._thread.shutdown(cancel_futures=True)
+        self._queued.clear()
+        self._memory.close()
+
+    def _learn(self, picture: Array, pixel_from_base: Array | None) -> tuple[Knowledge, list[Change]]:
+        self._learner.learn(picture, pixel_from_base)
+        _ = self._memory.knowledge.library  # built here, so that perception never has to
+        return self._memory.knowledge, self._memory.take_changes()
+
+    def _adopt_down_to(self, backlog: int) -> None:
+        while self.backlog > backlog:
+            job = self._queued.popleft()[1]
+            if error := job.exception():
+                self.failure = error
+            else:
+                self.knowledge, changes = job.result()
+                self.changes += changes
+                if changes and isinstance(self.failure, FovealError):
+                    self.failure = None  # saving works again

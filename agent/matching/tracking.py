@@ -1,0 +1,133 @@
+"""Follows recognised objects from frame to frame. Tracks live in the stable frame, so they outlast a saccade."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from ...drivers.arrays import Array
+from ...drivers.planar import carry, similarity, size_wh
+from ...drivers.retina.pyramid import Pyramid
+from .library import Library
+from .recogniser import ACCEPTED_LOG_ODDS, Claim, are_rivals, compete, verify
+from .views import View
+
+_MAX_MISSES = 15  # frames in plain sight
+_MAX_TRACKS = 200
+
+
+@dataclass(eq=False, slots=True)
+class Track:
+    number: int
+    object_id: int
+    view: View
+    stable_from_unit: Array
+    claim: Claim | None  # in the current frame
+    velocity_px: Array = field(default_factory=lambda: np.zeros(2))  # per frame, apart from the head's own turning
+    misses: int = 0
+
+
+class Tracker:
+    """Each frame takes `follow`, then `adopt` for whatever the glances found."""
+
+    def __init__(self) -> None:
+        self._tracks: list[Track] = []
+        self._next_number = 1
+        self._pixel_from_stable = np.eye(3)
+
+    @property
+    def seen(self) -> list[tuple[Track, Claim]]:
+        return [(track, track.claim) for track in self._tracks if track.claim]
+
+    def missing_px(self) -> Array:
+        """(n, 2) where the objects that are not seen now should be. They may lie outside the picture."""
+        poses = [self._expected(track) for track in self._tracks if not track.claim]
+        return np.array([pose[:2, 2] / pose[2, 2] for pose in poses if pose[2, 2] > 0]).reshape(-1, 2)
+
+    def follow(self, library: Library, pyramid: Pyramid, pixel_from_stable: Array) -> None:
+        """Verifies every track that should be in sight, from its predicted pose."""
+        has_turned = not np.array_equal(pixel_from_stable, self._pixel_from_stable)
+        self._pixel_from_stable = pixel_from_stable
+        in_sight = []
+        for track in self._tracks:
+            # One that the head has turned away from is remembered; one that has left by itself is soon dropped.
+            if self._is_inside(track, size_wh(pyramid.picture)) or (not has_turned and (track.claim or track.misses)):
+                in_sight.append(track)
+            else:
+                track.velocity_px, track.misses = np.zeros(2), 0
+            track.claim = None
+        # The learner may have replaced a view; its track then waits for the glances to find the new one.
+        doubtful = [track for track in in_sight if track.view in library.rows]
+        for first_stage in (1, 0):  # coarse alignment reaches further, but is only needed after a jump
+            claims = (
+                verify(library, pyramid, [(track.view, self._expected(track)) for track in doubtful], first_stage)
+                if doubtful
+                else []
+            )
+            for track, claim in zip(doubtful, claims, strict=True):
+                track.claim = claim if claim.log_odds >= ACCEPTED_LOG_ODDS else None
+            doubtful = [track for track in doubtful if not track.claim]
+        winners = compete([claim for _, claim in self.seen])
+        for track in in_sight:
+            if track.claim and track.claim in winners:
+                self._update(track, track.claim)
+            else:
+                track.claim, track.misses = None, track.misses + 1
+        self._tracks = [track for track in self._tracks if track.misses <= _MAX_MISSES][-_MAX_TRACKS:]
+
+    def adopt(self, library: Library, pyramid: Pyramid, claim: Claim, object_id: int) -> None:
+        """Starts a track for a new claim, or resumes a lost one, unless a better track already explains it."""
+        rivals = [(track, other) for track, other in self.seen if are_rivals(claim, other) or are_rivals(other, claim)]
+        if rivals:
+            # Tracks are judged without context, so their challenger is too.
+            (plain,) = verify(library, pyramid, [(claim.view, claim.scene_from_unit)], 2)
+            if any(other.log_odds + 1 >= plain.log_odds for _, other in rivals):
+                return
+            for track, _ in rivals:
+                track.claim = None
+
+        def distance_px(track: Track) -> float:
+            expected = self._expected(track)
+            return (
+                float(np.linalg.norm(carry(expected, np.zeros(2)) - claim.hull.mean(0)))
+                if expected[2, 2] > 0
+                else np.inf
+            )
+
+        lost = min(
+            (track for track in self._tracks if track.object_id == object_id and not track.claim),
+            key=distance_px,
+            default=None,
+        )
+        if lost is None or distance_px(lost) > np.ptp(claim.hull, axis=0).max():
+            lost = Track(self._next_number, object_id, claim.view, np.eye(3), None)
+            self._next_number += 1
+            self._tracks.append(lost)
+        lost.misses = 1  # a jump is no measure of its speed
+        self._update(lost, claim)
+
+    def covers(self, points: Array, size: tuple[int, int]) -> Array:
+        """Which of (n, 2) pixels lie on a tracked object."""
+        shrink = 4
+        covered = np.zeros((size[1] // shrink + 1, size[0] // shrink + 1), np.uint8)
+        for _, claim in self.seen:
+            cv2.fillConvexPoly(covered, (claim.hull / shrink).astype(np.int32), (1,))
+        x, y = (points / shrink).astype(int).T
+        is_covered: Array = covered[y, x] > 0
+        return is_covered
+
+    def _expected(self, track: Track) -> Array:
+        pose: Array = (
+            similarity(shift=track.velocity_px * (track.misses + 1)) @ self._pixel_from_stable @ track.stable_from_unit
+        )
+        return pose
+
+    def _is_inside(self, track: Track, size: tuple[int, int]) -> bool:
+        x, y, depth = self._expected(track)[:, 2]
+        return bool(0 <= x < depth * size[0] and 0 <= y < depth * size[1])
+
+    def _update(self, track: Track, claim: Claim) -> None:
+        surprise_px = claim.scene_from_unit[:2, 2] - carry(self._expected(track), np.zeros(2))
+        track.velocity_px = np.zeros(2) if track.misses else track.velocity_px + 0.7 * surprise_px
+        track.view, track.claim, track.misses = claim.view, claim, 0
+        track.stable_from_unit = np.linalg.solve(self._pixel_from_stable, claim.scene_from_unit)

@@ -1,0 +1,68 @@
+"""One stream of frames: re-verify the tracks, update the interest map, and glance where it says."""
+
+import numpy as np
+
+from ..drivers.planar import size_wh
+from ..drivers.poses import Bearing
+from ..drivers.retina.pyramid import Pyramid
+from .attention.interest import InterestMap
+from .attention.peaks import find_peaks
+from .attention.stable_frame import StableFrame, Viewpoint
+from .matching.keys import glance_at
+from .matching.recogniser import HYPOTHESES, compete, peak_count, recognise
+from .matching.tracking import Tracker
+from .memory.knowledge import Knowledge
+from .records import Recognition
+
+_GLANCE_SHARE = 0.25  # of a picture's peaks in each frame, so a quiet view is covered in four
+_MIN_HYPOTHESES = 12
+_DWELL_FRAMES = 5  # with a head; the fovea alone moves with every frame
+
+
+class Perception:
+    def __init__(self, size: tuple[int, int], viewpoint: Viewpoint | None) -> None:
+        self.interest = InterestMap(StableFrame(size, viewpoint))
+        self._tracker = Tracker()
+        self._has_head = viewpoint is not None
+        self._gaze_px = (size[0] - 1) / 2, (size[1] - 1) / 2
+        self._frames_dwelt = 0
+
+    def suits(self, pyramid: Pyramid, viewpoint: Viewpoint | None) -> bool:
+        return size_wh(pyramid.picture) == self.interest.stable.size_wh and self._has_head == (viewpoint is not None)
+
+    def perceive(self, pyramid: Pyramid, knowledge: Knowledge, viewpoint: Viewpoint | None) -> list[Recognition]:
+        """A frame exposed during a saccade is only tracked."""
+        self._tracker.follow(knowledge.library, pyramid, viewpoint.pixel_from_base if viewpoint else np.eye(3))
+        if viewpoint is None or viewpoint.is_still:
+            self.interest.stable.turn_to(viewpoint)
+            self._attend(pyramid, knowledge)
+            self._frames_dwelt += 1
+        else:
+            self._frames_dwelt = 0
+        if viewpoint is None:
+            self._gaze_px = tuple(self.interest.next_gaze().tolist())
+        found = [
+            knowledge.describe(claim, track.number, viewpoint and viewpoint.lens.bearing(claim.centre, viewpoint.pose))
+            for track, claim in self._tracker.seen
+        ]
+        return sorted(found, key=lambda recognition: -recognition.score)
+
+    def next_saccade(self) -> Bearing | None:
+        """Where the head should turn, once this fixation has lasted long enough."""
+        if not self._has_head or self._frames_dwelt < _DWELL_FRAMES:
+            return None
+        self._frames_dwelt = 0
+        return Bearing(*self.interest.next_gaze().tolist())
+
+    def _attend(self, pyramid: Pyramid, knowledge: Knowledge) -> None:
+        most = peak_count(pyramid)
+        peaks = find_peaks(pyramid, most)
+        self.interest.add_frame(pyramid, peaks, self._gaze_px)
+        chosen = self.interest.allot(
+            peaks, self._tracker.covers(peaks[:, :2], size_wh(pyramid.picture)), int(_GLANCE_SHARE * most)
+        )
+        if knowledge.models:
+            hypotheses = max(HYPOTHESES * len(chosen) // most, _MIN_HYPOTHESES)
+            for claim in compete(recognise(knowledge.library, pyramid, glance_at(pyramid, chosen), hypotheses)):
+                self._tracker.adopt(knowledge.library, pyramid, claim, knowledge.owner(claim.view).id)
+        self.interest.expect(self.interest.stable.cells_at(self._tracker.missing_px()))
