@@ -26,4 +26,4 @@ def kernel(function: _Function) -> _Function:
 
 def inlined(function: _Function) -> _Function:
     """Compiles a helper into the kernels that call it, so that passing it arrays costs nothing."""
-    return cast(_Function, numba.njit(inline="always", **_OPTIONS)(function))
+    return cast(_Function, numba.njit(forceinline=True, **_OPTIONS)(function))

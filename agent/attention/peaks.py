@@ -17,7 +17,8 @@ _DARKNESS_FLOOR = 40.0  # grey levels; strength is relative to brightness, so th
 
 def find_peaks(pyramid: Pyramid, most: int) -> Array:
     """(n, 4) x, y, sigma and strength, strongest first."""
-    peaks = _peaks(pyramid.values, pyramid.layout)
+    starts = (np.append(pyramid.layout[:, 0], len(pyramid.values)) - pyramid.layout[_FIRST_LEVEL, 0]) // 3
+    peaks = _peaks(pyramid.values, pyramid.layout, starts)
     if len(peaks) > most:
         peaks = peaks[np.argpartition(-peaks[:, 3], most)[:most]]
     strongest: Array = peaks[np.argsort(-peaks[:, 3])]
@@ -25,9 +26,8 @@ def find_peaks(pyramid: Pyramid, most: int) -> Array:
 
 
 @kernel
-def _peaks(values: Array, layout: Array) -> Array:
-    responses = np.empty((len(values) - layout[_FIRST_LEVEL, 0]) // 3, np.float32)
-    starts = (layout[:, 0] - layout[_FIRST_LEVEL, 0]) // 3
+def _peaks(values: Array, layout: Array, starts: Array) -> Array:
+    responses = np.empty(starts[-1], np.float32)
     for level in range(_FIRST_LEVEL, len(layout)):
         start, width, height = layout[level, 0], layout[level, 1], layout[level, 2]
         _respond(values[start:], width, height, 1 + level % 2, responses[starts[level] :])
@@ -63,7 +63,7 @@ def _peaks(values: Array, layout: Array) -> Array:
 @kernel
 def _respond(level: Array, width: int, height: int, variance: int, response: Array) -> None:
     """Writes the scale-normalised determinant, zero on the border."""
-    response[: width * height] = 0
+    response[: width * height].fill(0)
     # A three-point second difference blurs too, by a sixth of a squared pixel.
     gain = np.float32((variance + 1 / 6) ** 2)
     stride = 3 * width

@@ -49,8 +49,8 @@ def train() -> None:
 
 
 @train.command()
-@click.option("--things", type=click.IntRange(1), default=9000, show_default=True, help="How many things to draw.")
-@_training_options(steps=16000)
+@click.option("--things", type=click.IntRange(1), default=7000, show_default=True, help="How many things to draw.")
+@_training_options(steps=14000)
 def key(things: int, steps: int, seed: int, out: Path | None) -> None:
     """Train the network that turns a glance into a key. Follow it with `foveal train evidence`."""
     path = _prepare(out) / "key.npz"

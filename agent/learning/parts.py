@@ -9,7 +9,7 @@ import numpy as np
 
 from ...drivers.arrays import Array
 from ..matching.glances import Glances, join_glances
-from ..matching.index import KeyIndex
+from ..matching.index import nearest_exactly
 
 _CLUSTER_LIKENESS = 0.8  # the thesis's CTHD, on keys
 _PROTOTYPES_CONSULTED = 8  # a glance near a cluster's edge may have its twin next door
@@ -53,11 +53,9 @@ class PartClusters:
         rows = instances = np.empty(0, np.int64)
         if len(self._instances):
             known, starts, sizes = np.unique(self._clusters, return_index=True, return_counts=True)
-            likeness, nearest = KeyIndex(self._instances.keys[starts], exact=True).nearest(
-                glances.keys, _PROTOTYPES_CONSULTED
-            )
+            likeness, nearest = nearest_exactly(self._instances.keys[starts], glances.keys, _PROTOTYPES_CONSULTED, 0.55)
             clusters = np.where(likeness[:, 0] > _CLUSTER_LIKENESS, known[nearest[:, 0]], clusters)
-            rows, rank = np.nonzero(likeness > _MIN_LIKENESS - 0.1)
+            rows, rank = np.nonzero(nearest >= 0)
             starts, sizes = starts[nearest[rows, rank]], sizes[nearest[rows, rank]]
             rows, instances = np.repeat(rows, sizes), np.repeat(starts, sizes) + _counted(sizes)
         ranks = np.einsum("ij,ij->i", glances.keys[rows], self._instances.keys[instances])

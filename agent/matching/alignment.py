@@ -159,12 +159,16 @@ def take_step(system: Array, spacing: float, pose: Array) -> float:
         system[row, 8] *= _OVERSHOOT / system[row, row]
         moved += system[row, 8] ** 2
     moved = math.sqrt(moved) / spacing
-    shift_u, shift_v, scale, turn, along, diagonal, tilt_u, tilt_v = system[:, 8] / max(moved / 1.5, 1.0)
+    for row in range(8):
+        system[row, 8] /= max(moved / 1.5, 1.0)
+    shift_u, shift_v, scale, turn, along, diagonal, tilt_u, tilt_v = system[:, 8]
 
     for row in range(3):
         a, b, c = pose[row, 0], pose[row, 1], pose[row, 2]
         pose[row, 0] = a * (1 + scale + along) + b * (diagonal + turn) + c * tilt_u
         pose[row, 1] = a * (diagonal - turn) + b * (1 + scale - along) + c * tilt_v
         pose[row, 2] = a * shift_u + b * shift_v + c
-    pose /= pose[2, 2]
+    for row in range(3):
+        for column in range(3):
+            pose[row, column] /= pose[2, 2]  # which comes last
     return moved

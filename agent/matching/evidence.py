@@ -6,7 +6,7 @@ import numpy as np
 
 from ...drivers.arrays import Array, inlined, kernel
 from ...drivers.retina.pyramid import level_for, tap
-from .parts import coincide
+from .parts import coincide, dot
 from .reading import (
     AGREEMENT,
     BRIGHTNESS_GAIN,
@@ -175,9 +175,12 @@ def weigh_context(
 ) -> Array:
     """(hypotheses, CONTEXT_EVIDENCE): the paper's associated-model evidence, with parts as the associated models."""
     evidence = np.zeros((len(views), _CONTEXT_COLUMNS), np.float32)
-    here = np.empty(4, np.float32)
     for n in range(len(views)):
         first, last, inverse = part_starts[views[n]], part_starts[views[n] + 1], unit_from_scene[n]
+        low_u = low_v = high_u = high_v = 0.0
+        for part in range(first, last):
+            low_u, high_u = min(low_u, parts[part, 0] - 0.2), max(high_u, parts[part, 0] + 0.2)
+            low_v, high_v = min(low_v, parts[part, 1] - 0.2), max(high_v, parts[part, 1] + 0.2)
         found = close = inside = 0.0
         sum_u = sum_v = sum_squares = 0.0
         for glance in range(len(seen)):
@@ -185,23 +188,19 @@ def weigh_context(
             depth = inverse[2, 0] * x + inverse[2, 1] * y + inverse[2, 2]
             u = (inverse[0, 0] * x + inverse[0, 1] * y + inverse[0, 2]) / depth
             v = (inverse[1, 0] * x + inverse[1, 1] * y + inverse[1, 2]) / depth
-            if not u * u + v * v < 9:
+            if not (low_u < u < high_u and low_v < v < high_v):
                 continue
             cosine, sine = math.cos(seen[glance, 3]), math.sin(seen[glance, 3])
             depth_change = inverse[2, 0] * cosine + inverse[2, 1] * sine
             ahead_u = inverse[0, 0] * cosine + inverse[0, 1] * sine - u * depth_change
             ahead_v = inverse[1, 0] * cosine + inverse[1, 1] * sine - v * depth_change
-            here[0], here[1], here[3] = u, v, math.atan2(ahead_v, ahead_u)
-            here[2] = seen[glance, 2] * math.hypot(ahead_u, ahead_v) / abs(depth)
+            here = u, v, seen[glance, 2] * math.hypot(ahead_u, ahead_v) / abs(depth), math.atan2(ahead_v, ahead_u)
             best, is_inside = 0.0, False
             for part in range(first, last):
                 if (parts[part, 0] - u) ** 2 + (parts[part, 1] - v) ** 2 < 0.05:
                     is_inside = True
-                    if coincide(parts[part], here, 0.06):
-                        likeness = np.float32(0)
-                        for k in range(seen_keys.shape[1]):
-                            likeness += seen_keys[glance, k] * part_keys[part, k]
-                        best = max(best, likeness)
+                    if coincide(parts, part, here, 0.06):
+                        best = max(best, dot(seen_keys, glance, part_keys, part))
             belief = min(max((best - 0.35) / 0.35, 0.0), 1.0)
             inside += is_inside
             found += belief

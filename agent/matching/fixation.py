@@ -8,9 +8,9 @@ from .evidence import IMAGE_EVIDENCE, weigh_cells, weigh_outline
 from .reading import LIGHT_SIZE, READING_COLUMNS, fit_light, read_cells
 from .templates import STAGE_SPACINGS
 
-_MAX_STEPS = (5, 5, 4)
+_MAX_STEPS = (5, 4, 3)
 _MEAN_WEIGHTS = (1.0, 0.3, 0.0)
-_SETTLED_SPACINGS = 0.1
+_SETTLED_SPACINGS = 0.15
 _EVIDENCE_COLUMNS = len(IMAGE_EVIDENCE)
 
 
@@ -43,7 +43,7 @@ def fixate(
             fit_light(own_cells, readings, light)
             if step == _MAX_STEPS[stage]:
                 break
-            system[:] = 0
+            system.fill(0)
             pull_on_colours(own_cells, readings, light, spacing, _MEAN_WEIGHTS[stage], system)
             pull_on_outline(values, layout, outline[:: 1 if stage else 2], light, spacing, pose, system)
             pull_on_anchors(anchors[n], spacing, pose, system)

@@ -3,28 +3,52 @@
 import faiss
 import numpy as np
 
-from ...drivers.arrays import Array
+from ...drivers.arrays import Array, kernel
 from .glances import KEY_SIZE
 
-_EXACT_UP_TO = 1500  # keys; beyond this, only the nearest cells of the key space are searched
-_CELLS_SEARCHED = 5
+_EXACT_UP_TO = 2000  # keys; beyond this, only the nearest cells of the key space are searched
+_CELLS_SEARCHED = 4
 
 
 class KeyIndex:
-    def __init__(self, keys: Array, *, exact: bool = False) -> None:
-        self._index = faiss.IndexFlatIP(KEY_SIZE)
-        if len(keys) > _EXACT_UP_TO and not exact:
-            self._index = faiss.IndexIVFFlat(
-                self._index, KEY_SIZE, int(2 * np.sqrt(len(keys))), faiss.METRIC_INNER_PRODUCT
-            )
-            self._index.cp.niter = 4
-            self._index.cp.min_points_per_centroid = 1
-            self._index.cp.max_points_per_centroid = 32
-            self._index.nprobe = _CELLS_SEARCHED
-            self._index.train(keys)
-        self._index.add(keys)
+    def __init__(self, keys: Array) -> None:
+        self._keys, self._cells = keys, None
+        if len(keys) > _EXACT_UP_TO:
+            cells = int(1.8 * np.sqrt(len(keys)))
+            self._cells = faiss.IndexIVFFlat(faiss.IndexFlatIP(KEY_SIZE), KEY_SIZE, cells, faiss.METRIC_INNER_PRODUCT)
+            self._cells.cp.niter = 4
+            self._cells.cp.min_points_per_centroid = 1
+            self._cells.cp.max_points_per_centroid = 32
+            self._cells.nprobe = _CELLS_SEARCHED
+            self._cells.train(keys)
+            self._cells.add(keys)
 
     def nearest(self, keys: Array, count: int) -> tuple[Array, Array]:
         """(n, count) likenesses, best first, and their rows; row -1 where there are too few."""
-        likeness, rows = self._index.search(keys, count)
+        if self._cells is None:
+            return nearest_exactly(self._keys, keys, count)
+        likeness, rows = self._cells.search(keys, count)
         return np.maximum(likeness, -1), rows
+
+
+def nearest_exactly(stored: Array, keys: Array, count: int, min_likeness: float = 0.4) -> tuple[Array, Array]:
+    """As `KeyIndex.nearest`, with no index to build. Ignoring poor likenesses makes it thrice as fast as faiss's."""
+    likeness, rows = np.full((len(keys), count), min_likeness, np.float32), np.full((len(keys), count), -1)
+    for start in range(0, len(stored), _EXACT_UP_TO):
+        _keep_best(keys @ stored[start : start + _EXACT_UP_TO].T, start, likeness, rows)
+    return likeness, rows
+
+
+@kernel
+def _keep_best(candidates: Array, first_row: int, likeness: Array, rows: Array) -> None:
+    last = likeness.shape[1] - 1
+    for n in range(len(candidates)):
+        bar = likeness[n, last]
+        for column in range(candidates.shape[1]):
+            if candidates[n, column] > bar:
+                rank = last
+                while rank and likeness[n, rank - 1] < candidates[n, column]:
+                    likeness[n, rank], rows[n, rank] = likeness[n, rank - 1], rows[n, rank - 1]
+                    rank -= 1
+                likeness[n, rank], rows[n, rank] = candidates[n, column], first_row + column
+                bar = likeness[n, last]

@@ -12,7 +12,7 @@ from .glances import Glances, join_glances
 from .index import KeyIndex
 from .templates import CELL_COLUMNS, OUTLINE_POINTS
 from .views import View
-from .voting import Hypotheses, match_weights, propose_poses
+from .voting import Hypotheses, propose_poses
 
 _MATCHES_PER_GLANCE = 4
 
@@ -37,9 +37,7 @@ class Library:
 
     def propose(self, glances: Glances, most: int) -> Hypotheses:
         likeness, rows = self._index.nearest(glances.keys, _MATCHES_PER_GLANCE)
-        return propose_poses(
-            glances.fixations, rows, match_weights(likeness), self._parts.fixations, self._owners, most
-        )
+        return propose_poses(glances.fixations, likeness, rows, self._parts.fixations, self._owners, most)
 
     def image_evidence(self, pyramid: Pyramid, stage: int, hypotheses: Hypotheses) -> Array:
         """Aligns the hypotheses' poses, in place, at one stage."""

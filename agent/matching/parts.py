@@ -1,5 +1,7 @@
 """A view's parts: the glances that keep turning up when it is shown at many sizes against many backdrops."""
 
+import math
+
 import numpy as np
 
 from ...drivers.arrays import Array, inlined, kernel
@@ -22,6 +24,7 @@ _BACKDROPS_BGR = (
     (65, 65, 65),
 )
 _STRETCH = 1.13
+_SAME_LIKENESS = 0.65
 
 
 def find_parts(cutout: Array, unit_from_picture: Array) -> Glances:
@@ -60,36 +63,44 @@ def _show(cutout: Array, unit_from_picture: Array, radius_px: float, turn: int) 
 
 
 @inlined
-def coincide(one: Array, other: Array, slack: float) -> bool:
-    """Whether two fixations are the same, give or take `slack` in position."""
-    reach = 0.5 * one[2] + slack
+def coincide(known: Array, row: int, other: tuple[float, float, float, float], slack: float) -> bool:
+    """Whether a row of `known` is the same fixation as the other, give or take `slack` in position."""
+    reach = 0.5 * known[row, 2] + slack
     return bool(
-        (one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2 < reach * reach
-        and one[2] < 1.45 * other[2]
-        and other[2] < 1.45 * one[2]
-        and np.cos(one[3] - other[3]) > 0.85
+        (known[row, 0] - other[0]) ** 2 + (known[row, 1] - other[1]) ** 2 < reach * reach
+        and known[row, 2] < 1.45 * other[2]
+        and other[2] < 1.45 * known[row, 2]
+        and math.cos(known[row, 3] - other[3]) > 0.85
     )
+
+
+@inlined
+def dot(keys: Array, row: int, other_keys: Array, other_row: int) -> float:
+    total = np.float32(0)
+    for k in range(keys.shape[1]):
+        total += keys[row, k] * other_keys[other_row, k]
+    return float(total)
 
 
 @kernel
 def _merge_repeats(fixations: Array, keys: Array, worth: Array) -> tuple[Array, Array, Array]:
     """Clusters online around prototypes, each the running mean of its instances (after Algorithm 5.1)."""
-    means, key_sums, totals = np.empty_like(fixations), np.zeros_like(keys), np.zeros_like(worth)
+    means, key_sums, totals = np.zeros_like(fixations), np.zeros_like(keys), np.zeros_like(worth)
     count = 0
     for n in range(len(fixations)):
-        home = count
+        fixation, home = (fixations[n, 0], fixations[n, 1], fixations[n, 2], fixations[n, 3]), count
         for known in range(count):
-            if coincide(means[known], fixations[n], 0.02):
-                likeness = (key_sums[known] * keys[n]).sum() / np.sqrt((key_sums[known] ** 2).sum())
-                if likeness > 0.65:
-                    home = known
-                    break
-        if home == count:
-            means[home] = fixations[n]
-            count += 1
+            if not coincide(means, known, fixation, 0.02):
+                continue
+            if dot(key_sums, known, keys, n) > _SAME_LIKENESS * math.sqrt(dot(key_sums, known, key_sums, known)):
+                home = known
+                break
+        count += home == count
         totals[home] += worth[n]
-        key_sums[home] += keys[n]
-        offset = fixations[n] - means[home]
-        offset[3] = (offset[3] + np.pi) % (2 * np.pi) - np.pi
-        means[home] += offset * (worth[n] / totals[home])
+        for k in range(keys.shape[1]):
+            key_sums[home, k] += keys[n, k]
+        for column in range(4):
+            offset = fixations[n, column] - means[home, column]
+            offset = (offset + math.pi) % (2 * math.pi) - math.pi if column == 3 else offset
+            means[home, column] += offset * worth[n] / totals[home]
     return means[:count], key_sums[:count], totals[:count]

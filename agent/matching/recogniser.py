@@ -24,7 +24,7 @@ ACCEPTED_LOG_ODDS = 0.0
 
 _GLANCES_AT_VGA = 600
 _SURVIVING_SHARES = (0.4, 0.22)
-_HOPELESS_LOG_ODDS = -6.5
+_HOPELESS_LOG_ODDS = -5.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)

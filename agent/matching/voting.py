@@ -4,13 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...drivers.arrays import Array, inlined, kernel
+from ...drivers.arrays import Array, kernel
 
 _SHARPNESS = 14.0  # how fast belief in a match falls with the likeness of its keys
 _CHANCE_LIKENESS = 0.7  # about what a glance at something unknown reaches
-_MIN_WEIGHT = 0.1
+_MIN_WEIGHT = 0.16
 _MIN_RADIUS_PX = 9.0
+_MAX_MATCHES_PER_VIEW = 500  # grouping takes quadratic time
 _MAX_ANCHORS = 32
+
+# Rows of the match table: the part in the unit frame, the glance in the scene, the belief in the match, the scale and
+# rotation that it implies as a complex number, and the length squared of the lever that those are worth.
+_U, _V, _X, _Y, _WEIGHT, _TURN_RE, _TURN_IM, _LEVER = range(8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,109 +35,111 @@ def expected_at(views: Array, poses: Array) -> Hypotheses:
     return Hypotheses(views, poses / poses[:, 2:, 2:], np.zeros(count, np.float32), np.zeros((count, 0, 5), np.float32))
 
 
-def match_weights(likeness: Array) -> Array:
-    """(n, k) belief in each of a glance's matches, against its other matches and against none being right."""
-    odds = np.exp(_SHARPNESS * (likeness - _CHANCE_LIKENESS))
-    weights: Array = np.sqrt(odds / (1 + odds.sum(1, keepdims=True)))
-    return weights
-
-
-def propose_poses(seen: Array, rows: Array, weights: Array, parts: Array, owners: Array, most: int) -> Hypotheses:
+def propose_poses(seen: Array, likeness: Array, rows: Array, parts: Array, owners: Array, most: int) -> Hypotheses:
     """Groups matches into hypotheses, best first.
 
     Args:
         seen: (n, 4) fixations in the scene.
-        rows, weights: (n, k) the parts that each matched, and the belief in it.
+        likeness, rows: (n, k) the parts nearest to each.
         parts, owners: (m, 4) fixations in unit frames, and (m,) the view of each.
     """
+    # A match is believed against the glance's other matches, and against none being right.
+    odds = np.exp(_SHARPNESS * (likeness - _CHANCE_LIKENESS))
+    weights = np.sqrt(odds / (1 + odds.sum(1, keepdims=True)))
     glance, rank = np.nonzero((weights > _MIN_WEIGHT) & (rows >= 0))
-    part, weight = rows[glance, rank], weights[glance, rank]
-    order = np.argsort(owners[part], kind="stable")
-    part, glance = part[order], glance[order]
-    seen, known, weight = seen[glance], parts[part], weight[order]
-    views, poses, votes, groups = _group(seen, known, weight, glance, owners[part])
-    best = np.argsort(-votes, kind="stable")[: min(most, np.count_nonzero(votes))]
-    matches = np.column_stack([known[:, :2], seen[:, :2], weight])
-    return Hypotheses(views[best], poses[best], votes[best], _anchors(matches, groups, best))
+    order = np.argsort(owners[rows[glance, rank]] - weights[glance, rank] / 2)
+    glance, rank = glance[order], rank[order]
+    known, seen, owners = parts[rows[glance, rank]].T, seen[glance].T, owners[rows[glance, rank]]
+    scale, angle = seen[2] / known[2], seen[3] - known[3]
+    turn = scale * np.cos(angle), scale * np.sin(angle)
+    matches = np.array([*known[:2], *seen[:2], weights[glance, rank], *turn, 0.02 + 6 * known[2] ** 2], np.float32)
+
+    starts = np.flatnonzero(np.diff(owners, prepend=-1, append=-1))
+    order = np.lexsort((-_support(matches, starts), owners))
+    groups, votes = _group(matches, glance, starts, order)
+    leaders = np.argsort(-votes, kind="stable")[: min(most, np.count_nonzero(votes))]
+    poses, anchors = _fit(matches, groups, leaders)
+    found = Hypotheses(owners[leaders], poses, votes[leaders], anchors)
+    return found[np.hypot(poses[:, 0, 0], poses[:, 1, 0]) >= _MIN_RADIUS_PX]
 
 
 @kernel
-def _anchors(matches: Array, groups: Array, wanted: Array) -> Array:
-    anchors = np.zeros((len(wanted), _MAX_ANCHORS, 5), np.float32)
-    for row in range(len(wanted)):
-        count = 0
-        for n in range(len(groups)):
-            if groups[n] == wanted[row] and count < _MAX_ANCHORS:
-                for column in range(5):
-                    anchors[row, count, column] = matches[n, column]
-                count += 1
-    return anchors
-
-
-@inlined
-def _agree(turns: Array, seen: Array, known: Array, one: int, other: int) -> bool:
-    """Whether the second match lies where the first one's pose puts it, at the same scale and rotation."""
-    change, size = turns[other] - turns[one], _squared(turns[one])
-    if _squared(change) > 0.14 * (size + _squared(turns[other])):
-        return False
-    lever = known[other] - known[one]
-    miss = seen[other] - seen[one] - 0.5 * (turns[one] + turns[other]) * lever
-    return bool(_squared(miss) < size * (0.02 + 0.07 * _squared(lever)))
-
-
-@inlined
-def _squared(number: complex) -> float:
-    return number.real * number.real + number.imag * number.imag
+def _mark_agreement(matches: Array, one: int, start: int, end: int, agreeing: Array) -> None:
+    """The weights of the matches that lie where the one's pose puts them, at its scale and rotation; else zero."""
+    u, v, x, y = matches[_U, one], matches[_V, one], matches[_X, one], matches[_Y, one]
+    re, im = matches[_TURN_RE, one], matches[_TURN_IM, one]
+    size, half = re * re + im * im, np.float32(0.5)
+    for n in range(np.uint64(end - start)):
+        other = np.uint64(start) + n
+        other_re, other_im = matches[_TURN_RE, other], matches[_TURN_IM, other]
+        change = (other_re - re) ** 2 + (other_im - im) ** 2
+        lever_u, lever_v = matches[_U, other] - u, matches[_V, other] - v
+        mean_re, mean_im = half * (re + other_re), half * (im + other_im)
+        miss_x = matches[_X, other] - x - mean_re * lever_u + mean_im * lever_v
+        miss_y = matches[_Y, other] - y - mean_im * lever_u - mean_re * lever_v
+        turns_alike = change < np.float32(0.14) * (size + other_re**2 + other_im**2)
+        lies_right = miss_x**2 + miss_y**2 < size * (np.float32(0.02) + np.float32(0.07) * (lever_u**2 + lever_v**2))
+        agreeing[n] = matches[_WEIGHT, other] * np.float32(turns_alike & lies_right)
 
 
 @kernel
-def _group(
-    seen_at: Array, known_at: Array, weights: Array, glances: Array, owners: Array
-) -> tuple[Array, Array, Array, Array]:
-    """Matches come sorted by owner and, within one, by glance. Points and turns are complex numbers."""
-    count = len(weights)
-    seen, known, turns = np.empty(count, np.complex64), np.empty(count, np.complex64), np.empty(count, np.complex64)
-    for n in range(count):
-        seen[n], known[n] = complex(seen_at[n, 0], seen_at[n, 1]), complex(known_at[n, 0], known_at[n, 1])
-        turns[n] = seen_at[n, 2] / known_at[n, 2] * np.exp(1j * (seen_at[n, 3] - known_at[n, 3]))
-
-    views, poses, votes = np.empty(count, np.int64), np.zeros((count, 3, 3)), np.empty(count, np.float32)
-    support, is_free = np.zeros(count, np.float32), np.ones(count, np.bool_)
-    groups = np.full(count, -1)
-    found = start = 0
-    while start < count:
-        end = start
-        while end < count and owners[end] == owners[start]:
-            end += 1
+def _support(matches: Array, starts: Array) -> Array:
+    """The weight that agrees with each match. Each view's matches lie together, the heaviest first."""
+    support, agreeing = np.zeros(matches.shape[1], np.float32), np.empty(_MAX_MATCHES_PER_VIEW, np.float32)
+    for view in range(len(starts) - 1):
+        start, end = starts[view], min(starts[view + 1], starts[view] + _MAX_MATCHES_PER_VIEW)
         for one in range(start, end):
-            last_glance = -1
-            for other in range(start, end):
-                if glances[other] != last_glance and _agree(turns, seen, known, one, other):
-                    support[one] += weights[other]
-                    last_glance = glances[other]
-        for leader in start + np.argsort(-(support[start:end] + weights[start:end])):
-            if not is_free[leader]:
+            _mark_agreement(matches, one, start, end, agreeing)
+            total = matches[_WEIGHT, one]
+            for n in range(end - start):
+                total += agreeing[n]
+            support[one] = total
+    return support
+
+
+@kernel
+def _group(matches: Array, glances: Array, starts: Array, order: Array) -> tuple[Array, Array]:
+    """Each match's leader, or -1, and each leader's votes. Leaders pick in `order`, and a glance votes once."""
+    count = len(glances)
+    groups, votes, is_taken = np.full(count, -1), np.zeros(count, np.float32), np.zeros(count, np.bool_)
+    agreeing = np.empty(_MAX_MATCHES_PER_VIEW, np.float32)
+    last_voted_for = np.full(glances.max() + 1 if count else 0, -1)
+    for view in range(len(starts) - 1):
+        start, end = starts[view], min(starts[view + 1], starts[view] + _MAX_MATCHES_PER_VIEW)
+        for leader in order[start:end]:
+            if is_taken[leader]:
                 continue
-            # Least squares over the group, in which each match's own turn counts as a short lever.
-            total = spread = 0.0
-            seen_sum = known_sum = cross = 0j
-            last_glance = -1
+            _mark_agreement(matches, leader, start, end, agreeing)
             for other in range(start, end):
-                if is_free[other] and _agree(turns, seen, known, leader, other):
-                    is_free[other] = False
-                    if glances[other] != last_glance:
-                        last_glance, weight, lever = glances[other], weights[other], 0.02 + 6 * known_at[other, 2] ** 2
-                        groups[other] = found
-                        total += weight
-                        seen_sum += weight * seen[other]
-                        known_sum += weight * known[other]
-                        cross += weight * (seen[other] * np.conj(known[other]) + lever * turns[other])
-                        spread += weight * (_squared(known[other]) + lever)
-            turn = (cross - seen_sum * np.conj(known_sum) / total) / (spread - _squared(known_sum) / total)
-            origin, pose = (seen_sum - turn * known_sum) / total, poses[found]
-            pose[0, 0], pose[0, 1], pose[0, 2] = turn.real, -turn.imag, origin.real
-            pose[1, 0], pose[1, 1], pose[1, 2] = turn.imag, turn.real, origin.imag
-            pose[2, 2], views[found], votes[found] = 1, owners[start], total if abs(turn) >= _MIN_RADIUS_PX else 0
-            found += 1
-        start = end
-    return views[:found], poses[:found], votes[:found], groups
+                if agreeing[other - start] > 0 and not is_taken[other]:
+                    is_taken[other] = True
+                    if last_voted_for[glances[other]] != leader:
+                        last_voted_for[glances[other]], groups[other] = leader, leader
+                        votes[leader] += matches[_WEIGHT, other]
+    return groups, votes
+
+
+@kernel
+def _fit(matches: Array, groups: Array, leaders: Array) -> tuple[Array, Array]:
+    """Each group's similarity, by least squares in which a match's own turn counts as a short lever; and its anchors."""
+    poses, anchors = np.zeros((len(leaders), 3, 3)), np.zeros((len(leaders), _MAX_ANCHORS, 5), np.float32)
+    for row in range(len(leaders)):
+        count, total, spread, seen_sum, known_sum, cross = 0, 0.0, 0.0, 0j, 0j, 0j
+        for n in range(len(groups)):
+            if groups[n] != leaders[row]:
+                continue
+            known, seen = complex(matches[_U, n], matches[_V, n]), complex(matches[_X, n], matches[_Y, n])
+            weight, lever = matches[_WEIGHT, n], matches[_LEVER, n]
+            total, seen_sum, known_sum = total + weight, seen_sum + weight * seen, known_sum + weight * known
+            cross += weight * (seen * known.conjugate() + lever * complex(matches[_TURN_RE, n], matches[_TURN_IM, n]))
+            spread += weight * (abs(known) ** 2 + lever)
+            if count < _MAX_ANCHORS:
+                for column in range(5):
+                    anchors[row, count, column] = matches[column, n]
+                count += 1
+        turn = (cross - seen_sum * known_sum.conjugate() / total) / (spread - abs(known_sum) ** 2 / total)
+        origin, pose = (seen_sum - turn * known_sum) / total, poses[row]
+        pose[0, 0], pose[0, 1], pose[0, 2] = turn.real, -turn.imag, origin.real
+        pose[1, 0], pose[1, 1], pose[1, 2] = turn.imag, turn.real, origin.imag
+        pose[2, 2] = 1
+    return poses, anchors

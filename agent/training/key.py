@@ -15,7 +15,7 @@ from ..matching.networks import Network
 from .fitting import fit
 from .studio import Studio
 
-_LAYER_SIZES = (GLANCE_SIZE, 320, 192, KEY_SIZE)
+_LAYER_SIZES = (GLANCE_SIZE, 240, 144, KEY_SIZE)
 _PHOTOS_PER_THING = 4
 _PAIRS_PER_PHOTO_PAIR = 16  # so that printed things do not drown out plain ones
 _BATCH = 1024

@@ -22,6 +22,7 @@ _PHOTOS = (
     "grass",
     "page",
 )
+_MONOCHROME_SHARE = 0.1
 
 
 class Studio:
@@ -112,6 +113,8 @@ class Studio:
         scene = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.3, 1.5))
         noise = rng.standard_normal(scene.shape, np.float32) * np.float32(rng.uniform(0, 5))
         scene = cv2.add(scene, noise, dtype=cv2.CV_8U)
+        if rng.random() < _MONOCHROME_SHARE:
+            scene = cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY)
         encoded = cv2.imencode(".jpg", scene, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))])[1]
         return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
 
