@@ -16,7 +16,7 @@ from .learning.teaching import Lesson, prepare_lesson
 from .learning.worker import LearnerThread
 from .matching.recogniser import compete, recognise, survey
 from .memory.memory import Memory
-from .perception import Perception
+from .perception import Perception, stream_pyramid
 from .records import Change, KnownObject, Recognition
 
 
@@ -57,9 +57,9 @@ class Agent:
         self, frame: PictureLike, learn: bool | None = None, *, viewpoint: Viewpoint | None = None
     ) -> list[Recognition]:
         """Takes the next frame of a stream: tracks, and learns unless `learn` is False."""
-        pyramid = build_pyramid(opaque(as_picture(frame)))
+        pyramid = stream_pyramid(opaque(as_picture(frame)))
         if (self._learns if learn is None else learn) and self._gate.passes(pyramid, viewpoint):
-            self._learner.offer(pyramid.picture, viewpoint and viewpoint.pixel_from_base)
+            self._learner.offer(pyramid.picture, viewpoint.pixel_from_base if viewpoint else None)
         self._learner.next_frame()
         if not (self._perception and self._perception.suits(pyramid, viewpoint)):
             self._perception = Perception(size_wh(pyramid.picture), viewpoint)
@@ -71,7 +71,7 @@ class Agent:
         With `in_stream` it is the next frame of a video, and is used only if it begins a new scene.
         """
         picture = opaque(as_picture(picture))
-        if not in_stream or self._gate.passes(build_pyramid(picture), None):
+        if not in_stream or self._gate.passes(stream_pyramid(picture), None):
             self._learner.offer(picture, None, wait=True)
 
     def begin_learning(self) -> None:

@@ -66,7 +66,7 @@ class Loop:
         if self.rig.head and viewpoint:
             self._steer(self.rig.head, viewpoint)
         self.publish_changes()
-        pose = viewpoint and viewpoint.pose
+        pose = viewpoint.pose if viewpoint else None
         self.publish(
             "recognitions",
             FrameRecord(source=frame.source, frame=self.frames, time=frame.time_s, size=size, head=pose, objects=found),
@@ -82,7 +82,8 @@ class Loop:
         if self.rig.head is None:
             return None
         pose, is_still = self.rig.head.history.at(time_s)
-        return pose and Viewpoint(Pinhole(size, self.rig.field_of_view_deg), self.rig.head.limits, pose, is_still)
+        lens = Pinhole(size, self.rig.field_of_view_deg)
+        return Viewpoint(lens, self.rig.head.limits, pose, is_still) if pose else None
 
     def _steer(self, head: Head, viewpoint: Viewpoint) -> None:
         """Frames lag the head, so a saccade is over only when a frame shows it to be."""

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..drivers.arrays import Array
 from ..drivers.planar import size_wh
 from ..drivers.poses import Bearing
-from ..drivers.retina.pyramid import Pyramid
+from ..drivers.retina.pyramid import Pyramid, base_step_for, build_pyramid
 from .attention.interest import InterestMap
 from .attention.peaks import find_peaks
 from .attention.stable_frame import StableFrame, Viewpoint
@@ -17,6 +18,11 @@ from .records import Recognition
 _GLANCE_SHARE = 0.25  # of a picture's peaks in each frame, so a quiet view is covered in four
 _MIN_HYPOTHESES = 12
 _DWELL_FRAMES = 5  # with a head; the fovea alone moves with every frame
+_MAX_BASE_PIXELS = 240_000
+
+
+def stream_pyramid(picture: Array) -> Pyramid:
+    return build_pyramid(picture, base_step_for(picture, _MAX_BASE_PIXELS))
 
 
 class Perception:
@@ -42,7 +48,9 @@ class Perception:
         if viewpoint is None:
             self._gaze_px = tuple(self.interest.next_gaze().tolist())
         found = [
-            knowledge.describe(claim, track.number, viewpoint and viewpoint.lens.bearing(claim.centre, viewpoint.pose))
+            knowledge.describe(
+                claim, track.number, viewpoint.lens.bearing(claim.centre, viewpoint.pose) if viewpoint else None
+            )
             for track, claim in self._tracker.seen
         ]
         return sorted(found, key=lambda recognition: -recognition.score)

@@ -85,7 +85,7 @@ class Playback:
 
 
 class LiveCamera:
-    """A thread drains the device and keeps only the newest frame, since a queued one shows where the head used to be."""
+    """A thread drains the device and keeps only the newest frame: a queued one shows where the head used to be."""
 
     def __init__(self, open_device: Callable[[], cv2.VideoCapture], name: str, clock: Clock) -> None:
         self._open_device, self._name, self._clock = open_device, name, clock

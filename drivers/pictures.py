@@ -38,7 +38,10 @@ def load_picture(path: Path) -> Array:
     """BGRA if the file has transparency, else BGR."""
     try:
         with Image.open(path) as image:
+            has_deep_colour = "RGB;16" in str(image.tile)  # of which Pillow keeps only the high byte
             ImageOps.exif_transpose(image, in_place=True)
+            if has_deep_colour:
+                return _to_eight_bits(decode_picture(path.read_bytes(), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH))
             if image.mode.startswith(("I", "F")):
                 return cv2.cvtColor(_to_eight_bits(np.asarray(image)), cv2.COLOR_GRAY2BGR)
             if image.has_transparency_data:
@@ -61,11 +64,10 @@ def encode_picture(picture: Array, suffix: str) -> bytes:
     return cv2.imencode(suffix, picture)[1].tobytes()
 
 
-def decode_picture(encoded: bytes) -> Array:
-    """Undoes `encode_picture`."""
-    picture = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_UNCHANGED) if encoded else None
+def decode_picture(encoded: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
+    picture = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags) if encoded else None
     if picture is None:
-        raise ValueError("a stored picture cannot be decoded")
+        raise ValueError("the picture cannot be decoded")
     return picture
 
 
@@ -91,8 +93,8 @@ def opaque(picture: Array) -> Array:
     return canvas
 
 
-def _to_eight_bits(grey: Array) -> Array:
+def _to_eight_bits(deep: Array) -> Array:
     """Sensors of 10, 12 or 14 bits fill only the low end of a 16-bit file."""
-    brightest = float(grey.max())
+    brightest = float(deep.max())
     white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if brightest < 2**bits), brightest)
-    return cv2.convertScaleAbs(grey.astype(np.float32), alpha=255 / white)
+    return cv2.convertScaleAbs(deep.astype(np.float32), alpha=255 / white)

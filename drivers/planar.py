@@ -39,7 +39,8 @@ def carry_fixations(to_from: Array, fixations: Array) -> Array:
 
 def box_corners(x: float, y: float, width: float, height: float) -> Array:
     """The (4, 2) outer corners of a box of pixels: top left, then clockwise."""
-    return np.array([[x, y], [x + width, y], [x + width, y + height], [x, y + height]]) - 0.5
+    left, top = x - 0.5, y - 0.5
+    return np.array([[left, top], [left + width, top], [left + width, top + height], [left, top + height]])
 
 
 def size_wh(picture: Array) -> tuple[int, int]:

@@ -28,7 +28,7 @@ class Bearing:
         return np.array([(math.sin(pan), -math.cos(pan), 0), down, forward]).T
 
     def degrees_from(self, other: "Bearing") -> float:
-        cosine = self.base_from_camera()[:, 2] @ other.base_from_camera()[:, 2]
+        cosine = float(self.base_from_camera()[:, 2] @ other.base_from_camera()[:, 2])
         return math.degrees(math.acos(min(max(cosine, -1), 1)))
 
 

@@ -43,7 +43,7 @@ def hang(wall: Array, item: Array, left_m: float, top_m: float) -> None:
 def wall(rng: Generator, width_m: float, height_m: float, paint: Colour) -> Array:
     texture = _plain(rng, width_m, height_m, paint, 0.006)
     texture[-26:], texture[:14] = _WHITE, _WHITE  # skirting and cornice
-    y, x = np.ogrid[-1 : 1 : len(texture) * 1j, -1 : 1 : texture.shape[1] * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : len(texture) * 1j, -1 : 1 : texture.shape[1] * 1j]
     return artwork.shaded(texture, rng.uniform(0.9, 1) * (1 - 0.16 * x**6 - 0.12 * (y + 0.3) ** 2))
 
 

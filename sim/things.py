@@ -48,7 +48,8 @@ def _lit(rng: Generator, paint: Array, cover: Array, height_px: Array) -> Array:
 def inflated(cover: Array) -> Array:
     """Heights in pixels that round a silhouette off like a cushion."""
     inside = cv2.distanceTransform(np.pad((cover > 127).astype(np.uint8), 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
-    return cv2.GaussianBlur(np.sqrt(inside * (2 * inside.max() - inside)), (0, 0), 3)
+    heights: Array = np.sqrt(inside * (2 * inside.max() - inside))
+    return np.asarray(cv2.GaussianBlur(heights, (0, 0), 3))
 
 
 def _turned(rng: Generator, kind: str, printed: bool) -> Array:

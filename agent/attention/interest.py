@@ -71,7 +71,8 @@ class InterestMap:
     def allot(self, peaks: Array, is_explained: Array, budget: int) -> Array:
         """The peaks to glance at now: what has changed, has waited longest or lies near the gaze.
 
-        Whole neighbourhoods are taken together, since parts only add up within one frame. What a track explains waits longer.
+        Whole neighbourhoods are taken together, since parts only add up within one frame.
+        What a track explains waits longer.
         """
         waited = cv2.blur(
             self._unglanced_frames.reshape(self.stable.shape), (3, 3), borderType=cv2.BORDER_REPLICATE

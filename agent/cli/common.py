@@ -1,7 +1,8 @@
 """What several commands share: the memory flag, reports of skipped input, and the note about compiling."""
 
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from platformdirs import user_data_path
@@ -32,8 +33,6 @@ def open_agent(memory: Path | None, **options: bool) -> "Agent":
 
 def note(text: str) -> None:
     """Writes to stderr without breaking a progress bar."""
-    import sys
-
     from tqdm import tqdm
 
     tqdm.write(text, sys.stderr)
@@ -43,14 +42,19 @@ def explain_compiling() -> None:
     """The first run after installing is silent for long enough to look stuck. Only a person at a terminal is told."""
     from numba.core import event
 
-    def on_start(listener: Any, _: object) -> None:
-        event.unregister("numba:compile", listener)
-        note("Compiling for this computer. That takes up to a minute, and only the first run does it.")
+    class Notice(event.Listener):  # type: ignore[misc]
+        is_given = False
 
-    if click.get_text_stream("stderr").isatty():
-        event.register(
-            "numba:compile", type("Notice", (event.Listener,), {"on_start": on_start, "on_end": lambda *_: None})()
-        )
+        def on_start(self, _: object) -> None:
+            if not self.is_given:
+                note("Compiling for this computer. That takes about half a minute, and only the first run does it.")
+            self.is_given = True
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    if sys.stderr.isatty():
+        event.register("numba:compile", Notice())
 
 
 class Skipped:

@@ -14,9 +14,8 @@ class Narrator:
 
     def lines(self, topic: str, event: dict[str, Any]) -> list[str]:
         if topic == "learned":
-            return [
-                f"{event['change']} {event['label']}: {counted(event['parts'], 'part')}, {counted(event['sightings'], 'sighting')}"
-            ]
+            counts = counted(event["parts"], "part"), counted(event["sightings"], "sighting")
+            return [f"{event['change']} {event['label']}: {', '.join(counts)}"]
         if topic == "status":
             return [describe_status(event)]
         appeared = [found for found in event["objects"] if found["track"] not in self._in_view]

@@ -54,15 +54,19 @@ def train() -> None:
 def key(things: int, steps: int, seed: int, out: Path | None) -> None:
     """Train the network that turns a glance into a key. Follow it with `foveal train evidence`."""
     path = _prepare(out) / "key.npz"
-    from ..training.key import train_key
+    from ..training.key import draw_pairs, fit_key
 
-    train_key(things=things, steps=steps, seed=seed).save(path)
+    fit_key(draw_pairs(things=things, seed=seed), steps=steps, seed=seed).save(path)
     click.echo(path)
 
 
 @train.command()
 @click.option(
-    "--rounds", type=click.IntRange(1), default=80, show_default=True, help="Each has 30 things and 30 scenes."
+    "--rounds",
+    type=click.IntRange(1),
+    default=120,
+    show_default=True,
+    help="Each teaches new things and photographs 24 scenes.",
 )
 @_training_options(steps=3000)
 def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:

@@ -16,4 +16,5 @@ def describe_object(known: KnownObject) -> str:
 
 def describe_recognition(found: Recognition) -> str:
     x, y = found.center
-    return f"{found.label}  score {found.score:.2f}  at {x:.0f},{y:.0f}  scale {found.scale:.2f}  turned {found.rotation_deg:.0f} deg"
+    pose = f"at {x:.0f},{y:.0f}  scale {found.scale:.2f}  turned {round(found.rotation_deg)} deg"
+    return f"{found.label}  score {found.score:.2f}  {pose}"

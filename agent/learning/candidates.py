@@ -53,7 +53,7 @@ def from_clique(clique: Clique, scene: Scene, kept: dict[int, Scene]) -> Candida
     found = segment(
         pair, kept.values(), max(_FIRST_WINDOW_PX * min(1.0, np.ptp(hull, axis=0).max() / 60), window_for(pair[0]))
     )
-    return found and _built(found, kept)
+    return _built(found, kept) if found else None
 
 
 def refined(sightings: list[Sighting], kept: dict[int, Scene]) -> Candidate | None:
@@ -63,7 +63,7 @@ def refined(sightings: list[Sighting], kept: dict[int, Scene]) -> Candidate | No
         return None
     placements = clearest_first(placements)
     found = segment(placements, kept.values(), window_for(placements[0]))
-    return found and _built(found, kept)
+    return _built(found, kept) if found else None
 
 
 def _aligned(scene: Scene, hull: Array, other: Scene, other_from_scene: Array) -> Array | None:

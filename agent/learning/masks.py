@@ -1,4 +1,4 @@
-"""A thing's mask: where its aligned sightings agree while their surroundings do not, and where the place has changed."""
+"""A thing's mask: where its aligned sightings agree while their surroundings do not, and the place has changed."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 
 from ...drivers.arrays import Array
 from ...drivers.planar import carry, local_turn, similarity, size_wh, warped
+from ..matching.regions import disc, main_blob, split_by_colour
 from .patches import Patch, cut_patch, difference, mean_over
 from .scenes import HEAD_PLACE, Scene
 from .sightings import Sighting
@@ -44,7 +45,7 @@ def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float) 
         )
         > 0
     )
-    ring = ~(cv2.dilate(core.astype(np.uint8), _disc(12)) > 0)
+    ring = ~(cv2.dilate(core.astype(np.uint8), disc(12)) > 0)
 
     log_odds = np.full(_WINDOW_WH, -0.6, np.float32)
     own = cut_patch(reference.scene.picture, window_from_scene, _WINDOW_WH)
@@ -71,13 +72,9 @@ def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float) 
         moved += change is not None
         placements += change is not None or (is_elsewhere and not is_place_known)
 
-    mask = _blob_at(core, cv2.GaussianBlur(np.where(own.valid, log_odds, -3), (0, 0), 1.0) > 0)
-    if (
-        placements < 2
-        or mask is None
-        or mask.sum() * (window_px / _SIDE) ** 2 < _MIN_AREA_PX
-        or not _stands_out(mask, own)
-    ):
+    mask = main_blob(cv2.GaussianBlur(np.where(own.valid, log_odds, -3), (0, 0), 1.0) > 0, core)
+    is_large_enough = mask.sum() * (window_px / _SIDE) ** 2 >= _MIN_AREA_PX and mask[core].mean() > 0.4
+    if placements < 2 or not is_large_enough or not _stands_out(mask, own):
         return None
     return Segmentation(
         reference, _snapped_to_edges(mask, reference.scene.picture, window_from_scene), placements, moved
@@ -144,49 +141,23 @@ def _change_of_place(
     return (np.fmin.reduce(changes) if changes else None), is_known
 
 
-def _disc(radius: int) -> Array:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
-
-
-def _blob_at(core: Array, likely: Array) -> Array | None:
-    """The connected piece that covers most of the core, smoothed and with its holes filled."""
-    smooth = cv2.morphologyEx(
-        cv2.morphologyEx(likely.astype(np.uint8), cv2.MORPH_CLOSE, _disc(2)), cv2.MORPH_OPEN, _disc(2)
-    )
-    contours, _ = cv2.findContours(smooth, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    blobs = [cv2.drawContours(np.zeros_like(smooth), [contour], -1, (1,), cv2.FILLED) for contour in contours]
-    best = max(blobs, key=lambda blob: int(blob[core].sum()), default=None)
-    return best if best is not None and best[core].mean() > 0.4 else None
-
-
 def _stands_out(mask: Array, patch: Patch) -> bool:
     """A thing ends within the window, and at an edge. A piece of wall, or the gap that a thing has left, does not."""
-    rim = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, _disc(1)) > 0
-    is_inside = cv2.erode(np.pad(patch.valid.astype(np.uint8), 1), _disc(2))[1:-1, 1:-1] > 0
+    rim = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, disc(1)) > 0
+    is_inside = cv2.erode(np.pad(patch.valid.astype(np.uint8), 1), disc(2))[1:-1, 1:-1] > 0
     if mask[~is_inside].sum() > 0.25 * rim.sum() / 2:
         return False
-    contrast = cv2.morphologyEx(patch.logs, cv2.MORPH_GRADIENT, _disc(2)).max(2)
+    contrast = cv2.morphologyEx(patch.logs, cv2.MORPH_GRADIENT, disc(2)).max(2)
     return bool(np.mean(contrast[rim] > 0.12) > 0.6)
 
 
 def _snapped_to_edges(mask: Array, picture: Array, window_from_scene: Array) -> Array:
     """Lets the picture's own colours settle the outline, within a few pixels. Returns it at the picture's size."""
-    labels = np.where(cv2.dilate(mask, _disc(4)), cv2.GC_PR_BGD, cv2.GC_BGD).astype(np.uint8)
-    labels[mask > 0] = cv2.GC_PR_FGD
-    labels[cv2.erode(mask, _disc(4)) > 0] = cv2.GC_FGD
-    x, y, width, height = cv2.boundingRect(cv2.dilate(mask, _disc(9)))
+    x, y, width, height = cv2.boundingRect(cv2.dilate(mask, disc(9)))
     crop = np.s_[y : y + height, x : x + width]
-    window = warped(picture, window_from_scene, _WINDOW_WH, cv2.BORDER_REPLICATE)
-    cv2.setRNGSeed(0)  # of this thread; the colour models start from random centres
-    labels[crop] = cv2.grabCut(
-        window[crop].copy(),
-        labels[crop].copy(),
-        (0, 0, 0, 0),
-        np.zeros((1, 65)),
-        np.zeros((1, 65)),
-        1,
-        cv2.GC_INIT_WITH_MASK,
-    )[0]
-    snapped = _blob_at(mask > 0, labels % 2 == 1)
-    soft = cv2.GaussianBlur(255 * (mask if snapped is None else snapped), (0, 0), 0.8)
+    window, snapped = warped(picture, window_from_scene, _WINDOW_WH, cv2.BORDER_REPLICATE), np.zeros_like(mask)
+    snapped[crop] = split_by_colour(
+        window[crop], cv2.erode(mask, disc(4))[crop], mask[crop], cv2.dilate(mask, disc(4))[crop], 1
+    )
+    soft = cv2.GaussianBlur(255 * main_blob(snapped, mask > 0), (0, 0), 0.8)
     return 255 * (warped(soft, np.linalg.inv(window_from_scene), size_wh(picture)) > 127).astype(np.uint8)

@@ -20,7 +20,7 @@ _Result = TypeVar("_Result")
 
 
 class LearnerThread:
-    """Call it from one thread. In lockstep no scene is dropped, and each takes effect a fixed number of frames later."""
+    """Call it from one thread. In lockstep no scene is dropped, and each takes effect at a fixed later frame."""
 
     def __init__(self, memory: Memory, *, lockstep: bool) -> None:
         self.knowledge = memory.knowledge

@@ -5,26 +5,30 @@ import numpy as np
 
 from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
-from ...drivers.planar import resized, similarity, size_wh
+from ...drivers.planar import resized, similarity, size_wh, warped
+from .regions import disc, main_blob, split_by_colour
 from .views import Source
 
 MAX_SIDE_PX = 512  # the finest showing and lattice need no more
 _MIN_SIDE_PX = 12
+_BOX_SIDE_PX = 100  # at which a box is segmented
 _MARGIN_TOLERANCE = 10  # grey levels
 
 
 def cut_out(picture: Array, box_xywh: tuple[int, int, int, int] | None = None) -> Source:
-    """The mask is the transparency if there is any, else what stands inside a plain margin, else everything."""
-    if box_xywh is not None:
-        picture = _crop(picture, box_xywh)
-    box_wh = size_wh(picture)
-    cutout = picture if picture.shape[2] == 4 else cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)
+    """The mask is the transparency, else what stands out in the box or inside a plain margin, else everything."""
+    cutout = picture if box_xywh is None else _crop(picture, box_xywh)
+    box_wh, cutout = size_wh(cutout), cutout if cutout.shape[2] == 4 else cv2.cvtColor(cutout, cv2.COLOR_BGR2BGRA)
     is_transparent = bool(cutout[..., 3].min() <= 127)
     cutout, cutout_from_object = trimmed(cutout)
-    if is_transparent or (inside := _inside_margin(cutout)) is None:
-        return Source(cutout, is_transparent, box_wh, np.linalg.inv(cutout_from_object))
-    cutout, inner_from_outer = trimmed(np.dstack([cutout[..., :3], inside]))
-    return Source(cutout, True, box_wh, np.linalg.inv(inner_from_outer @ cutout_from_object))
+    if not is_transparent:
+        mask = _inside_margin(cutout)
+        if mask is None and box_xywh is not None:
+            mask = _inside_box(picture, box_xywh, size_wh(cutout))
+        if mask is not None and min(cv2.boundingRect(mask)[2:]) >= _MIN_SIDE_PX:
+            cutout, inner_from_outer = trimmed(np.dstack([cutout[..., :3], mask]))
+            return Source(cutout, True, box_wh, np.linalg.inv(inner_from_outer @ cutout_from_object))
+    return Source(cutout, is_transparent, box_wh, np.linalg.inv(cutout_from_object))
 
 
 def trimmed(cutout: Array) -> tuple[Array, Array]:
@@ -51,8 +55,7 @@ def _inside_margin(cutout: Array) -> Array | None:
     colour = np.median(border, axis=0)
     if np.mean(abs(border - colour).max(1) <= _MARGIN_TOLERANCE / 2) < 0.7:
         return None
-    differs = ~cv2.inRange(cutout, colour - _MARGIN_TOLERANCE, colour + _MARGIN_TOLERANCE)
-    differs = cv2.medianBlur(differs, 3)
+    differs = cv2.medianBlur(255 - cv2.inRange(cutout, colour - _MARGIN_TOLERANCE, colour + _MARGIN_TOLERANCE), 3)
     if cv2.countNonZero(differs) < 0.01 * differs.size:
         return None
     solid, hull = np.zeros_like(differs), np.zeros_like(differs)
@@ -61,3 +64,20 @@ def _inside_margin(cutout: Array) -> Array | None:
     cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(differs)), (255,))
     # Where the object shares the margin's colour, its outline has gaps that only the hull closes.
     return solid if cv2.countNonZero(solid) > 0.8 * cv2.countNonZero(hull) else hull
+
+
+def _inside_box(picture: Array, box_xywh: tuple[int, int, int, int], size: tuple[int, int]) -> Array | None:
+    """What in a box differs from all round it, at the given size. None if that is next to nothing, or everything."""
+    x, y, width, height = box_xywh
+    scale, surround = _BOX_SIDE_PX / max(width, height), _BOX_SIDE_PX // 4
+    inner_wh = max(round(width * scale), 1), max(round(height * scale), 1)
+    window_wh = inner_wh[0] + 2 * surround, inner_wh[1] + 2 * surround
+    window_from_picture = similarity(scale=scale, shift=(surround - x * scale, surround - y * scale))
+    window = warped(np.ascontiguousarray(picture[..., :3]), window_from_picture, window_wh, cv2.BORDER_REPLICATE)
+    box = np.pad(np.ones(inner_wh[::-1], np.uint8), surround)
+    middle = cv2.erode(box, disc(min(inner_wh) // 4))
+    blob = main_blob(split_by_colour(window, np.zeros_like(box), middle, box, 3), middle > 0)
+    blob = blob[surround:-surround, surround:-surround]
+    if not 0.1 < blob.mean() < 0.85:
+        return None
+    return cv2.threshold(cv2.resize(255 * blob, size), 127, 255, cv2.THRESH_BINARY)[1]

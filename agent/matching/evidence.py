@@ -67,7 +67,7 @@ def correlation(product: float, energy: float, other_energy: float) -> float:
 
 
 @kernel
-def weigh_cells(cells: Array, readings: Array, light: Array, pose: Array, evidence: Array) -> None:
+def weigh_cells(cells: Array, readings: Array, light: Array, pose: Array, base_step_px: int, evidence: Array) -> None:
     """Fills IMAGE_EVIDENCE up to the outline's."""
     layout, detail, sides = np.zeros((3, 5)), np.zeros((2, 3)), np.zeros((len(_SIDES), 4))
     mass, total, textured = 0.0, 1e-6, 1e-6
@@ -132,7 +132,7 @@ def weigh_cells(cells: Array, readings: Array, light: Array, pose: Array, eviden
         total / mass,
         4 * abs(shear(pose)),
         4 * math.hypot(pose[2, 0], pose[2, 1]),
-        math.log(min(radius_px(pose), 100.0) / 50 + 0.01),
+        math.log(min(radius_px(pose) / base_step_px, 50.0) / 25 + 0.01),
     )
     for column, finding in enumerate(findings):
         evidence[column] = finding

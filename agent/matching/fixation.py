@@ -49,6 +49,6 @@ def fixate(
             pull_on_anchors(anchors[n], spacing, pose, system)
             if take_step(system, spacing, pose) < _SETTLED_SPACINGS:
                 break
-        weigh_cells(own_cells, readings, light, pose, evidence[n])
+        weigh_cells(own_cells, readings, light, pose, layout[0, 3], evidence[n])
         weigh_outline(values, layout, outline, light, spacing, pose, evidence[n])
     return evidence

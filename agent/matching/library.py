@@ -1,6 +1,7 @@
 """A fixed set of views laid out for matching: one index over all their parts, one array of all their cells."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from .evidence import weigh_context
 from .fixation import fixate
 from .glances import Glances, join_glances
 from .index import KeyIndex
-from .templates import CELL_COLUMNS, OUTLINE_POINTS
+from .templates import CELL_COLUMNS, OUTLINE_POINTS, in_monochrome
 from .views import View
 from .voting import Hypotheses, propose_poses
 
@@ -40,12 +41,19 @@ class Library:
         return propose_poses(glances.fixations, likeness, rows, self._parts.fixations, self._owners, most)
 
     def image_evidence(self, pyramid: Pyramid, stage: int, hypotheses: Hypotheses) -> Array:
-        """Aligns the hypotheses' poses, in place, at one stage."""
-        templates = self._cells, self._stage_starts, self._outlines
-        return fixate(
-            pyramid.values, pyramid.layout, *templates, stage, hypotheses.views, hypotheses.poses, hypotheses.anchors
+        """Aligns the hypotheses' poses, in place, at one stage. Returns IMAGE_EVIDENCE and a monochrome flag."""
+        cells, outlines = self._in_monochrome if pyramid.is_monochrome else (self._cells, self._outlines)
+        templates, wanted = (
+            (cells, self._stage_starts, outlines),
+            (hypotheses.views, hypotheses.poses, hypotheses.anchors),
         )
+        evidence = fixate(pyramid.values, pyramid.layout, *templates, stage, *wanted)
+        return np.column_stack([evidence, np.full(len(evidence), pyramid.is_monochrome)])
 
     def context_evidence(self, glances: Glances, hypotheses: Hypotheses) -> Array:
         parts = self._parts.fixations, self._parts.keys, self._part_starts
         return weigh_context(glances.fixations, glances.keys, *parts, hypotheses.views, np.linalg.inv(hypotheses.poses))
+
+    @cached_property
+    def _in_monochrome(self) -> tuple[Array, Array]:
+        return in_monochrome(self._cells, self._outlines)

@@ -13,7 +13,7 @@ from .keys import glance_at, unit_rows
 
 MAX_PARTS = 300
 _SHOWINGS = 20
-_SMALLEST_RADIUS_PX, _LARGEST_RADIUS_PX = 22.0, 150.0
+_SMALLEST_RADIUS_PX, _LARGEST_RADIUS_PX = 18.0, 150.0
 _BACKDROPS_BGR = (
     (30, 30, 30),
     (205, 205, 205),
@@ -30,7 +30,7 @@ _SAME_LIKENESS = 0.65
 def find_parts(cutout: Array, unit_from_picture: Array) -> Glances:
     """In the unit frame, the most dependable first."""
     own_radius_px = 1 / unit_from_picture[0, 0]
-    largest_px = float(np.clip(1.6 * own_radius_px, 2 * _SMALLEST_RADIUS_PX, _LARGEST_RADIUS_PX))
+    largest_px = float(np.clip(2.3 * own_radius_px, 2 * _SMALLEST_RADIUS_PX, _LARGEST_RADIUS_PX))
     radii_px = np.geomspace(_SMALLEST_RADIUS_PX, largest_px, _SHOWINGS)
     showings = [_show(cutout, unit_from_picture, radius_px, turn) for turn, radius_px in enumerate(radii_px)]
     glances = join_glances(showings)
@@ -58,7 +58,7 @@ def _show(cutout: Array, unit_from_picture: Array, radius_px: float, turn: int) 
     x, y = carry(np.linalg.inv(shown_from_unit @ unit_from_cutout), peaks[:, :2]).round().astype(int).T
     alpha = np.pad(cutout[..., 3], 1)
     on_object = alpha[np.clip(y + 1, 0, alpha.shape[0] - 1), np.clip(x + 1, 0, alpha.shape[1] - 1)] > 127
-    glances = glance_at(pyramid, peaks[on_object][: int(1.1 * radius_px)])
+    glances = glance_at(pyramid, peaks[on_object][: int(1.25 * radius_px)])
     return Glances(carry_fixations(np.linalg.inv(shown_from_unit), glances.fixations), glances.keys)
 
 

@@ -40,7 +40,7 @@ def shear(pose: Array) -> complex:
     """How far the pose is from a similarity at the origin: the stretch along x, and along the diagonal."""
     xx, xy = pose[0, 0] - pose[0, 2] * pose[2, 0], pose[0, 1] - pose[0, 2] * pose[2, 1]
     yx, yy = pose[1, 0] - pose[1, 2] * pose[2, 0], pose[1, 1] - pose[1, 2] * pose[2, 1]
-    return complex(xx - yy, yx + xy) * complex(xx + yy, xy - yx) / ((xx + yy) ** 2 + (yx - xy) ** 2 + 1e-9)
+    return complex(xx - yy, yx + xy) * complex(xx + yy, xy - yx) / float((xx + yy) ** 2 + (yx - xy) ** 2 + 1e-9)
 
 
 @inlined

@@ -69,17 +69,13 @@ def recognise(
     """The claims that hold, surest first. They may overlap; see `compete`."""
     alive = library.propose(glances, hypotheses)
     for stage, (screen, share) in enumerate(zip(SCREENS, _SURVIVING_SHARES, strict=True)):
-        log_odds = shipped_network(screen)(screen_inputs(library.image_evidence(pyramid, stage, alive), alive.votes))[
-            :, 0
-        ]
+        log_odds = shipped_network(screen)(screen_inputs(library.image_evidence(pyramid, stage, alive), alive))[:, 0]
         kept = np.argsort(-log_odds)[: np.count_nonzero(log_odds > _HOPELESS_LOG_ODDS)]
         alive = alive[
             kept[_is_first_of_its_pose(alive.views[kept], alive.poses[kept])][: math.ceil(share * hypotheses)]
         ]
     image = library.image_evidence(pyramid, len(SCREENS), alive)
-    return _claims(
-        library, alive, verdict_inputs(image, alive.votes, library.context_evidence(glances, alive)), min_log_odds
-    )
+    return _claims(library, alive, verdict_inputs(image, alive, library.context_evidence(glances, alive)), min_log_odds)
 
 
 def verify(library: Library, pyramid: Pyramid, poses: list[tuple[View, Array]], first_stage: int) -> list[Claim]:
@@ -91,17 +87,17 @@ def verify(library: Library, pyramid: Pyramid, poses: list[tuple[View, Array]], 
     return _claims(library, expected, image_only_inputs(image), -math.inf)
 
 
-def screen_inputs(image: Array, votes: Array) -> Array:
-    return np.column_stack([image, np.log1p(votes)])
+def screen_inputs(image: Array, hypotheses: Hypotheses) -> Array:
+    return np.column_stack([image, np.log1p(hypotheses.votes), np.log1p(hypotheses.rival_votes)])
 
 
-def verdict_inputs(image: Array, votes: Array, context: Array) -> Array:
+def verdict_inputs(image: Array, hypotheses: Hypotheses, context: Array) -> Array:
     """The last column says that there is context; one network judges with it and without."""
-    return np.column_stack([screen_inputs(image, votes), context, np.ones_like(votes)])
+    return np.column_stack([screen_inputs(image, hypotheses), context, np.ones(len(image), np.float32)])
 
 
 def image_only_inputs(image: Array) -> Array:
-    return np.column_stack([image, np.zeros((len(image), len(CONTEXT_EVIDENCE) + 2), np.float32)])
+    return np.column_stack([image, np.zeros((len(image), len(CONTEXT_EVIDENCE) + 3), np.float32)])
 
 
 def overlap(one: Array, other: Array) -> tuple[float, float]:

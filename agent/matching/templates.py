@@ -29,6 +29,7 @@ WEIGHTS = 19  # nine samples
 COLOURS, SLOPES_X, SLOPES_Y = 28, 55, 82  # nine samples of three channels each
 CELL_COLUMNS = 109
 
+_GREY_FROM_OPPONENT = (np.array([0.114, 0.587, 0.299]) @ np.linalg.inv(OPPONENT_FROM_BGR)).tolist()
 _OVERSAMPLING = 2
 _MIN_CELL_MASS = 2.5
 
@@ -57,11 +58,32 @@ def build_template(cutout: Array, unit_from_picture: Array, *, outlined: bool) -
         unit_from_picture, cv2.convexHull(cv2.findNonZero((cutout[..., 3] > 127).astype(np.uint8))).reshape(-1, 2)
     )
     return Template(
-        cells=np.concatenate(stages).astype(np.float32),
+        cells=np.concatenate(stages),
         stage_ends=np.cumsum([len(stage) for stage in stages]),
         outline=outline.astype(np.float32),
         hull=cv2.approxPolyDP(hull.astype(np.float32), 0.02, closed=True).reshape(-1, 2),
     )
+
+
+def in_monochrome(cells: Array, outlines: Array) -> tuple[Array, Array]:
+    """Cells and outlines as a camera without colour would have seen them."""
+    cells, outlines = cells.copy(), outlines.copy()
+    for triples in (cells[:, MEAN:WEIGHTS], cells[:, COLOURS:], outlines[..., 4:]):
+        triples[..., ::3] = sum(weight * triples[..., channel::3] for channel, weight in enumerate(_GREY_FROM_OPPONENT))
+        triples[..., 1::3] = triples[..., 2::3] = 0
+    return _with_moments(cells), outlines
+
+
+def _with_moments(cells: Array) -> Array:
+    """Fills the columns from ENERGY to OWN_PULL, which only summarise the samples."""
+    shares = cells[:, WEIGHTS:COLOURS] / cells[:, MASS, None]
+    colours, slopes_x, slopes_y = cells[:, COLOURS:].reshape(-1, 3, 9, 3).swapaxes(0, 1)
+    brightness, chroma = colours[..., :1], colours[..., 1:]
+    energies = (brightness, brightness), (chroma, chroma)
+    tensor = (slopes_x, slopes_x), (slopes_x, slopes_y), (slopes_y, slopes_y)
+    for column, pair in enumerate((*energies, *tensor, (colours, slopes_x), (colours, slopes_y)), ENERGY):
+        cells[:, column] = np.einsum("ns,nsc,nsc->n", shares, *pair)
+    return cells
 
 
 class _Lattice:
@@ -93,28 +115,11 @@ class _Lattice:
 
         weights, mass = planes[..., 0], planes[..., 0].sum(1)
         means = np.einsum("ns,nsc->nc", weights, planes[..., 3:]) / mass[:, None]
-        colours, slopes_x, slopes_y = np.split(planes[..., 3:] - means[:, None], 3, axis=2)
-
-        def inner(these: Array, those: Array) -> Array:
-            products: Array = np.einsum("ns,nsc,nsc->n", weights, these, those) / mass
-            return products
-
-        return np.column_stack(
-            [
-                carry(self._unit_from_grid, planes[:, 4, 1:3]),
-                mass,
-                inner(colours[..., :1], colours[..., :1]),
-                inner(colours[..., 1:], colours[..., 1:]),
-                inner(slopes_x, slopes_x),
-                inner(slopes_x, slopes_y),
-                inner(slopes_y, slopes_y),
-                inner(colours, slopes_x),
-                inner(colours, slopes_y),
-                means,
-                weights,
-                *(plane.reshape(len(mass), 27) for plane in (colours, slopes_x, slopes_y)),
-            ]
-        )
+        cells = np.zeros((len(mass), CELL_COLUMNS), np.float32)
+        cells[:, :MASS], cells[:, MASS] = carry(self._unit_from_grid, planes[:, 4, 1:3]), mass
+        cells[:, MEAN:WEIGHTS], cells[:, WEIGHTS:COLOURS] = means, weights
+        cells[:, COLOURS:] = (planes[..., 3:] - means[:, None]).reshape(-1, 9, 3, 3).swapaxes(1, 2).reshape(-1, 81)
+        return _with_moments(cells)
 
     def outline(self) -> Array:
         contours, _ = cv2.findContours((self._cover > 0.5).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)

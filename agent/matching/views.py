@@ -32,7 +32,7 @@ class View:
 
     @property
     def box_centre(self) -> Array:
-        return (np.array(self.box_wh) - 1) / 2
+        return np.array([(side - 1) / 2 for side in self.box_wh])
 
 
 def build_view(source: Source) -> View:

@@ -23,16 +23,19 @@ class Hypotheses:
     views: Array  # (n,) rows of the library
     poses: Array  # (n, 3, 3) scene_from_unit
     votes: Array  # (n,)
+    rival_votes: Array  # (n,) of the best other view in the same part of the scene
     anchors: Array  # (n, a, 5) the matches behind each: u, v in the unit frame, x, y in the scene, and belief or zero
 
     def __getitem__(self, rows: Array) -> "Hypotheses":
-        return Hypotheses(self.views[rows], self.poses[rows], self.votes[rows], self.anchors[rows])
+        return Hypotheses(
+            self.views[rows], self.poses[rows], self.votes[rows], self.rival_votes[rows], self.anchors[rows]
+        )
 
 
 def expected_at(views: Array, poses: Array) -> Hypotheses:
     """Hypotheses that no part proposed, such as a track's next pose."""
-    count = len(views)
-    return Hypotheses(views, poses / poses[:, 2:, 2:], np.zeros(count, np.float32), np.zeros((count, 0, 5), np.float32))
+    no_votes = np.zeros(len(views), np.float32)
+    return Hypotheses(views, poses / poses[:, 2:, 2:], no_votes, no_votes, np.zeros((len(views), 0, 5), np.float32))
 
 
 def propose_poses(seen: Array, likeness: Array, rows: Array, parts: Array, owners: Array, most: int) -> Hypotheses:
@@ -59,8 +62,10 @@ def propose_poses(seen: Array, likeness: Array, rows: Array, parts: Array, owner
     groups, votes = _group(matches, glance, starts, order)
     leaders = np.argsort(-votes, kind="stable")[: min(most, np.count_nonzero(votes))]
     poses, anchors = _fit(matches, groups, leaders)
-    found = Hypotheses(owners[leaders], poses, votes[leaders], anchors)
-    return found[np.hypot(poses[:, 0, 0], poses[:, 1, 0]) >= _MIN_RADIUS_PX]
+    views, votes = owners[leaders], votes[leaders]
+    origins, radii = poses[:, 0, 2] + 1j * poses[:, 1, 2], np.hypot(poses[:, 0, 0], poses[:, 1, 0])
+    are_rivals = (abs(origins[:, None] - origins) < 0.4 * (radii[:, None] + radii)) & (views[:, None] != views)
+    return Hypotheses(views, poses, votes, (are_rivals * votes).max(1, initial=0), anchors)[radii >= _MIN_RADIUS_PX]
 
 
 @kernel
@@ -121,7 +126,7 @@ def _group(matches: Array, glances: Array, starts: Array, order: Array) -> tuple
 
 @kernel
 def _fit(matches: Array, groups: Array, leaders: Array) -> tuple[Array, Array]:
-    """Each group's similarity, by least squares in which a match's own turn counts as a short lever; and its anchors."""
+    """Each group's anchors, and its similarity by least squares, a match's own turn counting as a short lever."""
     poses, anchors = np.zeros((len(leaders), 3, 3)), np.zeros((len(leaders), _MAX_ANCHORS, 5), np.float32)
     for row in range(len(leaders)):
         count, total, spread, seen_sum, known_sum, cross = 0, 0.0, 0.0, 0j, 0j, 0j

@@ -52,7 +52,7 @@ class Store:
         self.path, self._read_only = path, read_only
         self._lock = FileLock(f"{path.resolve()}.lock", timeout=0, thread_local=False)
         self._rebuilt: dict[int, View] = {}  # by row: features that are out of date in the file
-        self._loaded_data_version = None
+        self._loaded_data_version: int | None = None
         if path.is_dir():
             raise FovealError(f"{path}: a folder, not a Foveal memory")
         if read_only and not path.exists():

@@ -30,7 +30,7 @@ class Publisher:
                 if error.errno == zmq.EADDRINUSE
                 else "use tcp://HOST:PORT"
             )
-            raise FovealError(f"Cannot publish on {endpoint}: {zmq.strerror(error.errno)}; {cure}") from None
+            raise FovealError(f"Cannot publish on {endpoint}: {zmq.strerror(error.errno or 0)}; {cure}") from None
         self.endpoint = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
     def publish(self, topic: str, body: Any) -> None:
@@ -52,7 +52,7 @@ def receive(endpoint: str, topics: Sequence[str]) -> Iterator[tuple[str, dict[st
             socket.connect(endpoint)
         except zmq.ZMQError as error:
             raise FovealError(
-                f"Cannot listen to {endpoint}: {zmq.strerror(error.errno)}; use tcp://HOST:PORT"
+                f"Cannot listen to {endpoint}: {zmq.strerror(error.errno or 0)}; use tcp://HOST:PORT"
             ) from None
         for topic in topics:
             socket.subscribe(f"{topic} ")

@@ -30,7 +30,9 @@ def sketch_interest(retina: Retina, look: Look) -> Array:
     return interest
 
 
-_windows = cache(lambda retina: Retina.windows(retina, _WINDOW_RADIUS))
+@cache
+def _windows(retina: Retina) -> Array:
+    return retina.windows(_WINDOW_RADIUS)
 
 
 @cache
@@ -42,7 +44,8 @@ def _operators() -> Array:
     on_axis = abs(left) <= 0.5 + slack
 
     def balanced(marked: Array) -> Array:
-        return np.where(marked, 1 / marked.sum(0), -1 / (~marked).sum(0))
+        weights: Array = np.where(marked, 1 / marked.sum(0), -1 / (~marked).sum(0))
+        return weights
 
     edges, bars = balanced(left > slack), balanced(on_axis[:, :6])
     blobs, ends = balanced(abs(places[:, None]) < 1.5), balanced(on_axis & (along >= -slack))

@@ -18,7 +18,7 @@ from ..matching.views import Source, View, build_view
 from .fitting import fit
 from .studio import Studio
 
-_THINGS_PER_ROUND, _SCENES_PER_ROUND = 30, 30
+_THINGS_PER_ROUND, _SCENES_PER_ROUND = 36, 24
 _SCENE_WH = (640, 480)
 _HIDDEN_UNITS = 24
 _UNSURE = -1  # the right thing at a poor pose: its better twin wins anyway, so it is no example of either kind
@@ -55,9 +55,13 @@ def _fit_judge(inputs: Array, labels: Array, steps: int, seed: int) -> Network:
 
 
 def _examples_from_one_round(studio: Studio) -> list[tuple[Array, ...]]:
-    things = [studio.new_thing() for _ in range(_THINGS_PER_ROUND)]
-    library = Library([_taught(studio, thing) for thing in things])
-    batches = []
+    rng, things = studio.rng, [studio.new_thing()]
+    while len(things) < _THINGS_PER_ROUND:  # products come in families
+        things.append(studio.relative_of(things[-1]) if rng.random() < 0.25 else studio.new_thing())
+    # Votes mean something else in a small memory than in a large one, and the untaught must be left unnamed.
+    taught = int(rng.choice([1, 4, 12, 24, _THINGS_PER_ROUND, _THINGS_PER_ROUND]))
+    library, things = Library([_taught(studio, thing) for thing in things[:taught]]), things[: 2 * taught + 2]
+    batches: list[tuple[Array, ...]] = []
     for _ in range(_SCENES_PER_ROUND):
         scene, placed = _scene(studio, things)
         pyramid = build_pyramid(scene)
@@ -66,11 +70,11 @@ def _examples_from_one_round(studio: Studio) -> list[tuple[Array, ...]]:
         coarse, medium, fine = (library.image_evidence(pyramid, stage, found) for stage in range(3))
         labels = np.zeros(len(found.views), np.int8)
         for index, scene_from_thing in placed:
-            truth = scene_from_thing @ np.linalg.inv(library.views[index].unit_from_object)
             for row in np.flatnonzero(found.views == index):
+                truth = scene_from_thing @ np.linalg.inv(library.views[index].unit_from_object)
                 labels[row] = _label(truth, found.poses[row]) or labels[row]
-        screens = screen_inputs(coarse, found.votes), screen_inputs(medium, found.votes)
-        with_context = verdict_inputs(fine, found.votes, library.context_evidence(glances, found))
+        screens = screen_inputs(coarse, found), screen_inputs(medium, found)
+        with_context = verdict_inputs(fine, found, library.context_evidence(glances, found))
         batches.append((*screens, with_context, image_only_inputs(fine), labels))
     return batches
 
@@ -110,7 +114,7 @@ def _scene(studio: Studio, things: list[Array]) -> tuple[Array, list[tuple[int, 
     for cell in rng.permutation(6)[: 1 if is_close_up else rng.integers(2, 6)]:
         index = int(rng.integers(len(things)))
         centre = (np.array([cell % 3, cell // 3]) + rng.uniform(0.25, 0.75, 2)) * _SCENE_WH / (3, 2)
-        long_side_px = np.exp(rng.uniform(5.3, 6.1) if is_close_up else rng.uniform(4.1, 5.4))
+        long_side_px = np.exp(rng.uniform(5.3, 6.1) if is_close_up else rng.uniform(3.8, 5.4))
         scene_from_thing = studio.placement(
             things[index], centre, long_side_px, tilt=rng.uniform(0, 0.11 if is_close_up else 0.06)
         )

@@ -22,14 +22,14 @@ _BATCH = 1024
 _TEMPERATURE = 0.07
 
 
-def train_key(*, things: int, steps: int, seed: int) -> Network:
+def draw_pairs(*, things: int, seed: int) -> Array:
+    """(n, 2, GLANCE_SIZE) glances at the same part in two photographs."""
     studio = Studio(np.random.default_rng(seed), stock=min(things, 300))
-    pairs = np.concatenate([_pairs_from_one_thing(studio) for _ in trange(things, desc="Drawing", disable=None)])
-    return fit_key(pairs, steps=steps, seed=seed)
+    return np.concatenate([_pairs_from_one_thing(studio) for _ in trange(things, desc="Drawing", disable=None)])
 
 
 def fit_key(pairs: Array, *, steps: int, seed: int) -> Network:
-    """Contrastive loss on (n, 2, GLANCE_SIZE) pairs: every other pair in the batch is a counter-example."""
+    """Contrastive loss: every other pair in the batch is a counter-example."""
     examples = torch.from_numpy(pairs)
 
     def batch_loss(model: nn.Module) -> Tensor:

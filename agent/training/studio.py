@@ -6,6 +6,7 @@ import skimage.data
 from numpy.random import Generator
 
 from ...drivers.arrays import Array
+from ...drivers.pictures import decode_picture
 from ...drivers.planar import box_corners, paste, similarity, size_wh, warped
 from ...sim import artwork
 from ...sim.things import KINDS, draw_thing, inflated
@@ -42,6 +43,15 @@ class Studio:
         if rng.random() < 0.3:  # real surfaces are never as clean as drawn ones
             thing[..., :3] = cv2.addWeighted(thing[..., :3], 0.75, self._photo(size_wh(thing)), 0.25, 0)
         return thing
+
+    def relative_of(self, thing: Array) -> Array:
+        """The same shape and brand, but with a band of other print and colour, like another flavour."""
+        rng, (width, height) = self.rng, size_wh(thing)
+        tall = int(height * rng.uniform(0.45, 0.7))
+        top = int(rng.integers(height - tall))
+        relative = thing.copy()
+        relative[top : top + tall, :, :3] = artwork.packaging(rng, width, tall, artwork.any_colour(rng))
+        return relative
 
     def any_thing(self) -> Array:
         return self.things[self.rng.integers(len(self.things))]
@@ -116,7 +126,7 @@ class Studio:
         if rng.random() < _MONOCHROME_SHARE:
             scene = cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY)
         encoded = cv2.imencode(".jpg", scene, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))])[1]
-        return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
+        return decode_picture(encoded.tobytes(), cv2.IMREAD_COLOR)
 
     def _photo(self, size: tuple[int, int]) -> Array:
         rng = self.rng

@@ -1,4 +1,4 @@
-"""A pan-tilt head on a serial port. One repeating task owns the port; everyone else leaves a target and reads history."""
+"""A pan-tilt head on a serial port. One repeating task owns the port; others leave targets and read history."""
 
 from collections import deque
 from collections.abc import Callable

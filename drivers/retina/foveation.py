@@ -53,7 +53,7 @@ def foveate(retina: Retina, pyramid: Pyramid, gaze_px: tuple[float, float], prof
 def foveate_exactly(
     retina: Retina, picture: Array, gaze_px: tuple[float, float], profile: Profile = "gaussian"
 ) -> Look:
-    """Eq. 3.47 with normalised weights, summed between the pixels too, since the smallest fields hold no pixel centre."""
+    """Eq. 3.47 with normalised weights, summed between pixels too, as the smallest fields hold no pixel centre."""
     values, picture = np.empty((retina.field_count, 3), np.float32), picture.astype(np.float32)
     for radius in np.unique(retina.radii_px):
         steps = np.linspace(-radius, radius, 2 * max(8, math.ceil(2 * radius)) + 1)
@@ -84,22 +84,27 @@ def _plan(retina: Retina, profile: Profile, base_step_px: int, levels: int) -> t
         wanted = _VARIANCE_PER_RADIUS_SQUARED[profile] * radius**2 + _TAP_VARIANCE
         # A uniform field's edge is sharp, so it takes a finer level and more taps.
         level = int(np.searchsorted(variances[:-1], wanted * (1.15 if profile == "gaussian" else 0.25))) - 1
-        missing = wanted - variances[level]
-        offsets, weights = _quadrature(profile, missing) if missing > 0.15 * wanted else (np.zeros(1), np.ones(1))
+        missing, step_px = wanted - variances[level], 1 if level == _PICTURE else steps[level]
+        offsets, weights = (
+            _quadrature(profile, missing, step_px) if missing > 0.15 * wanted else (np.zeros(1), np.ones(1))
+        )
         taps.append(np.column_stack([centre[0] + offsets.real, centre[1] + offsets.imag, weights]))
         routes += [(field, level)] * len(weights)
     return np.concatenate(taps).astype(np.float32), np.array(routes)
 
 
-def _quadrature(profile: Profile, variance: float) -> tuple[Array, Array]:
-    """Complex offsets and weights of that shape and variance."""
-    if profile == "gaussian":
-        hexagon = np.append(0, np.exp(1j * np.pi / 3 * np.arange(6)))
-        return 2 * math.sqrt(variance) * hexagon, np.array([6, 1, 1, 1, 1, 1, 1]) / 12
-    rings = np.sqrt([0.5 - 12**-0.5, 0.5 + 12**-0.5])[:, None] * np.exp(
-        1j * np.pi / 6 * (np.arange(12) + np.array([[0], [0.5]]))
-    )
-    return 2 * math.sqrt(variance) * rings.ravel(), np.full(24, 1 / 24)
+def _quadrature(profile: Profile, variance: float, step_px: int) -> tuple[Array, Array]:
+    """Complex offsets and weights of that shape and variance: Gauss's rules in the squared radius."""
+    if profile == "uniform":
+        sectors, squared_radii, weights = 12, [2 - 2 / math.sqrt(3), 2 + 2 / math.sqrt(3)], [0.5, 0.5]
+    elif variance < 0.2 * step_px**2:
+        sectors, squared_radii, weights = 4, [2.0], [1.0]
+    else:  # or the taps would lie too far apart for fine texture
+        root = math.sqrt(2)
+        sectors, squared_radii, weights = 6, [4 - 2 * root, 4 + 2 * root], [0.5 + root / 4, 0.5 - root / 4]
+    rings, turns = np.indices((len(weights), sectors))
+    offsets = np.sqrt(variance * np.array(squared_radii))[rings] * np.exp(2j * np.pi * (turns + rings / 2) / sectors)
+    return offsets.ravel(), np.repeat(weights, sectors) / sectors
 
 
 @kernel

@@ -100,7 +100,7 @@ class Retina:
     @cached_property
     def centres_px(self) -> Array:
         """(fields, 2) offsets from the gaze, y down (Eq. 3.43, with the stagger of Eq. 3.15)."""
-        return np.array([self._centre_px(*field) for field in self._fields()]) * (1, -1)
+        return np.array([(x, -y) for x, y in (self._centre_px(*field) for field in self._fields())])
 
     @cached_property
     def radii_px(self) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,12 +13,11 @@ OPPONENT_FROM_BGR = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -0.6, 0.6], [-0.6, 0.3,
 """Rows: brightness, red against green, yellow against blue."""
 
 _SMALL_PICTURE_PIXELS = 160_000  # up to here the base keeps every pixel
-_MAX_BASE_PIXELS = 600_000  # larger pictures are halved until they fit
 _MIN_LEVEL_SIDE = 6
 _BASE_LEVELS = 4  # sigma 0.5 to 1.41 of a base pixel; every later octave has two levels, at 1 and 1.41 of its own
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Pyramid:
     """Level k is the picture blurred by sigma = base_step_px / 2 * sqrt(2) ** k."""
 
@@ -29,13 +29,15 @@ class Pyramid:
     def base_step_px(self) -> int:
         return int(self.layout[0, 3])
 
+    @cached_property
+    def is_monochrome(self) -> bool:
+        """Even a grey subject shows some colour noise in a colour camera."""
+        return bool(abs(self.level(0)[::4, ::4, 1:]).max() < 1)
+
     def level(self, index: int) -> Array:
         """(height, width, 3). Its pixel (x, y) lies at (x, y) times the level's step in the picture."""
         start, width, height, _ = self.layout[index].tolist()
         return self.values[start : start + 3 * width * height].reshape(height, width, 3)
-
-    def sigma_px(self, index: int) -> float:
-        return float(self.base_step_px / 2 * 2 ** (index / 2))
 
     def sample(self, fixations: Array, fields: Array) -> Array:
         """Lays a pattern of receptive fields at each fixation. Beyond the picture the border repeats.
@@ -51,9 +53,15 @@ class Pyramid:
         return _sample(self.values, self.layout, fixations, fields)
 
 
+def base_step_for(picture: Array, max_base_pixels: int = 600_000) -> int:
+    """The power of two by which a picture is thinned to make the pyramid's base."""
+    pixels = picture.shape[0] * picture.shape[1]
+    return 1 if pixels <= _SMALL_PICTURE_PIXELS else int(2 ** max(1, math.ceil(math.log(pixels / max_base_pixels, 4))))
+
+
 def build_pyramid(picture: Array, base_step_px: int | None = None) -> Pyramid:
-    """Blurs a BGR picture by half octaves. The base's step, a power of two, follows the picture's size by default."""
-    step = base_step_px or _base_step_px(picture.shape[0] * picture.shape[1])
+    """Blurs a BGR picture by half octaves."""
+    step = base_step_px or base_step_for(picture)
     base = cv2.GaussianBlur(picture, (3, 3), 0.55) if step == 1 else picture
     for _ in range(step.bit_length() - 1):
         base = cv2.pyrDown(base, borderType=cv2.BORDER_REPLICATE)
@@ -77,12 +85,6 @@ def build_pyramid(picture: Array, base_step_px: int | None = None) -> Pyramid:
         else:
             _blur(cv2.pyrDown(levels[index - 1], borderType=cv2.BORDER_REPLICATE), levels[index], np.array([1, 6, 1]))
     return pyramid
-
-
-def _base_step_px(pixels: int) -> int:
-    if pixels <= _SMALL_PICTURE_PIXELS:
-        return 1
-    return int(2 ** max(1, math.ceil(math.log(pixels / _MAX_BASE_PIXELS, 4))))
 
 
 def _blur(source: Array, target: Array, taps: Array) -> None:

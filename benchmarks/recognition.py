@@ -1,0 +1,46 @@
+"""Teach, then find: Foveal's defaults beside SIFT and ORB, taking turns on each picture."""
+
+from pathlib import Path
+
+from common import data, pictures, record, scratch, timed
+
+# isort: split
+import numpy as np
+from peers import Keypoints
+from score import score
+
+import foveal
+
+
+def compare(name, peers=("sift", "orb")):
+    """For each finder, its scores and its median milliseconds to teach and to find."""
+    with scratch() as folder, foveal.Agent(folder / "memory.db") as agent:
+        finders = {"foveal": agent} | {kind: Keypoints(kind) for kind in peers}
+        lessons, scenes = pictures(data(name) / "teach"), pictures(data(name) / "scenes")
+        teach_ms = {
+            kind: np.median([timed(finder.teach, Path(file).stem, picture)[1] for file, picture in lessons.items()])
+            for kind, finder in finders.items()
+        }
+        runs = {
+            file: {kind: timed(finder.find, picture) for kind, finder in finders.items()}
+            for file, picture in scenes.items()
+        }
+    return {
+        kind: score(data(name), [record(file, run[kind][0]) for file, run in runs.items()], best=kind != "foveal")
+        | {"find_ms": np.median([run[kind][1] for run in runs.values()]).round(1), "teach_ms": round(teach_ms[kind])}
+        for kind in finders
+    }
+
+
+def main():
+    for name in ("tabletop", "covers", "cartons"):
+        for kind, figures in compare(name).items():
+            print(
+                f"{name:9} {kind:7}",
+                "  ".join(f"{key} {value}" for key, value in figures.items() if key != "set"),
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

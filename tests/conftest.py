@@ -1,0 +1,47 @@
+import os
+
+import numpy as np
+import pytest
+
+import foveal
+from foveal.agent.cli.warm_up import warm_up
+from foveal.sim.things import draw_thing
+
+# Without the data there is nothing to guard, which is not the same as a skip.
+collect_ignore = [] if os.environ.get("FOVEAL_BENCH") else ["test_benchmark_figures.py"]
+
+
+def pytest_sessionfinish(session):
+    if os.environ.get("CI") and session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    """Fills the kernel cache once, so that no child process spends its time-out compiling."""
+    warm_up()
+
+
+@pytest.fixture(scope="session")
+def things():
+    rng = np.random.default_rng(7)
+    return {kind: draw_thing(rng, kind) for kind in ("carton", "can", "mug", "vase", "book")}
+
+
+@pytest.fixture
+def memory(tmp_path):
+    return tmp_path / "things.db"
+
+
+@pytest.fixture
+def agent(memory):
+    with foveal.Agent(memory) as agent:
+        yield agent
+
+
+@pytest.fixture
+def taught(agent, things):
+    """Knows the carton, the can and the mug."""
+    for label in ("carton", "can", "mug"):
+        agent.teach(label, things[label])
+    return agent

@@ -1,0 +1,65 @@
+"""Pictures with known answers, and the command line as a user runs it."""
+
+import subprocess
+import sys
+from functools import cache
+
+import cv2
+import numpy as np
+
+from foveal.calibration.pinhole import Pinhole
+from foveal.drivers.planar import paste, similarity, size_wh
+from foveal.drivers.poses import Bearing
+from foveal.sim.panorama import view_of
+from foveal.sim.room import draw_room
+
+FOVEAL = [sys.executable, "-P", "-m", "foveal"]
+ANY_PORT = "tcp://127.0.0.1:0"
+
+
+@cache
+def panorama(seed=0):
+    return draw_room(np.random.default_rng(seed))
+
+
+def backdrop(pan_deg=0, size=(640, 480), seed=0):
+    return view_of(panorama(seed), Pinhole(size), Bearing(pan_deg, -5))
+
+
+def pose(thing, centre, scale=0.6, rotation_deg=0):
+    turn = similarity(scale=scale, angle_rad=-np.radians(rotation_deg), shift=centre)
+    return turn @ similarity(shift=(1 - np.array(size_wh(thing))) / 2)
+
+
+def staged(picture, *placements, seed=0):
+    """A copy with sensor noise, and things on it: each placement is the arguments of `pose`."""
+    picture = picture.copy()
+    for placement in placements:
+        paste(picture, placement[0], pose(*placement))
+    noise = 2 * np.random.default_rng(seed).standard_normal(picture.shape, np.float32)
+    return cv2.add(picture, noise, dtype=cv2.CV_8U)
+
+
+def write_video(path, frames, fps=30):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), fps, size_wh(frames[0]))
+    for frame in frames:
+        writer.write(frame)
+    writer.release()
+    return path
+
+
+def labels(found):
+    return sorted(recognition.label for recognition in found)
+
+
+def foveal_command(*arguments, **options):
+    return subprocess.run([*FOVEAL, *map(str, arguments)], capture_output=True, text=True, timeout=240, **options)
+
+
+def start_foveal(*arguments):
+    """A live command, and the endpoint that it announces."""
+    command = [*FOVEAL, *map(str, arguments), "--publish", ANY_PORT]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    line = process.stderr.readline()
+    assert line.startswith("Publishing on "), line
+    return process, line.split()[-1]

@@ -1,0 +1,143 @@
+import cmath
+import threading
+
+import cv2
+import numpy as np
+import pytest
+
+import foveal
+from foveal.agent.learning import learner
+from foveal.agent.learning.parts import PartClusters, Vertices
+from foveal.agent.learning.structure import edge_rank, find_cliques
+from foveal.agent.matching.recogniser import survey
+from foveal.drivers.planar import carry_fixations, similarity
+from foveal.drivers.retina.pyramid import build_pyramid
+
+from .staging import backdrop, staged
+
+SPOTS = [(120, 130), (500, 340), (310, 120), (130, 350), (510, 130), (320, 350)]
+
+
+def scenes(things, names, pans_deg):
+    """In each scene every thing is somewhere else, at another angle."""
+    return [
+        staged(
+            backdrop(pan),
+            *(
+                (things[name], SPOTS[(n + 3 * k) % 6], 0.55 + 0.03 * n, 70 * n * (k + 1))
+                for k, name in enumerate(names)
+            ),
+            seed=n,
+        )
+        for n, pan in enumerate(pans_deg)
+    ]
+
+
+def learn(agent, pictures):
+    for picture in pictures:
+        agent.learn(picture)
+    agent.flush()
+    return agent.objects()
+
+
+def test_the_edge_rank_is_one_for_rigid_motion_and_falls_as_published():
+    turn, before = cmath.rect(1.5, 2.8), 30 + 40j
+    assert edge_rank(turn, turn, before, turn * before) == pytest.approx(1)
+    assert edge_rank(turn, turn, before, 3 * turn * before) == pytest.approx(0.5)
+    assert edge_rank(turn, turn, before, 1j * turn * before) == pytest.approx(0.5)
+    assert edge_rank(turn, 3j * turn, before, turn * before) == pytest.approx(0.25)
+
+
+def test_two_things_that_move_apart_are_two_cliques():
+    rng = np.random.default_rng(0)
+    new = np.column_stack([rng.uniform(0, 150, (42, 2)), np.full(42, 3), rng.uniform(-3, 3, 42)]).astype(np.float32)
+    moves = similarity(angle_rad=1, shift=(200, 0)), similarity(scale=1.4, angle_rad=-2, shift=(50, 300))
+    old = np.vstack(
+        [carry_fixations(moves[0], new[:7]), carry_fixations(moves[1], new[7:12]), rng.permutation(new[12:])]
+    )
+    first, second = find_cliques(Vertices(np.arange(42), np.zeros(42, int), new, old, np.full(42, 0.9)), 2)
+    assert (sorted(first.vertices.glances), sorted(second.vertices.glances)) == (list(range(7)), list(range(7, 12)))
+    assert second.old_from_new() == pytest.approx(moves[1], abs=1e-3)
+
+
+def test_parts_seen_again_join_their_clusters():
+    clusters = PartClusters()
+    first, second = (survey(build_pyramid(staged(backdrop(80), seed=seed)))[:200] for seed in (0, 1))
+    assert len(clusters.add_scene(0, first)) == 0
+    vertices = clusters.add_scene(1, second)
+    assert len(clusters) < 215
+    assert len(set(vertices.glances[np.linalg.norm(vertices.new - vertices.old, axis=1) < 2])) > 180
+    clusters.forget_scene(0)
+    assert set(clusters.add_scene(2, first).scenes) == {1}
+
+
+@pytest.mark.parametrize("pans_deg", [[0] * 5, [0, 70, 140, 210, 280]], ids=["fixed camera", "moving camera"])
+def test_things_that_move_become_objects_of_their_own(agent, things, pans_deg):
+    known = learn(agent, scenes(things, ["carton", "mug"], pans_deg))
+    assert [(one.label, one.origin) for one in known] == [("object-1", "learned"), ("object-2", "learned")]
+    ids = set()
+    for name in ("carton", "mug"):
+        (found,) = agent.find(staged(backdrop(30, seed=1), (things[name], (300, 250), 0.7, -35)))
+        assert found.center == pytest.approx((300, 250), abs=18)
+        assert np.linalg.norm(np.diff(found.corners, axis=0), axis=1).max() == pytest.approx(
+            0.7 * max(things[name].shape), rel=0.25
+        )
+        ids.add(found.id)
+    assert ids == {1, 2}
+
+
+def test_objects_come_from_cliques(agent, things, monkeypatch):
+    monkeypatch.setattr(learner, "find_cliques", lambda vertices, most: [])
+    assert learn(agent, scenes(things, ["carton"], [0] * 5)) == []
+
+
+def test_many_pictures_of_two_placements_are_not_enough(agent, things):
+    assert learn(agent, [staged(scene, seed=n) for n, scene in enumerate(scenes(things, ["carton"], [0, 0]) * 6)]) == []
+
+
+def test_a_still_room_with_three_copies_of_a_thing_yields_nothing_under_any_light(agent, things):
+    room = staged(backdrop(), *((things["can"], spot) for spot in SPOTS[:3]))
+    lights = np.random.default_rng(0).uniform(0.4, 1.1, (8, 3))
+    assert learn(agent, [staged(cv2.transform(room, np.diag(light))) for light in lights]) == []
+
+
+def test_a_taught_thing_is_counted_but_not_learned_again(agent, things):
+    taught = agent.teach("carton", things["carton"])
+    (known,) = learn(agent, scenes(things, ["carton"], [0] * 5))
+    assert (known.label, known.views, known.parts, known.sightings) == ("carton", 1, taught.parts, 5)
+
+
+def test_observing_learns_and_closing_saves(memory, things):
+    with foveal.Agent(memory) as agent:
+        buffer = np.empty((480, 640, 3), np.uint8)  # reused, as a capture loop may
+        for scene in scenes(things, ["can"], [0] * 5):
+            for _ in range(3):
+                buffer[:] = scene
+                agent.observe(buffer)
+    with foveal.Agent(memory) as agent:
+        assert len(agent.objects()) == len(agent.find(scene)) == 1
+
+
+def test_observing_without_learning_learns_nothing(agent, things):
+    for scene in scenes(things, ["can"], [0] * 5):
+        agent.observe(scene, learn=False)
+    assert learn(agent, []) == []
+
+
+def test_perception_does_not_wait_for_the_learner(taught, things, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(learner.Learner, "learn", lambda *_: release.wait(60))
+    pictures = scenes(things, ["can"], [0, 90])
+    found = [taught.observe(pictures[n % 2]) for n in range(60)]
+    assert taught.health()["queued_scenes"] == 48
+    release.set()
+    assert all(found)
+
+
+def test_a_failing_learner_shows_in_health_and_at_flush(agent, monkeypatch):
+    monkeypatch.setattr(learner.Learner, "learn", lambda *_: 1 / 0)
+    for _ in range(3):
+        agent.learn(backdrop())
+    assert "ZeroDivisionError" in agent.health()["learner"]
+    with pytest.raises(ZeroDivisionError):
+        agent.flush()

@@ -1,0 +1,150 @@
+"""The live commands, heard through a plain ZeroMQ subscriber."""
+
+import json
+import signal
+import threading
+import time
+from collections import Counter, defaultdict
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import zmq
+
+from foveal.drivers.pictures import encode_picture
+from foveal.drivers.poses import Bearing
+
+from .staging import ANY_PORT, backdrop, foveal_command, staged, start_foveal, write_video
+
+
+def events(process, endpoint):
+    """Until the process ends."""
+    with zmq.Context() as context, context.socket(zmq.SUB) as socket:
+        socket.linger = 0
+        socket.connect(endpoint)
+        socket.subscribe("")
+        deadline = time.monotonic() + 200
+        while (has_event := socket.poll(300)) or process.poll() is None:
+            assert time.monotonic() < deadline
+            if has_event:
+                topic, body = socket.recv_string().split(" ", 1)
+                yield topic, json.loads(body)
+
+
+@pytest.fixture
+def start():
+    processes = []
+
+    def start(*arguments):
+        process, endpoint = start_foveal(*arguments)
+        processes.append(process)
+        return process, endpoint
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def stream(things):
+    """A network camera on loopback that shows the can, for as long as `is_on` is set."""
+    jpeg, is_on = encode_picture(staged(backdrop(), (things["can"], (200, 300))), ".jpg"), threading.Event()
+
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if is_on.is_set() else 401)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            with suppress(ConnectionError):
+                while is_on.is_set():
+                    self.wfile.write(
+                        b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
+                    )
+                    time.sleep(0.03)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://me:s3cret@127.0.0.1:{server.server_port}/video?key=s3cret", is_on
+        is_on.clear()
+        server.shutdown()
+
+
+def test_the_demo_learns_things_and_publishes_their_true_bearings(start, tmp_path):
+    process, endpoint = start("demo", "--fast", "--seconds", 30, "--seed", 2, "--truth", tmp_path / "truth.jsonl")
+    heard = list(events(process, endpoint))
+    truth = [json.loads(line) for line in (tmp_path / "truth.jsonl").read_text().splitlines()]
+
+    matches = defaultdict(Counter)
+    for record in (body for topic, body in heard if topic == "recognitions"):
+        present = [line for line in truth if line["time"] <= record["time"]][-1]["objects"]
+        for found in record["objects"]:
+            near = [
+                one["label"]
+                for one in present
+                if Bearing(**one["bearing"]).degrees_from(Bearing(**found["bearing"])) < 2
+            ]
+            matches[found["id"]][tuple(near)] += 1
+    assert len({near for counts in matches.values() for near in counts}) == len(matches) >= 3
+    assert all(len(counts) == 1 and () not in counts for counts in matches.values())
+
+    created = [body for topic, body in heard if topic == "learned" and body["change"] == "created"]
+    assert {body["id"] for body in created} >= set(matches)
+    assert set(created[0]) == {"seq", "change", "id", "label", "origin", "views", "parts", "sightings"}
+    assert [body["seq"] for _, body in heard] == list(range(heard[0][1]["seq"], heard[-1][1]["seq"] + 1))
+    status = [body for topic, body in heard if topic == "status"][-1]
+    assert [status[key] for key in ("fps", "camera", "head", "learner", "store")] == [30, "ok", "ok", "ok", "ok"]
+    assert process.returncode == 0
+    assert f"Learned {len(matches)} of the room's 6 things" in process.stdout.read()
+
+
+def test_run_plays_a_video_and_publishes_every_frame(start, taught, memory, tmp_path, things):
+    video = write_video(
+        tmp_path / "clip.avi", [staged(backdrop(), (things["mug"], (150 + 5 * n, 300))) for n in range(40)]
+    )
+    process, endpoint = start("run", "--camera", video, "--memory", memory, "--no-learn")
+    records = [body for topic, body in events(process, endpoint) if topic == "recognitions"][-20:]
+    assert [record["frame"] for record in records] == list(range(20, 40))
+    assert {(one["label"], one["track"], one["bearing"]) for record in records for one in record["objects"]} == {
+        ("mug", 1, None)
+    }
+    assert process.returncode == 0
+
+
+def test_a_live_camera_is_recognised_from_missed_and_reopened(start, taught, memory, stream):
+    url, is_on = stream
+    is_on.set()
+    process, endpoint = start("run", "--camera", url, "--memory", memory, "--no-learn")
+    heard = events(process, endpoint)
+    record = next(body for topic, body in heard if topic == "recognitions" and body["objects"])
+    is_on.clear()
+    assert next(body for topic, body in heard if topic == "status" and body["camera"] != "ok")["camera"].startswith(
+        "lost"
+    )
+    is_on.set()
+    assert next(body for topic, body in heard if topic == "recognitions")["objects"][0]["label"] == "can"
+    process.terminate()
+    assert "s3cret" not in json.dumps(record) + "".join(process.communicate())
+
+
+def test_a_camera_that_refuses_is_named_without_its_password(memory, stream):
+    result = foveal_command("run", "--camera", stream[0], "--memory", memory, "--publish", ANY_PORT)
+    assert result.stderr.startswith("Error: Cannot open http://127.0.0.1:")
+    assert "s3cret" not in result.stderr
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_watch_tells_of_a_running_agent_which_a_signal_ends_cleanly(start, memory, how):
+    process, endpoint = start("run", "--camera", "sim", "--head", "sim", "--memory", memory)
+    next(events(process, endpoint))
+    assert "frames/s, 0 objects known" in foveal_command("watch", endpoint, "--seconds", 3).stdout
+    line = foveal_command("watch", endpoint, "--seconds", 1.5, "--json", "--topic", "recognitions").stdout.splitlines()[
+        -1
+    ]
+    assert set(json.loads(line)["head"]) == {"pan_deg", "tilt_deg"}
+    process.send_signal(how)
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    assert process.returncode == 0

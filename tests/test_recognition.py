@@ -1,0 +1,144 @@
+import dataclasses
+import unicodedata
+
+import cv2
+import numpy as np
+import pytest
+
+from foveal import FovealError
+from foveal.drivers.planar import box_corners, carry, paste, size_wh
+from foveal.sim.things import draw_thing
+
+from .staging import backdrop, labels, pose, staged
+
+
+@pytest.mark.parametrize(("scale", "rotation_deg"), [(0.35, 170), (0.6, 30), (1.0, -100), (1.6, 0)])
+def test_the_pose_is_that_of_the_taught_picture(taught, things, scale, rotation_deg):
+    placement = things["carton"], (330.5, 230), scale, rotation_deg
+    (found,) = taught.find(staged(backdrop(), placement))
+    assert (found.label, found.track, found.bearing) == ("carton", None, None)
+    assert found.center == pytest.approx((330.5, 230), abs=1)
+    assert found.scale == pytest.approx(scale, rel=0.015)
+    assert found.rotation_deg == pytest.approx(rotation_deg, abs=1)
+    assert np.array(found.corners) == pytest.approx(
+        carry(pose(*placement), box_corners(0, 0, *size_wh(placement[0]))), abs=3
+    )
+    assert 0.9 < found.score <= 1
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        found.label = "other"
+
+
+def test_corners_follow_perspective(taught, things):
+    corners = box_corners(0, 0, *size_wh(things["carton"])).astype(np.float32)
+    width, height = size_wh(things["carton"])
+    tilted = np.float32([(0, 0), (0.76 * width, 0.08 * height), (0.76 * width, 0.92 * height), (0, height)]) + 150
+    scene = backdrop()
+    paste(scene, things["carton"], cv2.getPerspectiveTransform(corners, tilted))
+    (found,) = taught.find(scene)
+    assert np.array(found.corners) == pytest.approx(tilted, abs=3)
+
+
+def test_each_copy_gets_a_result_and_untaught_things_get_none(taught, things):
+    places = [(110, 120), (320, 120), (530, 120), (110, 350), (320, 350), (530, 350)]
+    names = ["can", "can", "mug", "vase", "book", "can"]
+    scene = staged(
+        backdrop(),
+        *((things[name], place, 0.6, 50 * n) for n, (name, place) in enumerate(zip(names, places, strict=True))),
+    )
+    assert labels(taught.find(scene)) == ["can", "can", "can", "mug"]
+
+
+def test_a_partly_hidden_thing_is_found(taught, things):
+    assert labels(
+        taught.find(staged(backdrop(), (things["mug"], (300, 240), 0.8), (things["book"], (380, 290), 0.6, 20)))
+    ) == ["mug"]
+
+
+def test_a_plain_thing_is_found_by_its_outline_and_shading(agent):
+    plain = draw_thing(np.random.default_rng(3), "vase", printed=False)
+    agent.teach("plain", plain)
+    assert labels(agent.find(staged(backdrop(40), (plain, (300, 200), 0.7, 75)))) == ["plain"]
+    assert agent.find(backdrop(40)) == []
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        lambda scene: cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY),
+        lambda scene: cv2.cvtColor(scene, cv2.COLOR_BGR2BGRA),
+        lambda scene: cv2.transform(scene, np.diag([0.55, 0.85, 1.1])),
+        lambda scene: staged(scene // 5),
+        lambda scene: np.rot90(scene),
+        lambda scene: cv2.resize(scene, (4000, 3000)),
+    ],
+    ids=["monochrome", "alpha", "warm", "dim", "strided", "huge"],
+)
+def test_other_cameras_and_lights_find_the_same(taught, things, camera):
+    scene = staged(backdrop(), (things["carton"], (180, 220), 0.7, 20), (things["can"], (450, 260), 0.7, -60))
+    assert labels(taught.find(camera(scene))) == ["can", "carton"]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        np.zeros((480, 640, 3), np.uint8),
+        np.full((480, 640), 255, np.uint8),
+        np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8),
+        np.random.default_rng(0).integers(0, 6, (480, 640, 3), np.uint8),
+        cv2.blur(backdrop(), (41, 41)),
+        np.zeros((1, 1, 3), np.uint8),
+        np.random.default_rng(0).integers(0, 256, (3, 2000, 3), np.uint8),
+    ],
+    ids=["black", "white", "noise", "dark", "blurred", "one pixel", "strip"],
+)
+def test_frames_with_nothing_in_them_give_nothing(taught, frame):
+    assert taught.find(frame) == taught.observe(frame) == taught.observe(frame) == []
+
+
+def test_a_catalogue_margin_is_not_part_of_the_object(agent, things):
+    catalogue = np.full((400, 400, 3), 255, np.uint8)
+    paste(catalogue, things["vase"], pose(things["vase"], (199.5, 199.5), 1))
+    agent.teach("vase", catalogue)
+    (found,) = agent.find(staged(backdrop(), (things["vase"], (250, 260), 0.6, 45)))
+    assert found.center == pytest.approx((250, 260), abs=1.5)
+
+
+@pytest.mark.parametrize("name", ["carton", "can", "mug", "vase"])
+def test_a_loose_box_teaches_the_thing_and_not_its_background(agent, things, name):
+    clutter = backdrop(80)
+    agent.teach(name, staged(clutter, (things[name], (319.5, 239.5), 0.6)), box=(220, 140, 200, 200))
+    (found,) = agent.find(staged(backdrop(-30, seed=1), (things[name], (250, 260), 0.7, 45)))
+    assert found.center == pytest.approx((250, 260), abs=3)
+    assert agent.find(clutter) == []
+
+
+def test_views_under_one_label_are_one_object(agent, things):
+    first, second = agent.teach("box", things["carton"]), agent.teach("box", things["book"])
+    assert (second.id, second.views, agent.objects()) == (first.id, 2, [second])
+    for view in ("carton", "book"):
+        assert [found.id for found in agent.find(staged(backdrop(), (things[view], (300, 200))))] == [first.id]
+
+
+def test_labels_that_look_the_same_are_the_same(agent, things):
+    agent.teach("café'; DROP TABLE objects", things["can"])
+    assert agent.teach(unicodedata.normalize("NFD", " café'; DROP TABLE objects "), things["mug"]).views == 2
+
+
+@pytest.mark.parametrize(
+    ("label", "picture", "box", "cause"),
+    [
+        ("wall", np.full((200, 200, 3), 120, np.uint8), None, "too plain"),
+        ("ghost", np.zeros((200, 200, 4), np.uint8), None, "only 0x0 pixels"),
+        ("speck", backdrop(), (10, 10, 5, 5), "only 5x5 pixels"),
+        ("outside", backdrop(), (600, 10, 100, 100), "does not lie within"),
+        ("floats", np.zeros((50, 50, 3)), None, "uint8"),
+        ("unread", None, None, "not NoneType"),
+        ("", backdrop(), None, "label"),
+        ("two\nlines", backdrop(), None, "label"),
+    ],
+    ids=range(8),
+)
+def test_what_cannot_be_taught_is_refused_with_the_reason(agent, label, picture, box, cause):
+    with pytest.raises(FovealError, match=cause):
+        agent.teach(label, picture, box)
+    assert agent.objects() == []
