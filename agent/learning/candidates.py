@@ -10,7 +10,7 @@ from ...drivers.planar import carry, local_turn, similarity
 from ..matching.cutouts import trimmed
 from ..matching.glances import join_glances
 from ..matching.library import Library
-from ..matching.recogniser import compete, recognise, verify
+from ..matching.recogniser import compete, decide, verify
 from ..matching.templates import build_template, unit_frame
 from ..matching.views import Source, View, build_view
 from .masks import Segmentation, clearest_first, segment, window_for
@@ -19,7 +19,7 @@ from .sightings import Sighting, separate_placements
 from .structure import Clique
 
 _SEARCH_HYPOTHESES = 8
-_MIN_SEARCH_VOTES = 0.9
+_MIN_SEARCH_VOTES = 1.8
 _FIRST_WINDOW_PX = 300.0
 _SURE_LOG_ODDS = 1.0
 
@@ -107,7 +107,9 @@ def _built(found: Segmentation, kept: dict[int, Scene]) -> Candidate | None:
 def _search(view: View, kept: dict[int, Scene]) -> list[Sighting]:
     library, sightings = Library([view]), []
     for scene in kept.values():
-        if library.propose(scene.glances, 1).votes.sum() >= _MIN_SEARCH_VOTES:
-            claims = recognise(library, scene.pyramid(), scene.glances, _SEARCH_HYPOTHESES, _SURE_LOG_ODDS)
-            sightings += [Sighting.of(scene, claim) for claim in compete(claims)]
+        hypotheses = library.propose(scene.glances, _SEARCH_HYPOTHESES)
+        hypotheses = hypotheses[hypotheses.votes >= _MIN_SEARCH_VOTES]
+        if len(hypotheses.views):
+            claims = compete(decide(library, scene.pyramid(), scene.glances, hypotheses))
+            sightings += [Sighting.of(scene, claim) for claim in claims if claim.log_odds >= _SURE_LOG_ODDS]
     return sightings

@@ -24,7 +24,11 @@ ACCEPTED_LOG_ODDS = 0.0
 
 _GLANCES_AT_VGA = 600
 _SURVIVING_SHARES = (0.4, 0.22)
+_MIN_SURVIVORS = 8
 _HOPELESS_LOG_ODDS = -5.0
+# Real things change more between views than the drawn ones that the weights are fitted on: another face shows, or a
+# new label. Many parts in agreement outweigh that.
+_CONTEXT_WEIGHT, _CHANCE_VOTES = 4.0, 3.5
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -59,23 +63,22 @@ def survey(pyramid: Pyramid) -> Glances:
     return glance_at(pyramid, find_peaks(pyramid, peak_count(pyramid)))
 
 
-def recognise(
-    library: Library,
-    pyramid: Pyramid,
-    glances: Glances,
-    hypotheses: int = HYPOTHESES,
-    min_log_odds: float = ACCEPTED_LOG_ODDS,
-) -> list[Claim]:
-    """The claims that hold, surest first. They may overlap; see `compete`."""
-    alive = library.propose(glances, hypotheses)
-    for stage, (screen, share) in enumerate(zip(SCREENS, _SURVIVING_SHARES, strict=True)):
-        log_odds = shipped_network(screen)(screen_inputs(library.image_evidence(pyramid, stage, alive), alive))[:, 0]
+def recognise(library: Library, pyramid: Pyramid, glances: Glances, hypotheses: int = HYPOTHESES) -> list[Claim]:
+    """The claims that hold. They may overlap; see `compete`."""
+    return decide(library, pyramid, glances, library.propose(glances, hypotheses))
+
+
+def decide(library: Library, pyramid: Pyramid, glances: Glances, alive: Hypotheses) -> list[Claim]:
+    quotas = [max(math.ceil(share * len(alive.views)), _MIN_SURVIVORS) for share in _SURVIVING_SHARES]
+    for stage, (screen, quota) in enumerate(zip(SCREENS, quotas, strict=True)):
+        log_odds = _judge(screen, screen_inputs(library.image_evidence(pyramid, stage, alive), alive), alive)
         kept = np.argsort(-log_odds)[: np.count_nonzero(log_odds > _HOPELESS_LOG_ODDS)]
-        alive = alive[
-            kept[_is_first_of_its_pose(alive.views[kept], alive.poses[kept])][: math.ceil(share * hypotheses)]
-        ]
+        alive = alive[kept[_is_first_of_its_pose(alive.views[kept], alive.poses[kept])][:quota]]
+        if not len(alive.views):
+            return []
     image = library.image_evidence(pyramid, len(SCREENS), alive)
-    return _claims(library, alive, verdict_inputs(image, alive, library.context_evidence(glances, alive)), min_log_odds)
+    claims = _claims(library, alive, verdict_inputs(image, alive, library.context_evidence(glances, alive)))
+    return [claim for claim in claims if claim.log_odds >= ACCEPTED_LOG_ODDS]
 
 
 def verify(library: Library, pyramid: Pyramid, poses: list[tuple[View, Array]], first_stage: int) -> list[Claim]:
@@ -84,7 +87,7 @@ def verify(library: Library, pyramid: Pyramid, poses: list[tuple[View, Array]], 
     expected = expected_at(rows, np.array([pose for _, pose in poses]).reshape(-1, 3, 3))
     for stage in range(first_stage, len(SCREENS) + 1):
         image = library.image_evidence(pyramid, stage, expected)
-    return _claims(library, expected, image_only_inputs(image), -math.inf)
+    return _claims(library, expected, image_only_inputs(image))
 
 
 def screen_inputs(image: Array, hypotheses: Hypotheses) -> Array:
@@ -120,12 +123,18 @@ def compete(claims: list[Claim]) -> list[Claim]:
     return winners
 
 
-def _claims(library: Library, hypotheses: Hypotheses, inputs: Array, min_log_odds: float) -> list[Claim]:
-    log_odds = np.nan_to_num(shipped_network("verdict")(inputs)[:, 0], nan=-99.0).clip(-99, 99)
+def _judge(network: str, inputs: Array, hypotheses: Hypotheses) -> Array:
+    """Log odds. As in the paper's 0.7 + 0.3 rule, context also has a fixed say, and it only ever adds."""
+    context = _CONTEXT_WEIGHT * np.log(np.maximum(hypotheses.votes / _CHANCE_VOTES, 1))
+    log_odds: Array = np.fmax(shipped_network(network)(inputs)[:, 0] + context, -99)
+    return log_odds
+
+
+def _claims(library: Library, hypotheses: Hypotheses, inputs: Array) -> list[Claim]:
+    log_odds = _judge("verdict", inputs, hypotheses)
     return [
         Claim(library.views[view], pose, float(odds), carry(pose, library.views[view].template.hull).astype(np.float32))
         for view, pose, odds in zip(hypotheses.views, hypotheses.poses, log_odds, strict=True)
-        if odds >= min_log_odds
     ]
 
 

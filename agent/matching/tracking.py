@@ -1,6 +1,6 @@
 """Follows recognised objects from frame to frame. Tracks live in the stable frame, so they outlast a saccade."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from .views import View
 
 _MAX_MISSES = 15  # frames in plain sight
 _MAX_TRACKS = 200
+_MAX_CREDIT = 4.0
 
 
 @dataclass(eq=False, slots=True)
@@ -25,6 +26,7 @@ class Track:
     claim: Claim | None  # in the current frame
     velocity_px: Array = field(default_factory=lambda: np.zeros(2))  # per frame, apart from the head's own turning
     misses: int = 0
+    credit: float = 0.0  # log odds owed to context, for a thing that its image alone would not confirm
 
 
 class Tracker:
@@ -65,7 +67,8 @@ class Tracker:
                 else []
             )
             for track, claim in zip(doubtful, claims, strict=True):
-                track.claim = claim if claim.log_odds >= ACCEPTED_LOG_ODDS else None
+                log_odds = claim.log_odds + track.credit
+                track.claim = replace(claim, log_odds=log_odds) if log_odds >= ACCEPTED_LOG_ODDS else None
             doubtful = [track for track in doubtful if not track.claim]
         winners = compete([claim for _, claim in self.seen])
         for track in in_sight:
@@ -78,13 +81,12 @@ class Tracker:
     def adopt(self, library: Library, pyramid: Pyramid, claim: Claim, object_id: int) -> None:
         """Starts a track for a new claim, or resumes a lost one, unless a better track already explains it."""
         rivals = [(track, other) for track, other in self.seen if are_rivals(claim, other) or are_rivals(other, claim)]
-        if rivals:
-            # Tracks are judged without context, so their challenger is too.
-            (plain,) = verify(library, pyramid, [(claim.view, claim.scene_from_unit)], 2)
-            if any(other.log_odds + 1 >= plain.log_odds for _, other in rivals):
-                return
-            for track, _ in rivals:
-                track.claim = None
+        # Tracks are judged without context, so their challenger is too.
+        (plain,) = verify(library, pyramid, [(claim.view, claim.scene_from_unit)], 2)
+        if any(other.log_odds + 1 >= plain.log_odds for _, other in rivals):
+            return
+        for track, _ in rivals:
+            track.claim = None
 
         def distance_px(track: Track) -> float:
             expected = self._expected(track)
@@ -103,6 +105,7 @@ class Tracker:
             lost = Track(self._next_number, object_id, claim.view, np.eye(3), None)
             self._next_number += 1
             self._tracks.append(lost)
+        lost.credit = min(max(1.5 - plain.log_odds, 0), max(claim.log_odds - plain.log_odds, 0), _MAX_CREDIT)
         lost.misses = 1  # a jump is no measure of its speed
         self._update(lost, claim)
 

@@ -15,12 +15,12 @@ from ..matching.library import Library
 from ..matching.networks import Network
 from ..matching.recogniser import HYPOTHESES, SCREENS, image_only_inputs, screen_inputs, survey, verdict_inputs
 from ..matching.views import Source, View, build_view
-from .fitting import fit
+from .fitting import as_arrays, optimise
 from .studio import Studio
 
 _THINGS_PER_ROUND, _SCENES_PER_ROUND = 36, 24
 _SCENE_WH = (640, 480)
-_HIDDEN_UNITS = 24
+_HIDDEN_UNITS = 16
 _UNSURE = -1  # the right thing at a poor pose: its better twin wins anyway, so it is no example of either kind
 
 
@@ -42,16 +42,25 @@ def fit_judges(columns: list[Array], *, steps: int, seed: int) -> dict[str, Netw
 
 
 def _fit_judge(inputs: Array, labels: Array, steps: int, seed: int) -> Network:
+    """Eq. 4's weighted sum, plus a few rectified units for what a sum cannot say, such as "only if it is plain"."""
+    torch.manual_seed(seed)
     usable = (labels != _UNSURE) & np.isfinite(inputs).all(1)
     examples, targets = torch.from_numpy(inputs[usable]).float(), torch.from_numpy(labels[usable]).float()
+    layers = nn.Linear(inputs.shape[1], 1), nn.Linear(inputs.shape[1], _HIDDEN_UNITS), nn.Linear(_HIDDEN_UNITS, 1)
+    direct, hidden, output = layers
 
-    def batch_loss(model: nn.Module) -> Tensor:
+    def batch_loss() -> Tensor:
         rows = torch.randint(len(examples), (2048,))
         # Jitter keeps the network from leaning on the fine print of drawn scenes.
-        jittered = examples[rows] + 0.04 * torch.randn(len(rows), examples.shape[1])
-        return functional.binary_cross_entropy_with_logits(model(jittered)[:, 0], targets[rows])
+        jittered = examples[rows] + 0.05 * torch.randn(len(rows), examples.shape[1])
+        log_odds = direct(jittered) + output(hidden(jittered).relu())
+        return functional.binary_cross_entropy_with_logits(log_odds[:, 0], targets[rows])
 
-    return fit((inputs.shape[1], _HIDDEN_UNITS, 1), batch_loss, steps=steps, rate=2e-2, seed=seed)
+    optimise(nn.ModuleList(layers), batch_loss, steps=steps, rate=3e-2)
+    # The sum passes through two more hidden units, one for each sign.
+    (weights, bias), (hidden_weights, hidden_biases), (output_weights, output_bias) = map(as_arrays, layers)
+    first = np.hstack([hidden_weights, weights, -weights]), np.concatenate([hidden_biases, bias, -bias])
+    return Network((first, (np.vstack([output_weights, [[1], [-1]]]), output_bias)))
 
 
 def _examples_from_one_round(studio: Studio) -> list[tuple[Array, ...]]:

@@ -1,5 +1,7 @@
 """Trains the key network: glances at the same part, each found by the detector itself, should get the same key."""
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -12,7 +14,7 @@ from ...drivers.retina.pyramid import build_pyramid
 from ..attention.peaks import find_peaks
 from ..matching.glances import GLANCE_SIZE, KEY_SIZE, glance_values, orient
 from ..matching.networks import Network
-from .fitting import fit
+from .fitting import as_arrays, optimise
 from .studio import Studio
 
 _LAYER_SIZES = (GLANCE_SIZE, 240, 144, KEY_SIZE)
@@ -30,14 +32,16 @@ def draw_pairs(*, things: int, seed: int) -> Array:
 
 def fit_key(pairs: Array, *, steps: int, seed: int) -> Network:
     """Contrastive loss: every other pair in the batch is a counter-example."""
-    examples = torch.from_numpy(pairs)
+    torch.manual_seed(seed)
+    examples, dense = torch.from_numpy(pairs), [nn.Linear(*sizes) for sizes in pairwise(_LAYER_SIZES)]
+    model = nn.Sequential(*[module for layer in dense for module in (layer, nn.ReLU())][:-1])
 
-    def batch_loss(model: nn.Module) -> Tensor:
+    def batch_loss() -> Tensor:
         keys = functional.normalize(model(examples[torch.randint(len(examples), (_BATCH,))].float()), dim=2)
-        logits, own = keys[:, 0] @ keys[:, 1].T / _TEMPERATURE, torch.arange(_BATCH)
-        return functional.cross_entropy(logits, own)
+        return functional.cross_entropy(keys[:, 0] @ keys[:, 1].T / _TEMPERATURE, torch.arange(_BATCH))
 
-    return fit(_LAYER_SIZES, batch_loss, steps=steps, rate=3e-3, seed=seed)
+    optimise(model, batch_loss, steps=steps, rate=3e-3)
+    return Network(tuple(map(as_arrays, dense)))
 
 
 def _pairs_from_one_thing(studio: Studio) -> Array:
