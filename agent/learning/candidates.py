@@ -11,6 +11,7 @@ from ..matching.cutouts import trimmed
 from ..matching.glances import join_glances
 from ..matching.library import Library
 from ..matching.recogniser import compete, decide, verify
+from ..matching.regions import hull_of
 from ..matching.templates import build_template, unit_frame
 from ..matching.views import Source, View, build_view
 from .masks import Segmentation, clearest_first, segment, window_for
@@ -88,10 +89,9 @@ def _aligned(scene: Scene, hull: Array, other: Scene, other_from_scene: Array) -
 
 
 def _built(found: Segmentation, kept: dict[int, Scene]) -> Candidate | None:
-    points = cv2.findNonZero(found.mask)
-    if points is None or min(cv2.boundingRect(points)[2:]) < 16:
+    if min(cv2.boundingRect(found.mask)[2:]) < 16:
         return None
-    hull = cv2.convexHull(points).reshape(-1, 2).astype(np.float64)
+    hull = hull_of(found.mask)
     # The box goes round the mask, at the rotation and scale that the thing had when it was first seen.
     turn = complex(local_turn(np.linalg.inv(found.reference.scene_from_object), hull.mean(0)))
     upright_from_scene = similarity(scale=abs(turn), angle_rad=float(np.angle(turn)))

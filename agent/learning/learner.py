@@ -91,7 +91,8 @@ class Learner:
     def _discover(self, scene: Scene, vertices: Vertices) -> None:
         """Learns only from what is unexplained (thesis 5.5)."""
         for clique in find_cliques(likeliest(vertices[~self._is_explained(scene, vertices.new)]), _CLIQUES_PER_SCENE):
-            if self._is_explained(scene, clique.vertices.new).mean() < 0.5 and (
+            ends = (scene, clique.vertices.new), (self._kept[clique.scene], clique.vertices.old)
+            if all(self._is_explained(*end).mean() < 0.5 for end in ends) and (
                 candidate := candidates.from_clique(clique, scene, self._kept)
             ):
                 thing = _Thing(None, candidate.view, candidate.sightings, candidate.placements)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...drivers.arrays import Array
 from ...drivers.planar import carry, local_turn, similarity, size_wh, warped
-from ..matching.regions import disc, main_blob, split_by_colour
+from ..matching.regions import disc, filled, main_blob, split_by_colour
 from .patches import Patch, cut_patch, difference, mean_over
 from .scenes import HEAD_PLACE, Scene
 from .sightings import Sighting
@@ -39,20 +39,15 @@ def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float) 
     centre = (reference.hull.min(0) + reference.hull.max(0)) / 2
     window_from_scene = similarity(scale=_SIDE / window_px, shift=_SIDE / 2 - centre * _SIDE / window_px)
     window_from_object = window_from_scene @ reference.scene_from_object
-    core = (
-        cv2.fillConvexPoly(
-            np.zeros(_WINDOW_WH, np.uint8), carry(window_from_scene, reference.hull).round().astype(np.int32), (1,)
-        )
-        > 0
-    )
+    core = filled(carry(window_from_scene, reference.hull), _WINDOW_WH)
     ring = ~(cv2.dilate(core.astype(np.uint8), disc(12)) > 0)
 
     log_odds = np.full(_WINDOW_WH, -0.6, np.float32)
-    own = cut_patch(reference.scene.picture, window_from_scene, _WINDOW_WH)
+    own = cut_patch(reference.scene.octaves, window_from_scene, _WINDOW_WH)
     placements = moved = 0
     for sighting in sightings[:_MAX_SIGHTINGS]:
         window_from_other = window_from_object @ np.linalg.inv(sighting.scene_from_object)
-        patch = cut_patch(sighting.scene.picture, window_from_other, _WINDOW_WH)
+        patch = cut_patch(sighting.scene.octaves, window_from_other, _WINDOW_WH)
         change, is_place_known = _change_of_place(sighting, patch, window_from_other, kept, core, ring)
         is_elsewhere = True
         if sighting is not reference:
@@ -68,7 +63,9 @@ def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float) 
                     + differs * np.log((1 - _AGREEMENT_ON_OBJECT) / (1 - chance))
                 )
         if change is not None:
-            log_odds += np.nan_to_num(3.0 * change - 1.7)
+            # Another thing may have stood beside it, so a change says less than the lack of one.
+            solid = cv2.morphologyEx(np.nan_to_num(change), cv2.MORPH_CLOSE, disc(3))
+            log_odds += np.where(np.isnan(change), 0, 5.0 * solid - 4.0)
         moved += change is not None
         placements += change is not None or (is_elsewhere and not is_place_known)
 
@@ -93,14 +90,9 @@ def clearest_first(sightings: list[Sighting]) -> list[Sighting]:
     scale = side / window_for(first) * 1.4
     window_from_scene = similarity(scale=scale, shift=side / 2 - first.hull.mean(0) * scale)
     window_from_object = window_from_scene @ first.scene_from_object
-    core = (
-        cv2.fillConvexPoly(
-            np.zeros((side, side), np.uint8), carry(window_from_scene, first.hull).astype(np.int32), (1,)
-        )
-        > 0
-    )
+    core = filled(carry(window_from_scene, first.hull), (side, side))
     patches = [
-        cut_patch(s.scene.picture, window_from_object @ np.linalg.inv(s.scene_from_object), (side, side))
+        cut_patch(s.scene.octaves, window_from_object @ np.linalg.inv(s.scene_from_object), (side, side))
         for s in sightings
     ]
     agreement = np.zeros(len(sightings))
@@ -129,7 +121,7 @@ def _change_of_place(
     changes, is_known = [], scene.place == HEAD_PLACE
     for other in others:
         differs = difference(
-            patch, cut_patch(other.picture, window_from_scene @ scene.from_scene(other), _WINDOW_WH), ring, strictness=2
+            patch, cut_patch(other.octaves, window_from_scene @ scene.from_scene(other), _WINDOW_WH), ring, strictness=2
         )
         around = mean_over(differs, ring & patch.valid, 0.3)
         if around < 0.35:

@@ -12,7 +12,7 @@ from ..attention.peaks import find_peaks
 from ..matching.glances import Glances
 from ..matching.keys import glance_at
 from .parts import Vertices
-from .patches import Patch, cut_patch, difference
+from .patches import Patch, cut_patch, difference, octaves_of
 
 HEAD_PLACE = -1  # all that a head sees is one place, mapped by direction
 
@@ -31,6 +31,10 @@ class Scene:
     place: int  # scenes of one place map onto each other; it is the number of the first, or HEAD_PLACE
     place_from_scene: Array
     glances: Glances = field(init=False)
+    octaves: list[Array] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.octaves = octaves_of(self.picture)
 
     def pyramid(self) -> Pyramid:
         """Not kept, since it is five times the picture's size and quick to make."""
@@ -133,4 +137,4 @@ def without_the_place(scene: Scene, vertices: Vertices, kept: dict[int, Scene]) 
 
 def _thumbnail(frame: Scene, scene: Scene, frame_from_scene: Array) -> Patch:
     width, height = (max(int(side * _THUMBNAIL_SCALE), 1) for side in size_wh(frame.picture))
-    return cut_patch(scene.picture, similarity(scale=_THUMBNAIL_SCALE) @ frame_from_scene, (width, height))
+    return cut_patch(scene.octaves, similarity(scale=_THUMBNAIL_SCALE) @ frame_from_scene, (width, height))

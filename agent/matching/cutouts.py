@@ -6,7 +6,7 @@ import numpy as np
 from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
 from ...drivers.planar import resized, similarity, size_wh, warped
-from .regions import disc, main_blob, split_by_colour
+from .regions import disc, hull_of, main_blob, split_by_colour
 from .views import Source
 
 MAX_SIDE_PX = 512  # the finest showing and lattice need no more
@@ -61,7 +61,7 @@ def _inside_margin(cutout: Array) -> Array | None:
     solid, hull = np.zeros_like(differs), np.zeros_like(differs)
     contours, _ = cv2.findContours(differs, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(solid, [max(contours, key=cv2.contourArea)], -1, (255,), cv2.FILLED)
-    cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(differs)), (255,))
+    cv2.fillConvexPoly(hull, hull_of(differs), (255,))
     # Where the object shares the margin's colour, its outline has gaps that only the hull closes.
     return solid if cv2.countNonZero(solid) > 0.8 * cv2.countNonZero(hull) else hull
 

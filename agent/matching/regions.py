@@ -1,4 +1,4 @@
-"""Two steps that every mask goes through, whether a user's box or the learner began it."""
+"""Steps that masks go through, whether a user's box or the learner began them."""
 
 import cv2
 import numpy as np
@@ -8,6 +8,17 @@ from ...drivers.arrays import Array
 
 def disc(radius: int) -> Array:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
+
+
+def hull_of(mask: Array) -> Array:
+    """(n, 2) convex, round a mask that is not empty."""
+    contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.convexHull(np.concatenate(contours)).reshape(-1, 2)
+
+
+def filled(hull: Array, size: tuple[int, int]) -> Array:
+    """The boolean mask of a convex polygon."""
+    return cv2.fillConvexPoly(np.zeros(size[::-1], np.uint8), hull.round().astype(np.int32), (1,)) > 0
 
 
 def main_blob(likely: Array, core: Array) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 from ...drivers.arrays import Array
 from ...drivers.planar import box_corners, carry, similarity, size_wh, warped
 from ...drivers.retina.pyramid import OPPONENT_FROM_BGR
+from .regions import hull_of
 
 STAGE_SPACINGS = (2 / 13, 2 / 24, 2 / 44)
 BLUR_PER_SPACING = 0.55
@@ -54,9 +55,7 @@ def build_template(cutout: Array, unit_from_picture: Array, *, outlined: bool) -
     lattices = [_Lattice(cutout, unit_from_picture, spacing) for spacing in STAGE_SPACINGS]
     stages = [lattice.cells() for lattice in lattices]
     outline = lattices[-1].outline() if outlined else np.zeros((OUTLINE_POINTS, 7))
-    hull = carry(
-        unit_from_picture, cv2.convexHull(cv2.findNonZero((cutout[..., 3] > 127).astype(np.uint8))).reshape(-1, 2)
-    )
+    hull = carry(unit_from_picture, hull_of(cutout[..., 3] > 127))
     return Template(
         cells=np.concatenate(stages),
         stage_ends=np.cumsum([len(stage) for stage in stages]),
