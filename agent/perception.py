@@ -15,7 +15,7 @@ from .matching.tracking import Tracker
 from .memory.knowledge import Knowledge
 from .records import Recognition
 
-_GLANCE_SHARE = 0.25  # of a picture's peaks in each frame, so a quiet view is covered in four
+_GLANCE_SHARE = 0.2  # of a picture's peaks in each frame, so a quiet view is covered in five
 _MIN_HYPOTHESES = 12
 _DWELL_FRAMES = 5  # with a head; the fovea alone moves with every frame
 _MAX_BASE_PIXELS = 240_000

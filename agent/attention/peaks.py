@@ -89,8 +89,10 @@ def _mark_maxima(above: Array, middle: Array, below: Array, is_peak: Array) -> N
 
 @inlined
 def _vertex(before: float, peak: float, after: float) -> float:
-    """Where the parabola through three equally spaced values peaks, relative to the middle one."""
-    return 0.5 * (after - before) / (2 * peak - before - after)
+    """Where the bell through three equally spaced values peaks, relative to the middle one."""
+    # The response dips below zero round a blob, and a plain parabola would pull towards the nearest sample.
+    before, after = math.log(max(before / peak, 0) * 0.7 + 0.3), math.log(max(after / peak, 0) * 0.7 + 0.3)
+    return 0.5 * (before - after) / min(before + after, -1e-6)
 
 
 @inlined

@@ -132,8 +132,11 @@ def pull_on_anchors(anchors: Array, spacing: float, pose: Array, system: Array) 
 
 
 @kernel
-def take_step(system: Array, spacing: float, pose: Array) -> float:
-    """Solves the system and moves the pose. Returns the size of the move, in spacings."""
+def take_step(system: Array, spacing: float, slack: float, pose: Array) -> float:
+    """Solves the system and moves the pose. Returns the size of the move, in spacings.
+
+    `slack`, 0 to 1, frees the tilt: many matched parts can vouch for a steep one, where a plain thing would only slip.
+    """
     stretch = shear(pose)
     for row, (now, spread) in enumerate(
         (
@@ -143,8 +146,9 @@ def take_step(system: Array, spacing: float, pose: Array) -> float:
             (pose[2, 1], _PERSPECTIVE_SPREAD),
         )
     ):
-        system[4 + row, 4 + row] += 1 / spread**2
-        system[4 + row, 8] -= now / spread**2
+        stiffness = 1 / (spread**2 + slack * (spread**2 + now**2))
+        system[4 + row, 4 + row] += stiffness
+        system[4 + row, 8] -= now * stiffness
     for row in range(8):
         system[row, row] += 1 / spacing**2  # damping
     # Gauss-Jordan; the matrix is positive definite. numba's own solver would need SciPy.

@@ -38,6 +38,7 @@ def fixate(
         is_outlined = outlines[view, 0, 2] != 0 or outlines[view, 0, 3] != 0
         outline = outlines[view, : outlines.shape[1] * is_outlined]
         readings = np.empty((len(own_cells), READING_COLUMNS), np.float32)
+        slack = ((anchors[n, :, 4] > 0).sum() / max(anchors.shape[1], 1)) ** 4
         for step in range(_MAX_STEPS[stage] + 1):
             read_cells(values, layout, own_cells, spacing, pose, readings)
             fit_light(own_cells, readings, light)
@@ -47,7 +48,7 @@ def fixate(
             pull_on_colours(own_cells, readings, light, spacing, _MEAN_WEIGHTS[stage], system)
             pull_on_outline(values, layout, outline[:: 1 if stage else 2], light, spacing, pose, system)
             pull_on_anchors(anchors[n], spacing, pose, system)
-            if take_step(system, spacing, pose) < _SETTLED_SPACINGS:
+            if take_step(system, spacing, slack, pose) < _SETTLED_SPACINGS:
                 break
         weigh_cells(own_cells, readings, light, pose, layout[0, 3], evidence[n])
         weigh_outline(values, layout, outline, light, spacing, pose, evidence[n])

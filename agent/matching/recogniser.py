@@ -10,7 +10,7 @@ from ...drivers.arrays import Array
 from ...drivers.planar import carry
 from ...drivers.retina.pyramid import Pyramid
 from ..attention.peaks import find_peaks
-from .evidence import CONTEXT_EVIDENCE
+from .evidence import CONTEXT_EVIDENCE, IMAGE_EVIDENCE
 from .glances import Glances
 from .keys import glance_at
 from .library import Library
@@ -22,13 +22,16 @@ SCREENS = ("coarse", "medium")
 HYPOTHESES = 56
 ACCEPTED_LOG_ODDS = 0.0
 
-_GLANCES_AT_VGA = 600
+_GLANCES_AT_VGA = 800
 _SURVIVING_SHARES = (0.4, 0.22)
 _MIN_SURVIVORS = 8
 _HOPELESS_LOG_ODDS = -5.0
 # Real things change more between views than the drawn ones that the weights are fitted on: another face shows, or a
 # new label. Many parts in agreement outweigh that.
 _CONTEXT_WEIGHT, _CHANCE_VOTES = 4.0, 3.5
+# A few parts do not: any red can shares them with the taught one, and in a small memory nothing else claims them.
+_DOUBT_WEIGHT, _FAIR_AGREEMENT, _MANY_VOTES = 14.0, 0.6, 16.0
+_AGREEMENT = IMAGE_EVIDENCE.index("agreement")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,6 +41,7 @@ class Claim:
     view: View
     scene_from_unit: Array
     log_odds: float
+    agreement: float  # up to 1: how like the view the picture is, cell by cell
     hull: Array  # (n, 2) float32, round the mask in the scene
 
     @property
@@ -131,10 +135,13 @@ def _judge(network: str, inputs: Array, hypotheses: Hypotheses) -> Array:
 
 
 def _claims(library: Library, hypotheses: Hypotheses, inputs: Array) -> list[Claim]:
-    log_odds = _judge("verdict", inputs, hypotheses)
+    agreements = np.nan_to_num(inputs[:, _AGREEMENT])
+    doubt = _DOUBT_WEIGHT * np.maximum(_FAIR_AGREEMENT - agreements, 0) / (1 + (hypotheses.votes / _MANY_VOTES) ** 2)
+    log_odds = _judge("verdict", inputs, hypotheses) - doubt
+    views = [library.views[row] for row in hypotheses.views]
     return [
-        Claim(library.views[view], pose, float(odds), carry(pose, library.views[view].template.hull).astype(np.float32))
-        for view, pose, odds in zip(hypotheses.views, hypotheses.poses, log_odds, strict=True)
+        Claim(view, pose, odds, agreement, carry(pose, view.template.hull).astype(np.float32))
+        for view, pose, odds, agreement in zip(views, hypotheses.poses, log_odds.tolist(), agreements.tolist(), strict=True)
     ]
 
 

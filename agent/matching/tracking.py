@@ -14,7 +14,7 @@ from .views import View
 
 _MAX_MISSES = 15  # frames in plain sight
 _MAX_TRACKS = 200
-_MAX_CREDIT = 4.0
+_MAX_CREDIT = 7.0
 
 
 @dataclass(eq=False, slots=True)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...drivers.arrays import Array
-from ...drivers.planar import box_corners, carry, local_turn
+from ...drivers.planar import box_corners, carry
 from ...drivers.poses import Bearing
 from ..matching.library import Library
 from ..matching.recogniser import Claim
@@ -58,7 +58,9 @@ class Knowledge:
 
     def describe(self, claim: Claim, track: int | None = None, bearing: Bearing | None = None) -> Recognition:
         model, (width, height) = self.owner(claim.view), claim.view.box_wh
-        turn = complex(local_turn(claim.scene_from_object, claim.view.box_centre))
+        # Going round a thing narrows and shears it, but leaves its upright axis alone.
+        foot, top = carry(claim.scene_from_object, claim.view.box_centre + np.array([(0, 0.5), (0, -0.5)]))
+        turn = complex(*(foot - top)) / 1j
         return Recognition(
             id=model.id,
             label=model.label,
