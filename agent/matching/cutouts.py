@@ -76,8 +76,12 @@ def _inside_box(picture: Array, box_xywh: tuple[int, int, int, int], size: tuple
     window = warped(np.ascontiguousarray(picture[..., :3]), window_from_picture, window_wh, cv2.BORDER_REPLICATE)
     box = np.pad(np.ones(inner_wh[::-1], np.uint8), surround)
     middle = cv2.erode(box, disc(min(inner_wh) // 4))
-    blob = main_blob(split_by_colour(window, np.zeros_like(box), middle, box, 3), middle > 0)
+    heart = cv2.erode(box, np.ones([int(0.8 * side) + 1 for side in inner_wh[::-1]], np.uint8))
+    blob = main_blob(split_by_colour(window, heart, middle, box, 3), heart > 0)
     blob = blob[surround:-surround, surround:-surround]
-    if not 0.1 < blob.mean() < 0.85:
+    # A box is drawn round a thing. What lies to one side of it, or is far smaller, is a detail of the thing.
+    left, top, across, down = np.divide(cv2.boundingRect(blob), inner_wh * 2)
+    is_central = max(left, top) < 0.38 and min(left + across, top + down) > 0.62 and max(across, down) > 0.45
+    if not (is_central and blob.mean() < 0.85):
         return None
     return cv2.threshold(cv2.resize(255 * blob, size), 127, 255, cv2.THRESH_BINARY)[1]
