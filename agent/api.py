@@ -12,9 +12,10 @@ from ..drivers.poses import Bearing
 from ..drivers.retina.pyramid import build_pyramid
 from .attention.stable_frame import Viewpoint
 from .learning.gate import SceneGate
-from .learning.teaching import Lesson, prepare_lesson
+from .learning.teaching import Lesson, clean_label, prepare_lesson
 from .learning.worker import LearnerThread
 from .matching.recogniser import compete, recognise, survey
+from .matching.views import Pictures
 from .memory.memory import Memory
 from .perception import Perception, stream_pyramid
 from .records import Change, KnownObject, Recognition
@@ -58,12 +59,14 @@ class Agent:
     ) -> list[Recognition]:
         """Takes the next frame of a stream: tracks, and learns unless `learn` is False."""
         pyramid = stream_pyramid(opaque(as_picture(frame)))
-        if (self._learns if learn is None else learn) and self._gate.passes(pyramid, viewpoint):
+        learn = self._learns if learn is None else learn
+        if learn and self._gate.passes(pyramid, viewpoint):
             self._learner.offer(pyramid.picture, viewpoint.pixel_from_base if viewpoint else None)
         self._learner.next_frame()
         if not (self._perception and self._perception.suits(pyramid, viewpoint)):
             self._perception = Perception(size_wh(pyramid.picture), viewpoint)
-        return self._perception.perceive(pyramid, self._learner.knowledge, viewpoint)
+        learn_face = self._learner.offer_face if learn else None
+        return self._perception.perceive(pyramid, self._learner.knowledge, viewpoint, learn_face)
 
     def learn(self, picture: PictureLike, *, in_stream: bool = False) -> None:
         """Learns from a picture without recognising it. Waits for the learner rather than drop the picture.
@@ -85,8 +88,32 @@ class Agent:
     def objects(self) -> list[KnownObject]:
         return [model.summary() for model in self._learner.knowledge.models.values()]
 
+    def resolve(self, which: int | str) -> KnownObject:
+        """The object with this id or label. The id of one that was merged away gives the survivor."""
+        return self._learner.knowledge.resolve(which).summary()
+
+    def rename(self, which: int | str, label: str) -> KnownObject:
+        """Names an object, which also puts it beyond the learner's power to merge away or forget."""
+        return self._learner.change_memory(lambda memory: memory.rename(which, clean_label(label))).summary()
+
+    def merge(self, which: int | str, into: int | str) -> KnownObject:
+        """Makes two objects one, with the views of both and the id and label of `into`."""
+        return self._learner.change_memory(lambda memory: memory.merge(which, into)).summary()
+
+    def forget(self, which: int | str) -> KnownObject:
+        return self._learner.change_memory(lambda memory: memory.forget(which)).summary()
+
+    def pictures_of(self, which: int | str) -> Pictures:
+        """The stored pixels of each of an object's views, with the features made from them."""
+        return self._learner.read_memory(lambda memory: memory.pictures_of(which))
+
+    def copy_from(self, other: "Agent", which: int | str) -> KnownObject:
+        """Copies an object from another memory. If it is here already, by name or by picture, it gains what is new."""
+        model, pictures = other._learner.knowledge.resolve(which), other.pictures_of(which)
+        return self._learner.change_memory(lambda memory: memory.copy_in(model, pictures)).summary()
+
     def take_changes(self) -> list[Change]:
-        """The objects created or updated since the last call."""
+        """What has happened to the objects since the last call."""
         changes = list(self._learner.changes)
         self._learner.changes.clear()
         return changes

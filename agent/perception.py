@@ -1,5 +1,7 @@
 """One stream of frames: re-verify the tracks, update the interest map, and glance where it says."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..drivers.arrays import Array
@@ -9,6 +11,7 @@ from ..drivers.retina.pyramid import Pyramid, base_step_for, build_pyramid
 from .attention.interest import InterestMap
 from .attention.peaks import find_peaks
 from .attention.stable_frame import StableFrame, Viewpoint
+from .learning.turning import Face, Turns
 from .matching.keys import glance_at
 from .matching.recogniser import HYPOTHESES, compete, peak_count, recognise
 from .matching.tracking import Tracker
@@ -28,7 +31,7 @@ def stream_pyramid(picture: Array) -> Pyramid:
 class Perception:
     def __init__(self, size: tuple[int, int], viewpoint: Viewpoint | None) -> None:
         self.interest = InterestMap(StableFrame(size, viewpoint))
-        self._tracker = Tracker()
+        self._tracker, self._turns = Tracker(), Turns()
         self._has_head = viewpoint is not None
         self._gaze_px = (size[0] - 1) / 2, (size[1] - 1) / 2
         self._frames_dwelt = 0
@@ -36,9 +39,20 @@ class Perception:
     def suits(self, pyramid: Pyramid, viewpoint: Viewpoint | None) -> bool:
         return size_wh(pyramid.picture) == self.interest.stable.size_wh and self._has_head == (viewpoint is not None)
 
-    def perceive(self, pyramid: Pyramid, knowledge: Knowledge, viewpoint: Viewpoint | None) -> list[Recognition]:
-        """A frame exposed during a saccade is only tracked."""
-        self._tracker.follow(knowledge.library, pyramid, viewpoint.pixel_from_base if viewpoint else np.eye(3))
+    def perceive(
+        self,
+        pyramid: Pyramid,
+        knowledge: Knowledge,
+        viewpoint: Viewpoint | None,
+        learn_face: Callable[[Face], None] | None,
+    ) -> list[Recognition]:
+        """A frame exposed during a saccade is only tracked. Things are followed as they turn only if faces are wanted."""
+        pixel_from_stable = viewpoint.pixel_from_base if viewpoint else np.eye(3)
+        self._tracker.reassign(knowledge.present_ids)
+        self._tracker.follow(knowledge.library, pyramid, pixel_from_stable)
+        if learn_face:
+            for face in self._turns.follow(self._tracker, pyramid, pixel_from_stable):
+                learn_face(face)
         if viewpoint is None or viewpoint.is_still:
             self.interest.stable.turn_to(viewpoint)
             self._attend(pyramid, knowledge)
@@ -49,7 +63,7 @@ class Perception:
             self._gaze_px = tuple(self.interest.next_gaze().tolist())
         found = [
             knowledge.describe(
-                claim, track.number, viewpoint.lens.bearing(claim.centre, viewpoint.pose) if viewpoint else None
+                claim, track, viewpoint.lens.bearing(claim.centre, viewpoint.pose) if viewpoint else None
             )
             for track, claim in self._tracker.seen
         ]

@@ -42,8 +42,9 @@ class KnownObject:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    change: Literal["created", "updated"]
+    change: Literal["created", "updated", "merged", "removed"]
     object: KnownObject
+    into: int | None = None  # the id of a merge's survivor
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

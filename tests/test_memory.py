@@ -32,9 +32,8 @@ def test_a_copy_of_the_open_file_is_a_whole_backup(taught, memory, scene, tmp_pa
 
 def test_it_keeps_the_pixels_the_mask_and_its_format_version(taught, memory, things):
     assert sql(memory, "PRAGMA user_version") == [(1,)]
-    assert np.array_equal(
-        decode_picture(sql(memory, "SELECT cutout FROM views")[0][0])[..., 3] > 127, things["carton"][..., 3] > 127
-    )
+    kept = decode_picture(sql(memory, "SELECT cutout FROM views")[0][0])
+    assert np.array_equal(kept[kept[..., 3] > 127], things["carton"][things["carton"][..., 3] > 127])
 
 
 @pytest.mark.parametrize(
@@ -56,6 +55,7 @@ def test_a_memory_of_format_1_opens_whole(memory):
     with foveal.Agent(shutil.copy(DATA / "format-1.db", memory)) as agent:
         known = [(one.id, one.label, one.origin, one.views, one.sightings) for one in agent.objects()]
         assert known == [(1, "café", "taught", 2, 0), (2, "object-2", "learned", 1, 4)]
+        assert agent.resolve(3).label == "café"
         assert labels(agent.find(load_picture(DATA / "format-1.jpg"))) == ["café", "café", "object-2"]
 
 

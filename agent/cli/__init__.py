@@ -9,7 +9,8 @@ import click
 
 from ...drivers.errors import FovealError
 from .live import demo, run, watch
-from .pictures import find, learn, objects, teach
+from .objects import objects
+from .pictures import find, learn, teach
 from .train import train
 
 

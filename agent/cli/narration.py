@@ -14,6 +14,8 @@ class Narrator:
 
     def lines(self, topic: str, event: dict[str, Any]) -> list[str]:
         if topic == "learned":
+            if event["into"]:
+                return [f"merged {event['label']} into object {event['into']}"]
             counts = counted(event["parts"], "part"), counted(event["sightings"], "sighting")
             return [f"{event['change']} {event['label']}: {', '.join(counts)}"]
         if topic == "status":

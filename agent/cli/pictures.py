@@ -1,4 +1,4 @@
-"""The commands that work on files: teach, learn, find and objects."""
+"""The commands that work on files: teach, learn and find."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -10,7 +10,7 @@ import click
 
 from ...drivers.errors import FovealError
 from ..records import FrameRecord, to_json
-from .common import PATH, Skipped, default_memory, explain_compiling, memory_option, note, open_agent
+from .common import PATH, Skipped, explain_compiling, memory_option, note, open_agent
 from .wording import describe_object, describe_recognition
 
 if TYPE_CHECKING:
@@ -130,19 +130,3 @@ def find(sources: tuple[Path, ...], as_json: bool, draw: Path | None, memory: Pa
             if drawings:
                 drawings.save(frame, record)
     skipped.exit_if_any()
-
-
-@click.group()
-def objects() -> None:
-    """Look into the memory."""
-
-
-@objects.command("list")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON line per object.")
-@memory_option
-def list_objects(as_json: bool, memory: Path | None) -> None:
-    """List the taught and learned objects."""
-    if memory or default_memory().exists():
-        with open_agent(memory, read_only=True) as agent:
-            for known in agent.objects():
-                click.echo(to_json(known) if as_json else describe_object(known))

@@ -8,12 +8,10 @@ import numpy as np
 from ...drivers.arrays import Array
 from ...drivers.planar import carry, local_turn, similarity
 from ..matching.cutouts import trimmed
-from ..matching.glances import join_glances
 from ..matching.library import Library
 from ..matching.recogniser import compete, decide, verify
 from ..matching.regions import hull_of
-from ..matching.templates import build_template, unit_frame
-from ..matching.views import Source, View, build_view
+from ..matching.views import Source, View, bare_view, build_view
 from .masks import Segmentation, clearest_first, segment, window_for
 from .scenes import Scene
 from .sightings import Sighting, separate_placements
@@ -74,9 +72,8 @@ def _aligned(scene: Scene, hull: Array, other: Scene, other_from_scene: Array) -
     crop = np.s_[y : y + height, x : x + width]
     if cv2.countNonZero(mask) < 150:
         return None
-    unit_from_crop = unit_frame(mask[crop])
-    template = build_template(np.dstack([scene.picture[crop], mask[crop]]), unit_from_crop, outlined=False)
-    view = View(join_glances([]), template, (width, height), unit_from_crop @ similarity(shift=(-x, -y)))
+    cutout = np.dstack([scene.picture[crop], mask[crop]])
+    view = bare_view(Source(cutout, False, (width, height), similarity(shift=(x, y))))
     (claim,) = verify(
         Library([view]), other.pyramid(), [(view, other_from_scene @ np.linalg.inv(view.unit_from_object))], 0
     )

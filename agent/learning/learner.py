@@ -1,5 +1,6 @@
 """Learns scene by scene: explain what is known, group what is not, and confirm what keeps coming back."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import cv2
@@ -9,7 +10,7 @@ from ...drivers.arrays import Array
 from ...drivers.retina.pyramid import Pyramid
 from ..matching.library import Library
 from ..matching.recogniser import compete, recognise
-from ..matching.views import View
+from ..matching.views import View, build_view
 from ..memory.memory import Memory
 from . import candidates, scenes
 from .candidates import Candidate
@@ -17,9 +18,11 @@ from .parts import PartClusters, Vertices, likeliest
 from .scenes import HEAD_PLACE, Scene
 from .sightings import Sighting, separate_placements
 from .structure import find_cliques
+from .turning import Face
 
 MAX_SCENES = 64
 MAX_PROVISIONAL = 24
+MAX_VIEWS = 12  # an object with this many gains more only from a user
 PLACEMENTS_TO_CONFIRM = 3
 
 _CLIQUES_PER_SCENE = 10
@@ -47,6 +50,8 @@ class Learner:
 
     def learn(self, picture: Array, pixel_from_base: Array | None = None) -> None:
         """`pixel_from_base` says where a head was pointing."""
+        known = self._memory.knowledge.models  # a user may have merged or forgotten some
+        self._things = [thing for thing in self._things if thing.object_id is None or thing.object_id in known]
         scene = scenes.new_scene(self.scenes_learned, picture, pixel_from_base)
         if self._kept and scene.place != HEAD_PLACE:
             scenes.join_still_camera(scene, next(reversed(self._kept.values())))
@@ -65,6 +70,11 @@ class Learner:
         self._discover(scene, scenes.without_the_place(scene, vertices, self._kept))
         self._forget_the_excess()
 
+    def learn_face(self, face: Face) -> None:
+        model = self._memory.knowledge.models.get(face.object_id)
+        if model and len(model.views) < MAX_VIEWS:
+            self._memory.add_views(model.id, [(face.source, build_view(face.source))], by_user=False)
+
     def _explain(self, scene: Scene, pyramid: Pyramid) -> list[_Thing]:
         """Records sightings of known and provisional objects. Returns those seen at a new placement."""
         knowledge = self._memory.knowledge
@@ -79,13 +89,15 @@ class Learner:
             (provisional[c.view], c) for c in compete(recognise(self._provisional_library, pyramid, scene.glances))
         ]
         moved: dict[_Thing, None] = {}
+        counts: Counter[int] = Counter()
         for thing, claim in seen:
             sighting = Sighting.of(scene, claim)
             if not any(sighting.is_same_placement(earlier) for earlier in thing.sightings):
                 moved[thing] = None
                 if thing.object_id is not None:
-                    self._memory.count_sighting(thing.object_id)
+                    counts[thing.object_id] += 1
             thing.sightings.append(sighting)
+        self._memory.count_sightings(counts)
         return list(moved)
 
     def _discover(self, scene: Scene, vertices: Vertices) -> None:
@@ -118,11 +130,12 @@ class Learner:
 
     def _save(self, thing: _Thing, candidate: Candidate) -> None:
         if thing.object_id is not None:
-            if len(self._memory.knowledge.models[thing.object_id].views) == 1:  # else a user has taught it more
-                self._memory.add_view(thing.object_id, candidate.source, candidate.view, replacing=True)
+            model = self._memory.knowledge.models[thing.object_id]
+            if len(model.views) == 1 and not model.is_named:
+                self._memory.replace_views(thing.object_id, [(candidate.source, candidate.view)])
         elif candidate.placements >= PLACEMENTS_TO_CONFIRM:
             sightings = len(separate_placements(thing.sightings))
-            thing.object_id = self._memory.create(None, "learned", sightings, candidate.source, candidate.view).id
+            thing.object_id = self._memory.create(None, "learned", sightings, [(candidate.source, candidate.view)]).id
 
     def _is_duplicate(self, thing: _Thing) -> bool:
         """Whether confirmed objects already account for much of what it finds."""

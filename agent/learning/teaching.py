@@ -30,10 +30,9 @@ class Lesson:
 
     def save(self, memory: Memory) -> Model:
         """A label that is already known gains a view."""
-        for model in memory.knowledge.models.values():
-            if model.label == self.label:
-                return memory.add_view(model.id, self.source, self.view)
-        return memory.create(self.label, "taught", 0, self.source, self.view)
+        if model := memory.knowledge.labelled(self.label):
+            return memory.add_views(model.id, [(self.source, self.view)], by_user=True)
+        return memory.create(self.label, "taught", 0, [(self.source, self.view)])
 
 
 def prepare_lesson(label: str, picture: Array, box_xywh: tuple[int, int, int, int] | None) -> Lesson:

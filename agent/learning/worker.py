@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 from ...drivers.arrays import Array
@@ -12,6 +13,7 @@ from ..memory.memory import Memory
 from ..records import Change
 from .learner import Learner
 from .scenes import shrunk
+from .turning import Face
 
 MAX_QUEUED_SCENES = 48
 
@@ -42,11 +44,15 @@ class LearnerThread:
 
     def change_memory(self, change: Callable[[Memory], _Result]) -> _Result:
         """Waits until the change is saved and in effect."""
-        self._adopt_down_to(0)
-        self._thread.submit(self._memory.become_writer).result()
+        self.read_memory(Memory.become_writer)
         self._is_writer = True
+        return self.read_memory(change)
+
+    def read_memory(self, read: Callable[[Memory], _Result]) -> _Result:
+        """Waits for the queued scenes, and then for the answer."""
+        self._adopt_down_to(0)
         try:
-            return self._thread.submit(change, self._memory).result()
+            return self._thread.submit(read, self._memory).result()
         finally:
             self.knowledge = self._memory.knowledge
             self.changes += self._memory.take_changes()
@@ -57,8 +63,11 @@ class LearnerThread:
         if wait or self._lockstep:
             self._adopt_down_to(1 if wait else MAX_QUEUED_SCENES - 1)
         if self.backlog < MAX_QUEUED_SCENES:
-            job = self._thread.submit(self._learn, *shrunk(picture, pixel_from_base))
-            self._queued.append((self._frame + _LOCKSTEP_DELAY_FRAMES, job))
+            self._queue(partial(self._learner.learn, *shrunk(picture, pixel_from_base)))
+
+    def offer_face(self, face: Face) -> None:
+        self.become_writer()
+        self._queue(partial(self._learner.learn_face, face))
 
     def next_frame(self) -> None:
         """Adopts what has been learned meanwhile."""
@@ -78,8 +87,11 @@ class LearnerThread:
         self._queued.clear()
         self._memory.close()
 
-    def _learn(self, picture: Array, pixel_from_base: Array | None) -> tuple[Knowledge, list[Change]]:
-        self._learner.learn(picture, pixel_from_base)
+    def _queue(self, learn: Callable[[], None]) -> None:
+        self._queued.append((self._frame + _LOCKSTEP_DELAY_FRAMES, self._thread.submit(self._learn, learn)))
+
+    def _learn(self, learn: Callable[[], None]) -> tuple[Knowledge, list[Change]]:
+        learn()
         _ = self._memory.knowledge.library  # built here, so that perception never has to
         return self._memory.knowledge, self._memory.take_changes()
 

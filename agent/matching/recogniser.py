@@ -58,6 +58,11 @@ class Claim:
         return 1 / (1 + math.exp(-self.log_odds / 2))
 
 
+def claim_at(view: View, scene_from_unit: Array, log_odds: float = ACCEPTED_LOG_ODDS, agreement: float = 0.0) -> Claim:
+    hull = carry(scene_from_unit, view.template.hull).astype(np.float32)
+    return Claim(view, scene_from_unit, log_odds, agreement, hull)
+
+
 def peak_count(pyramid: Pyramid) -> int:
     """How many peaks a whole picture is worth."""
     return int(_GLANCES_AT_VGA * max(pyramid.level(0)[..., 0].size / (320 * 240), 0.5) ** 0.6)
@@ -140,8 +145,10 @@ def _claims(library: Library, hypotheses: Hypotheses, inputs: Array) -> list[Cla
     log_odds = _judge("verdict", inputs, hypotheses) - doubt
     views = [library.views[row] for row in hypotheses.views]
     return [
-        Claim(view, pose, odds, agreement, carry(pose, view.template.hull).astype(np.float32))
-        for view, pose, odds, agreement in zip(views, hypotheses.poses, log_odds.tolist(), agreements.tolist(), strict=True)
+        claim_at(view, pose, odds, agreement)
+        for view, pose, odds, agreement in zip(
+            views, hypotheses.poses, log_odds.tolist(), agreements.tolist(), strict=True
+        )
     ]
 
 

@@ -1,5 +1,6 @@
 """Follows recognised objects from frame to frame. Tracks live in the stable frame, so they outlast a saccade."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import cv2
@@ -11,6 +12,8 @@ from ...drivers.retina.pyramid import Pyramid
 from .library import Library
 from .recogniser import ACCEPTED_LOG_ODDS, Claim, are_rivals, compete, verify
 from .views import View
+
+SURE_AGREEMENT = 0.6  # below it, part of the thing is hidden or different
 
 _MAX_MISSES = 15  # frames in plain sight
 _MAX_TRACKS = 200
@@ -27,31 +30,42 @@ class Track:
     velocity_px: Array = field(default_factory=lambda: np.zeros(2))  # per frame, apart from the head's own turning
     misses: int = 0
     credit: float = 0.0  # log odds owed to context, for a thing that its image alone would not confirm
+    private_library: Library | None = None  # holds a view that only this track knows
+
+    @property
+    def is_private(self) -> bool:
+        return self.private_library is not None and self.view in self.private_library.rows
 
 
 class Tracker:
     """Each frame takes `follow`, then `adopt` for whatever the glances found."""
 
     def __init__(self) -> None:
-        self._tracks: list[Track] = []
+        self.tracks: list[Track] = []
         self._next_number = 1
         self._pixel_from_stable = np.eye(3)
 
     @property
     def seen(self) -> list[tuple[Track, Claim]]:
-        return [(track, track.claim) for track in self._tracks if track.claim]
+        return [(track, track.claim) for track in self.tracks if track.claim]
 
     def missing_px(self) -> Array:
         """(n, 2) where the objects that are not seen now should be. They may lie outside the picture."""
-        poses = [self._expected(track) for track in self._tracks if not track.claim]
+        poses = [self._expected(track) for track in self.tracks if not track.claim]
         return np.array([pose[:2, 2] / pose[2, 2] for pose in poses if pose[2, 2] > 0]).reshape(-1, 2)
+
+    def reassign(self, present_ids: Mapping[int, int]) -> None:
+        """Drops the tracks of forgotten objects, and hands those of merged ones to the survivor."""
+        self.tracks = [track for track in self.tracks if track.object_id in present_ids]
+        for track in self.tracks:
+            track.object_id = present_ids[track.object_id]
 
     def follow(self, library: Library, pyramid: Pyramid, pixel_from_stable: Array) -> None:
         """Verifies every track that should be in sight, from its predicted pose."""
         has_turned = not np.array_equal(pixel_from_stable, self._pixel_from_stable)
         self._pixel_from_stable = pixel_from_stable
         in_sight = []
-        for track in self._tracks:
+        for track in self.tracks:
             # One that the head has turned away from is remembered; one that has left by itself is soon dropped.
             if self._is_inside(track, size_wh(pyramid.picture)) or (not has_turned and (track.claim or track.misses)):
                 in_sight.append(track)
@@ -59,31 +73,24 @@ class Tracker:
                 track.velocity_px, track.misses = np.zeros(2), 0
             track.claim = None
         # The learner may have replaced a view; its track then waits for the glances to find the new one.
-        doubtful = [track for track in in_sight if track.view in library.rows]
-        for first_stage in (1, 0):  # coarse alignment reaches further, but is only needed after a jump
-            claims = (
-                verify(library, pyramid, [(track.view, self._expected(track)) for track in doubtful], first_stage)
-                if doubtful
-                else []
-            )
-            for track, claim in zip(doubtful, claims, strict=True):
-                log_odds = claim.log_odds + track.credit
-                track.claim = replace(claim, log_odds=log_odds) if log_odds >= ACCEPTED_LOG_ODDS else None
-            doubtful = [track for track in doubtful if not track.claim]
+        for each in (library, *(track.private_library for track in in_sight if track.private_library)):
+            self._verify(each, pyramid, [track for track in in_sight if track.view in each.rows])
         winners = compete([claim for _, claim in self.seen])
         for track in in_sight:
             if track.claim and track.claim in winners:
                 self._update(track, track.claim)
             else:
                 track.claim, track.misses = None, track.misses + 1
-        self._tracks = [track for track in self._tracks if track.misses <= _MAX_MISSES][-_MAX_TRACKS:]
+        self.tracks = [track for track in self.tracks if track.misses <= _MAX_MISSES][-_MAX_TRACKS:]
 
     def adopt(self, library: Library, pyramid: Pyramid, claim: Claim, object_id: int) -> None:
         """Starts a track for a new claim, or resumes a lost one, unless a better track already explains it."""
         rivals = [(track, other) for track, other in self.seen if are_rivals(claim, other) or are_rivals(other, claim)]
         # Tracks are judged without context, so their challenger is too.
         (plain,) = verify(library, pyramid, [(claim.view, claim.scene_from_unit)], 2)
-        if any(other.log_odds + 1 >= plain.log_odds for _, other in rivals):
+        if plain.agreement > SURE_AGREEMENT and all(t.is_private and t.object_id == object_id for t, _ in rivals):
+            pass  # a known view takes over from a private one
+        elif any(other.log_odds + 1 >= plain.log_odds for _, other in rivals):
             return
         for track, _ in rivals:
             track.claim = None
@@ -97,17 +104,24 @@ class Tracker:
             )
 
         lost = min(
-            (track for track in self._tracks if track.object_id == object_id and not track.claim),
+            (track for track in self.tracks if track.object_id == object_id and not track.claim),
             key=distance_px,
             default=None,
         )
         if lost is None or distance_px(lost) > np.ptp(claim.hull, axis=0).max():
             lost = Track(self._next_number, object_id, claim.view, np.eye(3), None)
             self._next_number += 1
-            self._tracks.append(lost)
+            self.tracks.append(lost)
         lost.credit = min(max(1.5 - plain.log_odds, 0), max(claim.log_odds - plain.log_odds, 0), _MAX_CREDIT)
         lost.misses = 1  # a jump is no measure of its speed
         self._update(lost, claim)
+
+    def carry_on(self, track: Track, claim: Claim | None) -> None:
+        """Puts a track where other evidence than its view says it is. With None, it also loses its private view."""
+        if claim:
+            self._update(track, claim)
+        else:
+            track.claim = track.private_library = None
 
     def covers(self, points: Array, size: tuple[int, int]) -> Array:
         """Which of (n, 2) pixels lie on a tracked object."""
@@ -118,6 +132,18 @@ class Tracker:
         x, y = (points / shrink).astype(int).T
         is_covered: Array = covered[y, x] > 0
         return is_covered
+
+    def _verify(self, library: Library, pyramid: Pyramid, doubtful: list[Track]) -> None:
+        for first_stage in (1, 0):  # coarse alignment reaches further, but is only needed after a jump
+            claims = (
+                verify(library, pyramid, [(track.view, self._expected(track)) for track in doubtful], first_stage)
+                if doubtful
+                else []
+            )
+            for track, claim in zip(doubtful, claims, strict=True):
+                log_odds = claim.log_odds + track.credit
+                track.claim = replace(claim, log_odds=log_odds) if log_odds >= ACCEPTED_LOG_ODDS else None
+            doubtful = [track for track in doubtful if not track.claim]
 
     def _expected(self, track: Track) -> Array:
         pose: Array = (

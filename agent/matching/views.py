@@ -1,16 +1,17 @@
 """A view: one picture of an object, reduced to what recognition needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from ...drivers.arrays import Array
-from .glances import Glances
+from .glances import Glances, join_glances
 from .networks import shipped_network
 from .parts import find_parts
 from .templates import Template, build_template, unit_frame
 
-_RECIPE = 1  # raise it with any change to parts or templates, so that stored features are rebuilt
+_RECIPE = 2  # raise it with any change to parts or templates, so that stored features are rebuilt
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +36,20 @@ class View:
         return np.array([(side - 1) / 2 for side in self.box_wh])
 
 
+Pictures: TypeAlias = list[tuple[Source, View]]
+"""An object's views, each with the pixels that it was made from."""
+
+
 def build_view(source: Source) -> View:
+    view = bare_view(source)
+    return replace(view, parts=find_parts(source.cutout, view.unit_from_object @ source.object_from_cutout))
+
+
+def bare_view(source: Source) -> View:
+    """Without parts it can be verified but not searched for, and takes a tenth of the time to make."""
     unit_from_cutout = unit_frame((source.cutout[..., 3] > 127).astype(np.uint8))
     return View(
-        find_parts(source.cutout, unit_from_cutout),
+        join_glances([]),
         build_template(source.cutout, unit_from_cutout, outlined=source.outlined),
         source.box_wh,
         unit_from_cutout @ np.linalg.inv(source.object_from_cutout),

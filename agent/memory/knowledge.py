@@ -1,5 +1,6 @@
 """An immutable snapshot of the known objects, which perception reads while the learner makes the next."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,22 +8,26 @@ from functools import cached_property
 import numpy as np
 
 from ...drivers.arrays import Array
+from ...drivers.errors import FovealError
 from ...drivers.planar import box_corners, carry
 from ...drivers.poses import Bearing
 from ..matching.library import Library
 from ..matching.recogniser import Claim
+from ..matching.tracking import Track
 from ..matching.views import View
 from ..records import KnownObject, Origin, Recognition
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Model:
-    """A taught or learned object; the two differ only in `origin`."""
+    """A taught or learned object; both are matched alike."""
 
     id: int
     label: str
     origin: Origin
+    is_named: bool  # by a user; the learner then only ever adds to it
     sightings: int
+    aliases: tuple[int, ...] = ()  # the ids of objects that were merged into it
     views: tuple[View, ...]
 
     def summary(self) -> KnownObject:
@@ -43,28 +48,48 @@ class Knowledge:
         self._owners = {view: model for model in self.models.values() for view in model.views}
 
     @cached_property
+    def present_ids(self) -> dict[int, int]:
+        """What each present or former id stands for today."""
+        return {key: model.id for model in self.models.values() for key in (model.id, *model.aliases)}
+
+    @cached_property
     def library(self) -> Library:
         """Built on first use, so that teaching a folder does not build one for every picture."""
         return Library(list(self._owners))
 
-    def with_model(self, model: Model) -> "Knowledge":
-        updated = Knowledge((self.models | {model.id: model}).values())
+    def changed(self, *models: Model, without: int | None = None) -> "Knowledge":
+        every = self.models | {model.id: model for model in models}
+        updated = Knowledge(model for model in every.values() if model.id != without)
         if "library" in vars(self) and tuple(updated._owners) == self.library.views:
             updated.library = self.library
         return updated
 
+    def labelled(self, label: str) -> Model | None:
+        return next((model for model in self.models.values() if model.label == label), None)
+
+    def resolve(self, which: int | str) -> Model:
+        """By label, or by a present or former id."""
+        if isinstance(which, str):
+            model = self.labelled(unicodedata.normalize("NFC", which).strip())
+        else:
+            model = self.models.get(self.present_ids.get(which, which))
+        if model is None:
+            raise FovealError(f"No object has the {'label' if isinstance(which, str) else 'id'} {which!r}")
+        return model
+
     def owner(self, view: View) -> Model:
         return self._owners[view]
 
-    def describe(self, claim: Claim, track: int | None = None, bearing: Bearing | None = None) -> Recognition:
-        model, (width, height) = self.owner(claim.view), claim.view.box_wh
+    def describe(self, claim: Claim, track: Track | None = None, bearing: Bearing | None = None) -> Recognition:
+        model = self.models[track.object_id] if track else self.owner(claim.view)
+        width, height = claim.view.box_wh
         # Going round a thing narrows and shears it, but leaves its upright axis alone.
         foot, top = carry(claim.scene_from_object, claim.view.box_centre + np.array([(0, 0.5), (0, -0.5)]))
         turn = complex(*(foot - top)) / 1j
         return Recognition(
             id=model.id,
             label=model.label,
-            track=track,
+            track=track.number if track else None,
             score=round(claim.score, 4),
             center=_point(claim.centre),
             scale=round(abs(turn), 4),

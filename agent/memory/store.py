@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from ...drivers.errors import FovealError
 from ...drivers.pictures import decode_picture, encode_picture
-from ..matching.views import Source, View, build_view, feature_version
+from ..matching.views import Pictures, Source, View, build_view, feature_version
 from ..records import Origin
 from .features import decode_view, encode_view
 from .knowledge import Model
@@ -27,7 +27,10 @@ _SCHEMA = (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         label TEXT NOT NULL UNIQUE,
         origin TEXT NOT NULL CHECK (origin IN ('taught', 'learned')),
-        sightings INTEGER NOT NULL
+        is_named INTEGER NOT NULL,
+        sightings INTEGER NOT NULL,
+        aliases TEXT NOT NULL, -- a list of ids, in JSON
+        touched INTEGER NOT NULL -- highest for the object that was last seen or changed
     )""",
     """CREATE TABLE views (
         id INTEGER PRIMARY KEY,
@@ -43,6 +46,7 @@ _SCHEMA = (
     )""",
     "CREATE INDEX views_by_object ON views (object_id)",
 )
+_NOW = "(SELECT coalesce(max(touched), 0) + 1 FROM objects)"
 
 
 class Store:
@@ -63,6 +67,7 @@ class Store:
             self._db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
             try:
                 self._check_format()
+                self._db.execute("PRAGMA secure_delete = ON")  # a forgotten picture must not linger in the file
             except BaseException:
                 self._db.close()
                 raise
@@ -73,11 +78,37 @@ class Store:
             self._rebuilt.clear()
             if not self._pragma("application_id"):
                 return []
-            objects = self._db.execute("SELECT id, label, origin, sightings FROM objects ORDER BY id").fetchall()
+            query = "SELECT id, label, origin, is_named, sightings, aliases FROM objects ORDER BY id"
             return [
-                Model(id=row[0], label=row[1], origin=row[2], sightings=row[3], views=self._views(row[0]))
-                for row in objects
+                Model(
+                    id=object_id,
+                    label=label,
+                    origin=origin,
+                    is_named=bool(is_named),
+                    sightings=sightings,
+                    aliases=tuple(json.loads(aliases)),
+                    views=self._views(object_id),
+                )
+                for object_id, label, origin, is_named, sightings, aliases in self._db.execute(query).fetchall()
             ]
+
+    def sources(self, object_id: int) -> list[Source]:
+        with self._transaction("BEGIN"):
+            if self._pragma("data_version") != self._loaded_data_version:
+                raise FovealError(f"{self.path}: another program has changed the memory meanwhile; try again")
+            rows = self._db.execute("SELECT id FROM views WHERE object_id = ? ORDER BY id", (object_id,)).fetchall()
+            return [self._source(row) for (row,) in rows]
+
+    def holder_of(self, source: Source) -> int | None:
+        """The object that has a view of these very pixels."""
+        with self._transaction("BEGIN"):
+            query, cutout = "SELECT min(object_id) FROM views WHERE cutout = ?", encode_picture(source.cutout, ".png")
+            holder: int | None = self._db.execute(query, (cutout,)).fetchone()[0]
+            return holder
+
+    def stalest_unnamed(self) -> list[int]:
+        with self._transaction("BEGIN"):
+            return [row for (row,) in self._db.execute("SELECT id FROM objects WHERE NOT is_named ORDER BY touched")]
 
     def become_writer(self) -> bool:
         """Returns whether another program wrote since `load`, which must then be called again."""
@@ -94,28 +125,48 @@ class Store:
                 ) from None
             return self._pragma("data_version") != self._loaded_data_version
 
-    def add_object(self, label: str | None, origin: Origin, sightings: int, source: Source, view: View) -> Model:
-        """Without a label it is called object-<id>."""
-        with self._writing():
-            object_id = self._db.execute("INSERT INTO objects VALUES (NULL, '', ?, ?)", (origin, sightings)).lastrowid
-            assert object_id is not None
-            if label is None:
-                label = f"object-{object_id}"
-                while self._db.execute("SELECT 1 FROM objects WHERE label = ?", (label,)).fetchone():
-                    label += "'"  # a user taught something under that very name
-            self._db.execute("UPDATE objects SET label = ? WHERE id = ?", (label, object_id))
-            self._insert_view(object_id, source, view)
-        return Model(id=object_id, label=label, origin=origin, sightings=sightings, views=(view,))
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One transaction. Every method from here to `close` needs it."""
+        assert self._lock.is_locked, "become_writer comes first"
+        with self._transaction("BEGIN IMMEDIATE"):
+            for row, view in self._rebuilt.items():
+                update = "UPDATE views SET feature_version = ?, feature_crc32 = ?, features = ? WHERE id = ?"
+                self._db.execute(update, (*_feature_columns(view), row))
+            yield
+        self._rebuilt.clear()
 
-    def add_view(self, object_id: int, source: Source, view: View, *, replacing: bool = False) -> None:
-        with self._writing():
-            if replacing:
-                self._db.execute("DELETE FROM views WHERE object_id = ?", (object_id,))
-            self._insert_view(object_id, source, view)
+    def add_object(self, label: str | None, origin: Origin, sightings: int) -> tuple[int, str]:
+        """Its id and label."""
+        insert = f"INSERT INTO objects VALUES (NULL, '', ?, ?, ?, '[]', {_NOW})"
+        object_id = self._db.execute(insert, (origin, label is not None, sightings)).lastrowid
+        assert object_id is not None
+        if label is None:
+            label = f"object-{object_id}"
+            while self._db.execute("SELECT 1 FROM objects WHERE label = ?", (label,)).fetchone():
+                label += "'"  # a user taught something under that very name
+        self._db.execute("UPDATE objects SET label = ? WHERE id = ?", (label, object_id))
+        return object_id, label
 
-    def set_sightings(self, object_id: int, sightings: int) -> None:
-        with self._writing():
-            self._db.execute("UPDATE objects SET sightings = ? WHERE id = ?", (sightings, object_id))
+    def update(self, model: Model) -> None:
+        """All but its views."""
+        self._db.execute(
+            f"UPDATE objects SET label = ?, is_named = ?, sightings = ?, aliases = ?, touched = {_NOW} WHERE id = ?",
+            (model.label, model.is_named, model.sightings, json.dumps(model.aliases), model.id),
+        )
+
+    def add_views(self, object_id: int, pictures: Pictures) -> None:
+        for source, view in pictures:
+            geometry = source.outlined, *source.box_wh, json.dumps(source.object_from_cutout.tolist())
+            values = object_id, *geometry, *_feature_columns(view), encode_picture(source.cutout, ".png")
+            self._db.execute("INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+
+    def delete_views(self, object_id: int) -> None:
+        self._db.execute("DELETE FROM views WHERE object_id = ?", (object_id,))
+
+    def delete(self, object_id: int) -> None:
+        self.delete_views(object_id)
+        self._db.execute("DELETE FROM objects WHERE id = ?", (object_id,))
 
     def close(self) -> None:
         self._db.close()
@@ -145,31 +196,17 @@ class Store:
             if version == feature_version() and zlib.crc32(features) == crc32:
                 views.append(decode_view(features, (width, height)))
             else:
-                query = "SELECT cutout, outlined, object_from_cutout FROM views WHERE id = ?"
-                cutout, outlined, matrix = self._db.execute(query, (row,)).fetchone()
-                self._rebuilt[row] = build_view(
-                    Source(decode_picture(cutout), bool(outlined), (width, height), np.array(json.loads(matrix)))
-                )
+                self._rebuilt[row] = build_view(self._source(row))
                 views.append(self._rebuilt[row])
         return tuple(views)
 
-    def _insert_view(self, object_id: int, source: Source, view: View) -> None:
-        geometry = source.outlined, *source.box_wh, json.dumps(source.object_from_cutout.tolist())
-        values = object_id, *geometry, *_feature_columns(view), encode_picture(source.cutout, ".png")
-        self._db.execute("INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+    def _source(self, row: int) -> Source:
+        query = "SELECT cutout, outlined, box_width, box_height, object_from_cutout FROM views WHERE id = ?"
+        cutout, outlined, width, height, matrix = self._db.execute(query, (row,)).fetchone()
+        return Source(decode_picture(cutout), bool(outlined), (width, height), np.array(json.loads(matrix)))
 
     def _pragma(self, name: str) -> int:
         return int(self._db.execute(f"PRAGMA {name}").fetchone()[0])
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        assert self._lock.is_locked, "become_writer comes first"
-        with self._transaction("BEGIN IMMEDIATE"):
-            for row, view in self._rebuilt.items():
-                update = "UPDATE views SET feature_version = ?, feature_crc32 = ?, features = ? WHERE id = ?"
-                self._db.execute(update, (*_feature_columns(view), row))
-            yield
-        self._rebuilt.clear()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:

@@ -1,0 +1,62 @@
+"""A picture sheet of objects: each view as it is stored, and beside it the parts and their links."""
+
+import math
+
+import cv2
+import numpy as np
+
+from ...drivers.arrays import Array
+from ...drivers.planar import carry_fixations, paste, similarity, size_wh
+from ..matching.views import Pictures, Source, View
+from ..records import KnownObject
+
+_SIDE_PX, _MARGIN_PX, _CAPTION_PX = 200, 10, 26
+_PARTS_DRAWN = 32
+_LINKS_PER_PART = 3
+_PAPER_BGR, _CARD_BGR, _INK_BGR = (245, 245, 245), (70, 62, 58), (40, 40, 40)
+_PART_BGR, _LINK_BGR = (60, 220, 255), (255, 230, 150)
+
+
+def draw_sheet(objects: list[tuple[KnownObject, Pictures]]) -> Array:
+    cards = [
+        _card(f"{known.id}  {known.label}" + f"  (view {number})" * (len(pictures) > 1), *picture)
+        for known, pictures in objects
+        for number, picture in enumerate(pictures, 1)
+    ]
+    columns = min(len(cards), math.ceil(math.sqrt(len(cards) / 1.5)))
+    cards += [np.full_like(cards[0], _PAPER_BGR)] * (-len(cards) % columns)
+    return np.vstack([np.hstack(cards[start : start + columns]) for start in range(0, len(cards), columns)])
+
+
+def _card(caption: str, source: Source, view: View) -> Array:
+    size = np.array(size_wh(source.cutout))
+    scale = (_SIDE_PX - 2 * _MARGIN_PX) / size.max()
+    panel_from_cutout = similarity(scale=scale, shift=(_SIDE_PX - scale * size) / 2)
+    plain = np.full((_SIDE_PX, _SIDE_PX, 3), _CARD_BGR, np.uint8)
+    paste(plain, source.cutout, panel_from_cutout)
+    panel_from_unit = panel_from_cutout @ np.linalg.inv(view.unit_from_object @ source.object_from_cutout)
+    card = cv2.copyMakeBorder(
+        np.hstack([plain, _with_parts(plain // 2, carry_fixations(panel_from_unit, view.parts.fixations))]),
+        *(_CAPTION_PX, _MARGIN_PX, _MARGIN_PX, _MARGIN_PX),
+        cv2.BORDER_CONSTANT,
+        value=_PAPER_BGR,
+    )
+    cv2.putText(card, caption, (_MARGIN_PX, _CAPTION_PX - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.5, _INK_BGR, 1, cv2.LINE_AA)
+    return card
+
+
+def _with_parts(panel: Array, fixations: Array) -> Array:
+    """Every part is rigid with every other, so a legible few are drawn, each linked to its nearest neighbours."""
+    shown: list[Array] = []
+    for fixation in fixations:
+        if len(shown) < _PARTS_DRAWN and all(math.dist(fixation[:2], other[:2]) > 18 for other in shown):
+            shown.append(fixation)
+    centres = np.array(shown).reshape(-1, 4)[:, :2].round().astype(int)
+    for centre in centres:
+        for other in centres[np.argsort(np.linalg.norm(centres - centre, axis=1))[1 : _LINKS_PER_PART + 1]]:
+            cv2.line(panel, centre.tolist(), other.tolist(), _LINK_BGR, 1, cv2.LINE_AA)
+    for centre, (_, _, sigma_px, angle_rad) in zip(centres, shown, strict=True):
+        tip = centre + 1.4 * sigma_px * np.array([math.cos(angle_rad), math.sin(angle_rad)])
+        cv2.circle(panel, centre.tolist(), round(1.4 * sigma_px), _PART_BGR, 1, cv2.LINE_AA)
+        cv2.line(panel, centre.tolist(), tip.round().astype(int).tolist(), _PART_BGR, 1, cv2.LINE_AA)
+    return panel
