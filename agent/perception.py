@@ -46,7 +46,7 @@ class Perception:
         viewpoint: Viewpoint | None,
         learn_face: Callable[[Face], None] | None,
     ) -> list[Recognition]:
-        """A frame exposed during a saccade is only tracked. Things are followed as they turn only if faces are wanted."""
+        """A frame exposed during a saccade is only tracked. Turning is followed only if faces are wanted."""
         pixel_from_stable = viewpoint.pixel_from_base if viewpoint else np.eye(3)
         self._tracker.reassign(knowledge.present_ids)
         self._tracker.follow(knowledge.library, pyramid, pixel_from_stable)
