@@ -7,13 +7,14 @@ import networkx as nx
 import numpy as np
 
 from ...drivers.arrays import Array, inlined, kernel
-from ...drivers.planar import similarity
+from ...drivers.planar import carry, similarity
 from .parts import Vertices
 
 EDGE_THRESHOLD = 0.68
 MIN_PARTS = 4
 
 _MAX_SPAN_PX = 260.0  # parts further apart are joined through those between them, or not at all
+_SLACK_PX = 3.0
 _MAX_VERTICES_PER_SCENE = 400
 _MAX_NEIGHBOURS = 18  # finding cliques takes exponential time, so each search is kept small
 
@@ -84,10 +85,23 @@ def find_cliques(vertices: Vertices, most: int) -> list[Clique]:
     cliques = []
     for _, group_vertices, group_ranks in sorted(seeds, key=lambda seed: -seed[0])[:most]:
         members = np.array(max(nx.find_cliques(nx.from_numpy_array(group_ranks)), key=len))
+        members = members[_fit_one_motion(group_vertices[members])]
         if len(members) >= MIN_PARTS:
             mean_edge = group_ranks[np.ix_(members, members)].sum() / (len(members) * (len(members) - 1))
             cliques.append(Clique(group_vertices[members], math.sqrt(group_vertices.ranks[members].mean() * mean_edge)))
     return sorted(cliques, key=lambda clique: -len(clique.vertices) * clique.rank)
+
+
+def _fit_one_motion(vertices: Vertices) -> Array:
+    """The rows left once the stragglers are dropped: edges are lenient, so a far part can join by chance."""
+    rows = np.arange(len(vertices))
+    while len(rows) >= MIN_PARTS:
+        new, old = vertices.new[rows, :2], vertices.old[rows, :2]
+        misfits_px = np.linalg.norm(carry(Clique(vertices[rows], 0).old_from_new(), new) - old, axis=1)
+        if misfits_px.max() < _SLACK_PX + 0.06 * np.ptp(old, axis=0).max():
+            break
+        rows = np.delete(rows, misfits_px.argmax())
+    return rows
 
 
 @kernel

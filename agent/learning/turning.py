@@ -69,12 +69,18 @@ class _Turn:
 class Turns:
     def __init__(self) -> None:
         self._turns: dict[Track, _Turn] = {}
+        self._pixel_from_stable = np.eye(3)
 
     def follow(self, tracker: Tracker, pyramid: Pyramid, pixel_from_stable: Array) -> list[Face]:
         """Call it after the tracker has followed. Carries turning tracks on, and returns the faces now proven."""
         self._turns = {track: self._turns.get(track) or _Turn() for track in tracker.tracks}
-        proven = []
+        has_head_turned = not np.array_equal(pixel_from_stable, self._pixel_from_stable)
+        self._pixel_from_stable, proven = pixel_from_stable, []
         for track, turn in self._turns.items():
+            # A saccade, or the picture's edge, also changes a thing's shape and then hides it.
+            if has_head_turned or (turn.claims and _is_cut_off(turn.claims[-1], pyramid)):
+                turn.claims.clear()
+                turn.gap = None
             if track.claim:
                 turn.gap = None
                 if turn.is_doubtful and not track.is_private:
@@ -96,6 +102,10 @@ class Turns:
                 tracker.carry_on(track, None)
                 self._turns[track] = _Turn()
         return proven
+
+
+def _is_cut_off(claim: Claim, pyramid: Pyramid) -> bool:
+    return bool((claim.hull < 0).any() or (claim.hull >= size_wh(pyramid.picture)).any())
 
 
 def _stretches(claim: Claim) -> tuple[float, float, Array]:
