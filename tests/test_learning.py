@@ -55,7 +55,7 @@ def test_two_things_that_move_apart_are_two_cliques():
     old = np.vstack(
         [carry_fixations(moves[0], new[:7]), carry_fixations(moves[1], new[7:12]), rng.permutation(new[12:])]
     )
-    first, second = find_cliques(Vertices(np.arange(42), np.zeros(42, int), new, old, np.full(42, 0.9)), 2)
+    first, second = find_cliques(Vertices(np.arange(42), np.zeros(42, int), new, old, np.full(42, 0.9)), 2, 4)
     assert (sorted(first.vertices.glances), sorted(second.vertices.glances)) == (list(range(7)), list(range(7, 12)))
     assert second.old_from_new() == pytest.approx(moves[1], abs=1e-3)
 
@@ -87,7 +87,7 @@ def test_things_that_move_become_objects_of_their_own(agent, things, pans_deg):
 
 
 def test_objects_come_from_cliques(agent, things, monkeypatch):
-    monkeypatch.setattr(learner, "find_cliques", lambda vertices, most: [])
+    monkeypatch.setattr(learner, "find_cliques", lambda *_: [])
     assert learn(agent, scenes(things, ["carton"], [0] * 5)) == []
 
 

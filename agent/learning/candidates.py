@@ -1,5 +1,6 @@
 """From a clique to a provisional object, and from its sightings to a better one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -9,18 +10,20 @@ from ...drivers.arrays import Array
 from ...drivers.planar import carry, local_turn, similarity
 from ..matching.cutouts import trimmed
 from ..matching.library import Library
-from ..matching.recogniser import compete, decide, verify
+from ..matching.recogniser import compete, decide, overlap, verify
 from ..matching.regions import hull_of
 from ..matching.views import Source, View, bare_view, build_view
-from .masks import Segmentation, clearest_first, segment, window_for
+from .masks import Segmentation, segment
 from .scenes import Scene
-from .sightings import Sighting, separate_placements
+from .sightings import MIN_AGREEMENT, Sighting, separate_placements
 from .structure import Clique
 
 _SEARCH_HYPOTHESES = 8
 _MIN_SEARCH_VOTES = 1.8
 _FIRST_WINDOW_PX = 300.0
+_ROOM_TO_GROW = 1.9  # a window, over the size of the thing so far
 _SURE_LOG_ODDS = 1.0
+_OWN_PICTURE_AGREEMENT = 0.95
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +34,9 @@ class Candidate:
     view: View
     sightings: list[Sighting]
     placements: int  # as counted when its mask was made
-    moved: int
 
 
-def from_clique(clique: Clique, scene: Scene, kept: dict[int, Scene]) -> Candidate | None:
+def segment_clique(clique: Clique, scene: Scene, kept: dict[int, Scene]) -> Segmentation | None:
     """The thing that carries the clique's parts, if there is one."""
     old, fixations = kept[clique.scene], clique.vertices.new
     around = np.exp(1j * np.pi / 3 * np.arange(6))
@@ -44,25 +46,58 @@ def from_clique(clique: Clique, scene: Scene, kept: dict[int, Scene]) -> Candida
     if old_from_new is None:
         return None
     pair = [
-        Sighting(scene, np.eye(3), hull, 0),
-        Sighting(old, old_from_new, carry(old_from_new, hull).astype(np.float32), 0),
+        Sighting(scene, np.eye(3), hull),
+        Sighting(old, old_from_new, carry(old_from_new, hull).astype(np.float32)),
     ]
     if pair[0].is_same_placement(pair[1]):
         return None
-    found = segment(
-        pair, kept.values(), max(_FIRST_WINDOW_PX * min(1.0, np.ptp(hull, axis=0).max() / 60), window_for(pair[0]))
-    )
-    return _built(found, kept) if found else None
+    size_px = pair[0].size_px
+    return segment(pair, kept.values(), max(_FIRST_WINDOW_PX * min(1.0, size_px / 60), _ROOM_TO_GROW * size_px))
 
 
-def refined(sightings: list[Sighting], kept: dict[int, Scene]) -> Candidate | None:
-    """A new mask and view from all placements so far. Poses keep their rotation and scale."""
-    placements = separate_placements(sightings)
-    if len(placements) < 2:
-        return None
-    placements = clearest_first(placements)
-    found = segment(placements, kept.values(), window_for(placements[0]))
-    return _built(found, kept) if found else None
+def segment_sightings(sightings: list[Sighting], kept: dict[int, Scene]) -> Segmentation | None:
+    """A new mask from all placements so far."""
+    return segment(sightings, kept.values(), _ROOM_TO_GROW * separate_placements(sightings)[0].size_px)
+
+
+def is_unchanged(found: Segmentation) -> bool:
+    """Whether it has much the same outline, in the picture that the thing's view came from."""
+    outline = hull_of(found.mask).astype(np.float32)
+    return found.reference.agreement > _OWN_PICTURE_AGREEMENT and min(overlap(outline, found.reference.hull)) > 0.94
+
+
+def build(found: Segmentation, kept: dict[int, Scene]) -> Candidate:
+    """Poses keep their rotation and scale."""
+    picture = cv2.transform(found.reference.scene.picture, np.diag(found.usual_light))
+    source = boxed_source(picture, found.mask, np.linalg.inv(found.reference.scene_from_object))
+    view = build_view(source)
+    return Candidate(source, view, search(view, kept.values()), found.placements)
+
+
+def boxed_source(picture: Array, mask: Array, upright_from_picture: Array) -> Source:
+    """The box goes round the mask, at the rotation and scale that the map gives it there."""
+    hull = hull_of(mask > 127)
+    turn = complex(local_turn(upright_from_picture, hull.mean(0)))
+    upright_from_picture = similarity(scale=abs(turn), angle_rad=float(np.angle(turn)))
+    upright = carry(upright_from_picture, hull)
+    width, height = (np.ptp(upright, axis=0).round().astype(int) + 1).tolist()
+    cutout, cutout_from_picture = trimmed(np.dstack([picture, mask]))
+    object_from_cutout = similarity(shift=-upright.min(0)) @ upright_from_picture @ np.linalg.inv(cutout_from_picture)
+    return Source(cutout, True, (width, height), object_from_cutout)
+
+
+def search(view: View, scenes: Iterable[Scene]) -> list[Sighting]:
+    library, sightings = Library([view]), []
+    for scene in scenes:
+        hypotheses = library.propose(scene.glances, _SEARCH_HYPOTHESES)
+        hypotheses = hypotheses[hypotheses.votes >= _MIN_SEARCH_VOTES]
+        if len(hypotheses.views):
+            sightings += [
+                Sighting.of(scene, claim)
+                for claim in compete(decide(library, scene.pyramid, scene.glances, hypotheses, _SURE_LOG_ODDS))
+                if claim.agreement >= MIN_AGREEMENT
+            ]
+    return sightings
 
 
 def _aligned(scene: Scene, hull: Array, other: Scene, other_from_scene: Array) -> Array | None:
@@ -75,7 +110,7 @@ def _aligned(scene: Scene, hull: Array, other: Scene, other_from_scene: Array) -
     cutout = np.dstack([scene.picture[crop], mask[crop]])
     view = bare_view(Source(cutout, False, (width, height), similarity(shift=(x, y))))
     (claim,) = verify(
-        Library([view]), other.pyramid(), [(view, other_from_scene @ np.linalg.inv(view.unit_from_object))], 0
+        Library([view]), other.pyramid, [(view, other_from_scene @ np.linalg.inv(view.unit_from_object))], 0
     )
     if claim.log_odds < -2:
         return None
@@ -83,30 +118,3 @@ def _aligned(scene: Scene, hull: Array, other: Scene, other_from_scene: Array) -
     corners = carry(np.linalg.inv(view.unit_from_object), np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)]))
     affine = np.linalg.lstsq(np.column_stack([corners, np.ones(4)]), carry(claim.scene_from_object, corners))[0]
     return np.vstack([affine.T, (0, 0, 1)])
-
-
-def _built(found: Segmentation, kept: dict[int, Scene]) -> Candidate | None:
-    if min(cv2.boundingRect(found.mask)[2:]) < 16:
-        return None
-    hull = hull_of(found.mask)
-    # The box goes round the mask, at the rotation and scale that the thing had when it was first seen.
-    turn = complex(local_turn(np.linalg.inv(found.reference.scene_from_object), hull.mean(0)))
-    upright_from_scene = similarity(scale=abs(turn), angle_rad=float(np.angle(turn)))
-    upright = carry(upright_from_scene, hull)
-    width, height = (np.ptp(upright, axis=0).round().astype(int) + 1).tolist()
-    cutout, cutout_from_scene = trimmed(np.dstack([found.reference.scene.picture, found.mask]))
-    object_from_cutout = similarity(shift=-upright.min(0)) @ upright_from_scene @ np.linalg.inv(cutout_from_scene)
-    source = Source(cutout, True, (width, height), object_from_cutout)
-    view = build_view(source)
-    return Candidate(source, view, _search(view, kept), found.placements, found.moved)
-
-
-def _search(view: View, kept: dict[int, Scene]) -> list[Sighting]:
-    library, sightings = Library([view]), []
-    for scene in kept.values():
-        hypotheses = library.propose(scene.glances, _SEARCH_HYPOTHESES)
-        hypotheses = hypotheses[hypotheses.votes >= _MIN_SEARCH_VOTES]
-        if len(hypotheses.views):
-            claims = compete(decide(library, scene.pyramid(), scene.glances, hypotheses))
-            sightings += [Sighting.of(scene, claim) for claim in claims if claim.log_odds >= _SURE_LOG_ODDS]
-    return sightings

@@ -1,42 +1,35 @@
 """Learns scene by scene: explain what is known, group what is not, and confirm what keeps coming back."""
 
-from collections import Counter
-from dataclasses import dataclass
-
-import cv2
-import numpy as np
+from collections import Counter, defaultdict
 
 from ...drivers.arrays import Array
-from ...drivers.retina.pyramid import Pyramid
+from ..attention.peaks import find_peaks
+from ..matching.glances import join_glances
+from ..matching.keys import glance_at
 from ..matching.library import Library
-from ..matching.recogniser import compete, recognise
-from ..matching.views import View, build_view
+from ..matching.recogniser import ACCEPTED_LOG_ODDS, Claim, compete, recognise
+from ..matching.views import build_view
 from ..memory.memory import Memory
-from . import candidates, scenes
+from . import candidates, places, things
 from .candidates import Candidate
 from .parts import PartClusters, Vertices, likeliest
-from .scenes import HEAD_PLACE, Scene
-from .sightings import Sighting, separate_placements
+from .scenes import HEAD_PLACE, Scene, new_scene
+from .sightings import MIN_AGREEMENT, Sighting, separate_placements
+from .splitting import PARTIAL_LOG_ODDS, may_be_parted, parted_pieces
 from .structure import find_cliques
+from .things import Thing
 from .turning import Face
 
 MAX_SCENES = 64
 MAX_PROVISIONAL = 24
+MAX_UNNAMED = 200
 MAX_VIEWS = 12  # an object with this many gains more only from a user
 PLACEMENTS_TO_CONFIRM = 3
 
+_GLANCES = 800
+_FEW_GLANCES = 150
 _CLIQUES_PER_SCENE = 10
 _SETTLED_PLACEMENTS = 10  # a mask gains little from more
-
-
-@dataclass(eq=False, slots=True)
-class _Thing:
-    """What the kept scenes show of one object."""
-
-    object_id: int | None  # None while provisional
-    view: View | None  # the learner's own, which it may replace; None if a user or an earlier run made the object
-    sightings: list[Sighting]
-    placements_used: int = 0
 
 
 class Learner:
@@ -44,127 +37,186 @@ class Learner:
         self._memory = memory
         self._kept: dict[int, Scene] = {}
         self._clusters = PartClusters()
-        self._things: list[_Thing] = []
+        self._confirmed: dict[int, Thing] = {}
+        self._provisional: list[Thing] = []
         self._provisional_library = Library([])
         self.scenes_learned = 0
 
     def learn(self, picture: Array, pixel_from_base: Array | None = None) -> None:
         """`pixel_from_base` says where a head was pointing."""
-        known = self._memory.knowledge.models  # a user may have merged or forgotten some
-        self._things = [thing for thing in self._things if thing.object_id is None or thing.object_id in known]
-        scene = scenes.new_scene(self.scenes_learned, picture, pixel_from_base)
+        scene = new_scene(self.scenes_learned, picture, pixel_from_base)
         if self._kept and scene.place != HEAD_PLACE:
-            scenes.join_still_camera(scene, next(reversed(self._kept.values())))
-        if not scenes.is_news(scene, self._kept):
+            places.join_still_camera(scene, next(reversed(self._kept.values())))
+        if not places.is_news(scene, self._kept):
             return
-        pyramid = scene.pyramid()
-        scene.glances = scenes.glance_over(pyramid)
-        vertices = self._clusters.add_scene(scene.number, scene.glances)
-        if scene.place == scene.number:
-            scenes.join_moved_camera(scene, vertices, self._kept)
+        everywhere = glance_at(scene.pyramid, find_peaks(scene.pyramid, _GLANCES))
+        vertices = self._clusters.add_scene(scene.number, everywhere)
+        if scene.place != HEAD_PLACE:
+            places.join_moved_camera(scene, vertices, self._kept)
+        novelty = places.novelty_of(scene, self._kept)
+        at_figure = places.glance_at_figure(scene, novelty)
+        vertices += self._clusters.add_scene(scene.number, at_figure)
+        scene.glances = join_glances([everywhere, at_figure])
         self._kept[scene.number] = scene
         self.scenes_learned += 1
-
-        for thing in self._explain(scene, pyramid):
-            self._reconsider(thing)
-        self._discover(scene, scenes.without_the_place(scene, vertices, self._kept))
-        self._forget_the_excess()
+        try:
+            self._follow_the_memory()
+            moved = self._explain(scene)
+            for thing in moved:
+                self._reconsider(thing)
+            self._merge_duplicates(moved)
+            for piece in places.without_the_place(scene, novelty, vertices, self._kept):
+                self._discover(scene, piece)
+        finally:
+            self._forget_the_excess()
 
     def learn_face(self, face: Face) -> None:
         model = self._memory.knowledge.models.get(face.object_id)
         if model and len(model.views) < MAX_VIEWS:
             self._memory.add_views(model.id, [(face.source, build_view(face.source))], by_user=False)
 
-    def _explain(self, scene: Scene, pyramid: Pyramid) -> list[_Thing]:
+    @property
+    def _things(self) -> list[Thing]:
+        return [*self._confirmed.values(), *self._provisional]
+
+    def _follow_the_memory(self) -> None:
+        """An earlier run has made objects, and a user may have named, merged or forgotten some."""
+        models = self._memory.knowledge.models
+        self._confirmed = {
+            key: self._confirmed.get(key) or Thing(key, None, placements_used=model.sightings)
+            for key, model in models.items()
+        }
+        for key, model in models.items():
+            self._confirmed[key].view = None if model.is_named or len(model.views) > 1 else model.views[0]
+
+    def _explain(self, scene: Scene) -> list[Thing]:
         """Records sightings of known and provisional objects. Returns those seen at a new placement."""
-        knowledge = self._memory.knowledge
-        provisional = {thing.view: thing for thing in self._things if thing.object_id is None and thing.view}
+        knowledge, provisional = (
+            self._memory.knowledge,
+            {thing.view: thing for thing in self._provisional if thing.view},
+        )
         if tuple(provisional) != self._provisional_library.views:
             self._provisional_library = Library(list(provisional))
-        seen = [
-            (self._thing_with_id(knowledge.owner(c.view).id), c)
-            for c in compete(recognise(knowledge.library, pyramid, scene.glances))
-        ]
-        seen += [
-            (provisional[c.view], c) for c in compete(recognise(self._provisional_library, pyramid, scene.glances))
-        ]
-        moved: dict[_Thing, None] = {}
-        counts: Counter[int] = Counter()
-        for thing, claim in seen:
-            sighting = Sighting.of(scene, claim)
-            if not any(sighting.is_same_placement(earlier) for earlier in thing.sightings):
-                moved[thing] = None
-                if thing.object_id is not None:
-                    counts[thing.object_id] += 1
-            thing.sightings.append(sighting)
-        self._memory.count_sightings(counts)
-        return list(moved)
+        claims: dict[Thing, list[Claim]] = defaultdict(list)
+        for claim in recognise(knowledge.library, scene.pyramid, scene.glances, min_log_odds=PARTIAL_LOG_ODDS):
+            claims[self._confirmed[knowledge.owner(claim.view).id]].append(claim)
+        for claim in recognise(self._provisional_library, scene.pyramid, scene.glances):
+            claims[provisional[claim.view]].append(claim)
+
+        seen = {
+            thing: [
+                Sighting.of(scene, claim)
+                for claim in compete(own)
+                if claim.log_odds >= ACCEPTED_LOG_ODDS and claim.agreement >= MIN_AGREEMENT
+            ]
+            for thing, own in claims.items()
+            if not self._split(thing, own, scene)
+        }
+        moves: Counter[Thing] = Counter()
+        for thing, own in seen.items():
+            rivals = [sighting for other in seen if other is not thing and other.object_id for sighting in seen[other]]
+            for sighting in things.without_look_alikes(own, rivals):
+                if not any(sighting.is_same_placement(earlier) for earlier in thing.sightings):
+                    moves[thing] += 1
+                thing.sightings.append(sighting)
+        self._memory.count_sightings({thing.object_id: count for thing, count in moves.items() if thing.object_id})
+        return list(moves)
+
+    def _split(self, thing: Thing, claims: list[Claim], scene: Scene) -> bool:
+        """If it has come apart, the larger piece keeps its id."""
+        if not (thing.object_id and thing.view and may_be_parted(claims)):
+            return False
+        ((source, _),) = self._memory.pictures_of(thing.object_id)
+        pieces = [(piece, build_view(piece)) for piece in parted_pieces(source, claims, scene)]
+        if pieces:
+            sightings = self._memory.knowledge.models[thing.object_id].sightings
+            smaller = self._memory.create(None, "learned", sightings, pieces[1:])
+            for model in (smaller, self._memory.replace_views(thing.object_id, pieces[:1])):
+                found = candidates.search(model.views[0], self._kept.values())
+                self._confirmed[model.id] = Thing(model.id, model.views[0], found, 2, scene.number)
+        return bool(pieces)
 
     def _discover(self, scene: Scene, vertices: Vertices) -> None:
         """Learns only from what is unexplained (thesis 5.5)."""
-        for clique in find_cliques(likeliest(vertices[~self._is_explained(scene, vertices.new)]), _CLIQUES_PER_SCENE):
+        vertices = likeliest(vertices[~self._is_explained(scene, vertices.new)])
+        # Among few glances, few agree by chance.
+        is_sparse = len(set(vertices.glances.tolist())) < _FEW_GLANCES
+        for clique in find_cliques(vertices, *((3, 3) if is_sparse else (_CLIQUES_PER_SCENE, 4))):
             ends = (scene, clique.vertices.new), (self._kept[clique.scene], clique.vertices.old)
-            if all(self._is_explained(*end).mean() < 0.5 for end in ends) and (
-                candidate := candidates.from_clique(clique, scene, self._kept)
-            ):
-                thing = _Thing(None, candidate.view, candidate.sightings, candidate.placements)
-                self._things.append(thing)
-                self._reconsider(thing)
+            if any(self._is_explained(*end).mean() >= 0.5 for end in ends):
+                continue
+            found = candidates.segment_clique(clique, scene, self._kept)
+            if found and things.covered_in(found.reference.scene, self._things)[found.mask > 0].mean() < 0.7:
+                candidate = candidates.build(found, self._kept)
+                thing = Thing(None, candidate.view, self._own(candidate, None), candidate.placements)
+                self._provisional.append(thing)
+                if not self._absorbed(thing):
+                    self._reconsider(thing)
 
-    def _reconsider(self, thing: _Thing) -> None:
+    def _reconsider(self, thing: Thing) -> None:
         """Remakes a thing from its placements for as long as that finds more, and confirms it when they suffice."""
         best = None
-        while thing.view and thing.placements_used < _SETTLED_PLACEMENTS:
-            placements = len(separate_placements(thing.sightings))
+        while thing.view and thing.placements_used < _SETTLED_PLACEMENTS and thing in self._things:
+            usable = [sighting for sighting in thing.sightings if sighting.scene.number >= thing.first_scene]
+            placements = len(separate_placements(usable))
             if placements < (1.4 * thing.placements_used if thing.object_id or best else thing.placements_used + 1):
                 break
             thing.placements_used = placements
-            candidate = candidates.refined(thing.sightings, self._kept)
-            if candidate is None or len(separate_placements(candidate.sightings)) < 0.7 * placements:
+            found = candidates.segment_sightings(usable, self._kept)
+            if found is None or (thing.object_id and candidates.is_unchanged(found)):
                 break
-            best, thing.view, thing.sightings = candidate, candidate.view, candidate.sightings
-        if thing.object_id is None and self._is_duplicate(thing):
-            self._things.remove(thing)
-        elif best:
-            self._save(thing, best)
+            candidate = candidates.build(found, self._kept)
+            if len(separate_placements(sightings := self._own(candidate, thing))) < 0.7 * placements:
+                break
+            best, thing.view, thing.sightings = candidate, candidate.view, sightings
+        if best and thing.object_id:
+            self._memory.replace_views(thing.object_id, [(best.source, best.view)])
+        elif best and not self._absorbed(thing) and best.placements >= PLACEMENTS_TO_CONFIRM:
+            placements = len(separate_placements(thing.sightings))
+            thing.object_id = self._memory.create(None, "learned", placements, [(best.source, best.view)]).id
+            self._provisional.remove(thing)
+            self._confirmed[thing.object_id] = thing
 
-    def _save(self, thing: _Thing, candidate: Candidate) -> None:
-        if thing.object_id is not None:
-            model = self._memory.knowledge.models[thing.object_id]
-            if len(model.views) == 1 and not model.is_named:
-                self._memory.replace_views(thing.object_id, [(candidate.source, candidate.view)])
-        elif candidate.placements >= PLACEMENTS_TO_CONFIRM:
-            sightings = len(separate_placements(thing.sightings))
-            thing.object_id = self._memory.create(None, "learned", sightings, [(candidate.source, candidate.view)]).id
+    def _own(self, candidate: Candidate, thing: Thing | None) -> list[Sighting]:
+        rivals = [sighting for other in self._confirmed.values() if other is not thing for sighting in other.sightings]
+        return things.without_look_alikes(candidate.sightings, rivals)
 
-    def _is_duplicate(self, thing: _Thing) -> bool:
-        """Whether confirmed objects already account for much of what it finds."""
-        taken = [sighting for other in self._things if other.object_id is not None for sighting in other.sightings]
-        repeats = sum(any(sighting.overlaps(other) for other in taken) for sighting in thing.sightings)
-        return repeats >= 0.4 * len(thing.sightings)
+    def _absorbed(self, thing: Thing) -> bool:
+        """Hands a provisional thing's sightings to the thing that it duplicates, if there is one."""
+        for other in self._things:
+            if other is not thing and things.is_duplicate(thing.sightings, other.sightings):
+                self._provisional.remove(thing)
+                things.absorb(other, thing.sightings)
+                self._reconsider(other)
+                return True
+        return False
+
+    def _merge_duplicates(self, moved: list[Thing]) -> None:
+        """The survivor is the named one, else the larger: a scrap of a thing is often learned before the whole."""
+        for thing in moved:
+            for other in list(self._confirmed.values()):
+                if other is thing or thing not in self._confirmed.values() or not (thing.view or other.view):
+                    continue
+                pairs = things.coincidences(thing.sightings, other.sightings)
+                if len(separate_placements(one for one, _ in pairs)) < PLACEMENTS_TO_CONFIRM:
+                    continue
+                if things.is_duplicate(thing.sightings, other.sightings):
+                    is_larger = pairs[0][0].area_px > pairs[0][1].area_px
+                    kept, gone = (thing, other) if other.view and (is_larger or not thing.view) else (other, thing)
+                    assert gone.object_id and kept.object_id
+                    self._memory.merge(gone.object_id, kept.object_id, by_user=False)
+                    del self._confirmed[gone.object_id]
 
     def _is_explained(self, scene: Scene, fixations: Array) -> Array:
-        covered = np.zeros(scene.picture.shape[:2], np.uint8)
-        for thing in self._things:
-            for sighting in thing.sightings:
-                if sighting.scene is scene:
-                    cv2.fillConvexPoly(covered, sighting.hull.round().astype(np.int32), (1,))
-        x, y = fixations[:, :2].astype(int).T
-        explained: Array = covered[y, x] > 0
-        return explained
-
-    def _thing_with_id(self, object_id: int) -> _Thing:
-        thing = next((thing for thing in self._things if thing.object_id == object_id), None)
-        if thing is None:
-            self._things.append(thing := _Thing(object_id, None, []))
-        return thing
+        return places.lie_in(things.covered_in(scene, self._things), fixations)
 
     def _forget_the_excess(self) -> None:
-        provisional = [thing for thing in self._things if thing.object_id is None]
-        for thing in provisional[:-MAX_PROVISIONAL]:
-            self._things.remove(thing)
+        del self._provisional[:-MAX_PROVISIONAL]
         if len(self._kept) > MAX_SCENES:
             oldest = self._kept.pop(next(iter(self._kept)))
             self._clusters.forget_scene(oldest.number)
             for thing in self._things:
                 thing.sightings = [sighting for sighting in thing.sightings if sighting.scene is not oldest]
+        if len(self._confirmed) > MAX_UNNAMED:
+            for object_id in self._memory.stalest_unnamed()[:-MAX_UNNAMED]:
+                self._memory.forget(object_id)

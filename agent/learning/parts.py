@@ -3,7 +3,7 @@
 Each instance keeps its own scale and rotation, so the relation between any two is derived, not stored.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _VERTICES_PER_GLANCE = 12
 class Vertices:
     """Guesses that a glance in the new scene shows the same part as an instance in an earlier one (thesis 5.2.1)."""
 
-    glances: Array  # (n,) rows of the new scene's glances
+    glances: Array  # (n,) a number for each glance in the new scene
     scenes: Array  # (n,) numbers of the earlier scenes
     new: Array  # (n, 4) fixations
     old: Array  # (n, 4)
@@ -32,6 +32,9 @@ class Vertices:
 
     def __getitem__(self, rows: Array) -> "Vertices":
         return Vertices(self.glances[rows], self.scenes[rows], self.new[rows], self.old[rows], self.ranks[rows])
+
+    def __add__(self, other: "Vertices") -> "Vertices":
+        return Vertices(*(np.concatenate([getattr(end, f.name) for end in (self, other)]) for f in fields(self)))
 
 
 class PartClusters:
@@ -48,10 +51,10 @@ class PartClusters:
 
     def add_scene(self, scene: int, glances: Glances) -> Vertices:
         """Files each glance under the part that it resembles, or as a new part. Returns its ties to earlier scenes."""
-        clusters = self._next_cluster + np.arange(len(glances))
+        clusters = numbers = self._next_cluster + np.arange(len(glances))
         self._next_cluster += len(glances)
         rows = instances = np.empty(0, np.int64)
-        if len(self._instances):
+        if len(self._instances) and len(glances):
             known, starts, sizes = np.unique(self._clusters, return_index=True, return_counts=True)
             likeness, nearest = nearest_exactly(self._instances.keys[starts], glances.keys, _PROTOTYPES_CONSULTED, 0.55)
             clusters = np.where(likeness[:, 0] > _CLUSTER_LIKENESS, known[nearest[:, 0]], clusters)
@@ -60,7 +63,7 @@ class PartClusters:
             rows, instances = np.repeat(rows, sizes), np.repeat(starts, sizes) + _counted(sizes)
         ranks = np.einsum("ij,ij->i", glances.keys[rows], self._instances.keys[instances])
         vertices = Vertices(
-            rows, self._scenes[instances], glances.fixations[rows], self._instances.fixations[instances], ranks
+            numbers[rows], self._scenes[instances], glances.fixations[rows], self._instances.fixations[instances], ranks
         )
 
         self._instances = join_glances([self._instances, glances])
@@ -69,7 +72,7 @@ class PartClusters:
             np.append(self._clusters, clusters),
         )
         self._keep(np.argsort(self._clusters, kind="stable"))
-        return vertices[ranks > _MIN_LIKENESS]
+        return vertices[(ranks > _MIN_LIKENESS) & (vertices.scenes != scene)]
 
     def forget_scene(self, scene: int) -> None:
         self._keep(self._scenes != scene)

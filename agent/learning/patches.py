@@ -2,17 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
 
 from ...drivers.arrays import Array, kernel
 from ...drivers.planar import carry, local_turn, similarity, size_wh
+from ..matching.regions import disc
 
 _DARK_OFFSET = 12.0  # grey levels added before the logarithm, so that noise in shadows stays small
 _BRIGHTNESS_TOLERANCE, _HUE_TOLERANCE = 0.2, 0.085  # natural logarithms of ratios
-_LEVELS = np.arange(256, dtype=np.float32)[:, None, None]
-_LOG_OF_LEVEL = np.log(_LEVELS.ravel() + _DARK_OFFSET)
+_LOG_OF_LEVEL = np.log(np.arange(256, dtype=np.float32) + _DARK_OFFSET)
 _TOLERANCES_FROM_LOGS = np.array(
     [
         np.array([1, 1, 1]) / 3 / _BRIGHTNESS_TOLERANCE,
@@ -24,7 +25,7 @@ _TOLERANCES_FROM_LOGS = np.array(
 _OCTAVES = 4
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Patch:
     colours: Array  # (height, width, 3) BGR
     valid: Array  # (height, width) bool: inside the scene
@@ -33,6 +34,17 @@ class Patch:
     def logs(self) -> Array:
         """Log BGR, in which a change of light is an offset."""
         return cv2.LUT(self.colours, _LOG_OF_LEVEL)
+
+    @cached_property
+    def contrast(self) -> Array:
+        """The largest log ratio, in any colour, within two pixels."""
+        blue, green, red = cv2.split(cv2.morphologyEx(self.logs, cv2.MORPH_GRADIENT, disc(2)))
+        return cv2.max(blue, cv2.max(green, red))
+
+
+def in_tolerances(logs: Array) -> Array:
+    """Brightness and two hues, each in units of the change that counts."""
+    return cv2.transform(logs, _TOLERANCES_FROM_LOGS)
 
 
 def octaves_of(picture: Array) -> list[Array]:
@@ -55,34 +67,29 @@ def cut_patch(octaves: list[Array], patch_from_picture: Array, size: tuple[int, 
     )
 
 
-def relit(one: Patch, other: Patch, lit_alike: Array) -> tuple[Array, Array] | None:
-    """Both as brightness and two hues, in tolerances, under the dimmer of their lights. None if they do not meet.
+def difference(one: Patch, other: Patch, lit_alike: Array) -> Array:
+    """0 where they look the same, to 1 where they differ; NaN where either is missing.
 
     The change of light is measured over the boolean region `lit_alike`, most of which should be the same surface.
     """
-    measured = (one.valid & other.valid & lit_alike)[::3, ::3]
-    if not measured.any():
-        return None
-    ratios = (other.colours[::3, ::3][measured] + np.float32(2)) / (one.colours[::3, ::3][measured] + np.float32(2))
-    gains = np.sort(ratios, axis=0)[len(ratios) // 2]
-    ceiling = 255 * np.minimum(gains, 1 / gains)  # the brighter picture may have burnt out above it
-    first, second = (
-        cv2.transform(
-            cv2.LUT(patch.colours, np.log(np.minimum(_LEVELS * np.minimum(gain, 1), ceiling) + _DARK_OFFSET)),
-            _TOLERANCES_FROM_LOGS,
-        )
-        for patch, gain in ((one, gains), (other, 1 / gains))
-    )
-    return first, second
+    return _unlikeness(_relit(one, other, lit_alike, is_graded=False), one.valid & other.valid, 1.0)
 
 
-def difference(one: Patch, other: Patch, lit_alike: Array, strictness: float = 1.0) -> Array:
-    """0 where they look the same, to 1 where they differ; NaN where either is missing."""
-    pair = relit(one, other, lit_alike)
-    if pair is None:
-        return np.full(one.valid.shape, np.nan, np.float32)
-    distance = _distance(*pair) * np.float32(strictness**2)
-    return np.where(one.valid & other.valid, distance**2 / (1 + distance**2), np.float32(np.nan))
+def change(now: Patch, before: Patch, lit_alike: Array, strictness: float) -> Array:
+    """As `difference`, between views of one spot. Their light may also differ smoothly from side to side."""
+    return _unlikeness(_relit(now, before, lit_alike, is_graded=True), now.valid & before.valid, strictness)
+
+
+def is_only_light(one: Patch, other: Patch, region: Array, around: Array) -> bool:
+    """Whether the region is one surface under a shadow or a patch of sun: its detail stays, and nearly its hue."""
+    inner = (cv2.erode((region & one.valid & other.valid).view(np.uint8), disc(2)) > 0).view(np.uint8)
+    pair = _relit(one, other, around, is_graded=False)
+    if pair is None or cv2.countNonZero(inner) < 30:
+        return False
+    ratios = pair[0] - pair[1]
+    detail = abs(ratios - cv2.GaussianBlur(ratios, (0, 0), 2))[inner > 0, 0]
+    brightness, *hues = np.median(abs(ratios)[inner > 0], axis=0)
+    return bool(np.quantile(detail, 0.7) < 0.07 and math.hypot(*hues) < 0.3 + 0.3 * brightness)
 
 
 def mean_over(values: Array, region: Array, min_share: float = 0.5) -> float:
@@ -90,6 +97,62 @@ def mean_over(values: Array, region: Array, min_share: float = 0.5) -> float:
     inside = values[region]
     known = inside[~np.isnan(inside)]
     return float(known.mean()) if len(known) > min_share * len(inside) else float("nan")
+
+
+def _relit(one: Patch, other: Patch, lit_alike: Array, *, is_graded: bool) -> tuple[Array, Array] | None:
+    """Both in tolerances, under the dimmer of their lights. None if they do not meet."""
+    sampled = np.s_[:: max(len(lit_alike) // 36, 1), :: max(len(lit_alike) // 36, 1)]
+    measured = (one.valid & other.valid & lit_alike)[sampled]
+    if not measured.any():
+        return None
+    ratios = (other.colours[sampled][measured] + np.float32(2)) / (one.colours[sampled][measured] + np.float32(2))
+    gains = np.sort(ratios, axis=0)[len(ratios) // 2]
+    field = _smooth_field(np.log(ratios / gains).mean(1), measured) if is_graded else np.zeros((1, 1), np.float32)
+    dimmed = _dimmed(one.colours, other.colours, gains, cv2.resize(np.exp(field), size_wh(lit_alike)))
+    return in_tolerances(cv2.log(dimmed[0])), in_tolerances(cv2.log(dimmed[1]))
+
+
+def _unlikeness(pair: tuple[Array, Array] | None, valid: Array, strictness: float) -> Array:
+    if pair is None:
+        return np.full(valid.shape, np.nan, np.float32)
+    distance = _distance(*pair) * np.float32(strictness**2)
+    return np.where(valid, distance**2 / (1 + distance**2), np.float32(np.nan))
+
+
+def _smooth_field(log_ratios: Array, measured: Array) -> Array:
+    """The quadratic surface that fits most of the values, which lie where the grid `measured` is true."""
+    every = _quadratic_terms(*measured.shape)
+    terms, weights = every[measured], np.ones_like(log_ratios)
+    for tolerance in (0.2, 0.1, 0.05, 0.05):
+        weighted = terms.T * weights
+        fit = np.linalg.solve(weighted @ terms + 0.5 * np.eye(6, dtype=np.float32), weighted @ log_ratios)
+        weights = 1 / (1 + ((log_ratios - terms @ fit) / tolerance) ** 2) ** 2
+    field: Array = every @ fit
+    return field
+
+
+@lru_cache(8)
+def _quadratic_terms(rows: int, columns: int) -> Array:
+    x, y = np.meshgrid(np.linspace(-1, 1, columns), np.linspace(-1, 1, rows))
+    return np.dstack([np.ones_like(x), x, y, x * x, x * y, y * y]).astype(np.float32)
+
+
+@kernel
+def _dimmed(one: Array, other: Array, gains: Array, field: Array) -> Array:
+    """Both, ready for the logarithm. The other has `gains` in each colour, times `field` at each pixel, more light."""
+    both = np.empty((2, *one.shape), np.float32)
+    row_gains, unit, offset = np.empty(one[0].size, np.float32), np.float32(1), np.float32(_DARK_OFFSET)
+    for y in range(len(one)):
+        for x in range(field.shape[1]):
+            for channel in range(3):
+                row_gains[3 * x + channel] = gains[channel] * field[y, x]
+        first, second, first_out, second_out = one[y].ravel(), other[y].ravel(), both[0, y].ravel(), both[1, y].ravel()
+        for i in range(len(row_gains)):
+            first_gain, second_gain = min(row_gains[i], unit), min(unit / row_gains[i], unit)
+            ceiling = np.float32(255) * first_gain * second_gain  # the brighter picture may have burnt out above it
+            first_out[i] = min(np.float32(first[i]) * first_gain, ceiling) + offset
+            second_out[i] = min(np.float32(second[i]) * second_gain, ceiling) + offset
+    return both
 
 
 @kernel

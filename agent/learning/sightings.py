@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from ...drivers.arrays import Array
@@ -10,17 +12,32 @@ from ...drivers.planar import carry
 from ..matching.recogniser import Claim, overlap
 from .scenes import Scene
 
+MIN_AGREEMENT = 0.42  # a look-alike can pass for a thing, and would then never be learned itself
 
-@dataclass(frozen=True, slots=True, eq=False)
+
+@dataclass(frozen=True, eq=False)
 class Sighting:
     scene: Scene
     scene_from_object: Array
     hull: Array  # (n, 2) float32, in the scene
-    log_odds: float
+    agreement: float = 0.0
 
     @staticmethod
     def of(scene: Scene, claim: Claim) -> "Sighting":
-        return Sighting(scene, claim.scene_from_object, claim.hull, claim.log_odds)
+        return Sighting(scene, claim.scene_from_object, claim.hull, claim.agreement)
+
+    @cached_property
+    def centre(self) -> Array:
+        centre: Array = (self.hull.min(0) + self.hull.max(0)) / 2
+        return centre
+
+    @cached_property
+    def size_px(self) -> float:
+        return float(np.ptp(self.hull, axis=0).max())
+
+    @cached_property
+    def area_px(self) -> float:
+        return cv2.contourArea(self.hull)
 
     def overlaps(self, other: "Sighting") -> bool:
         return self.scene is other.scene and max(overlap(self.hull, other.hull)) > 0.6
@@ -29,16 +46,14 @@ class Sighting:
         """Whether the thing has stayed where it was in its place, however the camera has turned."""
         if self.scene.place != other.scene.place:
             return False
-        centre = self.hull.mean(0)
-        here_from_there = self.scene.from_scene(other.scene)
-        apart_px = np.linalg.norm(carry(here_from_there, other.hull).mean(0) - centre)
-        return bool(apart_px < 0.35 * np.ptp(self.hull, axis=0).max())
+        apart_px = np.linalg.norm(carry(self.scene.from_scene(other.scene), other.centre) - self.centre)
+        return bool(apart_px < 0.35 * self.size_px + self.scene.parallax_px(other.scene))
 
 
 def separate_placements(sightings: Iterable[Sighting]) -> list[Sighting]:
-    """The surest sighting of each placement, surest first: thirty pictures of one are one piece of evidence."""
+    """The clearest sighting of each placement, clearest first: thirty pictures of one are one piece of evidence."""
     placements: list[Sighting] = []
-    for sighting in sorted(sightings, key=lambda sighting: -sighting.log_odds):
+    for sighting in sorted(sightings, key=lambda sighting: -sighting.agreement):
         if not any(sighting.is_same_placement(other) for other in placements):
             placements.append(sighting)
     return placements

@@ -11,7 +11,6 @@ from ...drivers.planar import carry, similarity
 from .parts import Vertices
 
 EDGE_THRESHOLD = 0.68
-MIN_PARTS = 4
 
 _MAX_SPAN_PX = 260.0  # parts further apart are joined through those between them, or not at all
 _SLACK_PX = 3.0
@@ -67,16 +66,16 @@ def edge_rank(turn_a: complex, turn_b: complex, before: complex, after: complex)
     )
 
 
-def find_cliques(vertices: Vertices, most: int) -> list[Clique]:
+def find_cliques(vertices: Vertices, most: int, min_parts: int) -> list[Clique]:
     """The strongest groups over all earlier scenes, largest first."""
     seeds = []
-    for scene in np.unique(vertices.scenes):
+    for scene in np.flatnonzero(np.bincount(vertices.scenes) >= min_parts):
         own = vertices[vertices.scenes == scene]
         own = own[np.argsort(-own.ranks)[:_MAX_VERTICES_PER_SCENE]]
         ranks = _rank_edges(own.new, own.old)
         linked = (ranks > 0).astype(np.float32)
         triangles = ((linked @ linked) * linked).sum(1) / 2
-        while triangles.max() >= math.comb(MIN_PARTS - 1, 2):
+        while triangles.max() >= math.comb(min_parts - 1, 2):
             seed = triangles.argmax()
             group = np.append(np.argsort(-ranks[seed])[: min(np.count_nonzero(ranks[seed]), _MAX_NEIGHBOURS)], seed)
             seeds.append((triangles[seed], own[group], ranks[np.ix_(group, group)]))
@@ -86,7 +85,7 @@ def find_cliques(vertices: Vertices, most: int) -> list[Clique]:
     for _, group_vertices, group_ranks in sorted(seeds, key=lambda seed: -seed[0])[:most]:
         members = np.array(max(nx.find_cliques(nx.from_numpy_array(group_ranks)), key=len))
         members = members[_fit_one_motion(group_vertices[members])]
-        if len(members) >= MIN_PARTS:
+        if len(members) >= min_parts:
             mean_edge = group_ranks[np.ix_(members, members)].sum() / (len(members) * (len(members) - 1))
             cliques.append(Clique(group_vertices[members], math.sqrt(group_vertices.ranks[members].mean() * mean_edge)))
     return sorted(cliques, key=lambda clique: -len(clique.vertices) * clique.rank)
@@ -95,7 +94,7 @@ def find_cliques(vertices: Vertices, most: int) -> list[Clique]:
 def _fit_one_motion(vertices: Vertices) -> Array:
     """The rows left once the stragglers are dropped: edges are lenient, so a far part can join by chance."""
     rows = np.arange(len(vertices))
-    while len(rows) >= MIN_PARTS:
+    while len(rows) > 2:
         new, old = vertices.new[rows, :2], vertices.old[rows, :2]
         misfits_px = np.linalg.norm(carry(Clique(vertices[rows], 0).old_from_new(), new) - old, axis=1)
         if misfits_px.max() < _SLACK_PX + 0.06 * np.ptp(old, axis=0).max():

@@ -22,7 +22,7 @@ from ..matching.recogniser import Claim, claim_at
 from ..matching.regions import disc, filled
 from ..matching.tracking import SURE_AGREEMENT, Track, Tracker
 from ..matching.views import Source, bare_view
-from .patches import Patch, cut_patch, difference, mean_over, octaves_of
+from .patches import Patch, change, cut_patch, difference, mean_over, octaves_of
 
 _SIDE = 48  # of the window round a thing
 _WINDOW_WH = (_SIDE, _SIDE)
@@ -185,7 +185,7 @@ def _cross_gap(turn: _Turn, track: Track, octaves: list[Array], pixel_from_stabl
     turn.claims.clear()
     # A flat thing turned edge on uncovers the background, which then stays as it is.
     same_spot = cut_patch(octaves, np.linalg.inv(pixel_from_stable @ gap.stable_from_window), _WINDOW_WH)
-    has_changed = mean_over(difference(gap.at_start, same_spot, ~core, strictness=2), gap.uncovered) > 0.25
+    has_changed = mean_over(change(gap.at_start, same_spot, ~core, 2), gap.uncovered) > 0.25
     if likeness <= _MIN_LIKENESS or not has_changed:
         return None
     claim = _fitted_to_edges(claim, octaves)

@@ -72,12 +72,18 @@ def survey(pyramid: Pyramid) -> Glances:
     return glance_at(pyramid, find_peaks(pyramid, peak_count(pyramid)))
 
 
-def recognise(library: Library, pyramid: Pyramid, glances: Glances, hypotheses: int = HYPOTHESES) -> list[Claim]:
+def recognise(
+    library: Library,
+    pyramid: Pyramid,
+    glances: Glances,
+    hypotheses: int = HYPOTHESES,
+    min_log_odds: float = ACCEPTED_LOG_ODDS,
+) -> list[Claim]:
     """The claims that hold. They may overlap; see `compete`."""
-    return decide(library, pyramid, glances, library.propose(glances, hypotheses))
+    return decide(library, pyramid, glances, library.propose(glances, hypotheses), min_log_odds)
 
 
-def decide(library: Library, pyramid: Pyramid, glances: Glances, alive: Hypotheses) -> list[Claim]:
+def decide(library: Library, pyramid: Pyramid, glances: Glances, alive: Hypotheses, min_log_odds: float) -> list[Claim]:
     quotas = [max(math.ceil(share * len(alive.views)), _MIN_SURVIVORS) for share in _SURVIVING_SHARES]
     for stage, (screen, quota) in enumerate(zip(SCREENS, quotas, strict=True)):
         log_odds = _judge(screen, screen_inputs(library.image_evidence(pyramid, stage, alive), alive), alive)
@@ -87,7 +93,7 @@ def decide(library: Library, pyramid: Pyramid, glances: Glances, alive: Hypothes
             return []
     image = library.image_evidence(pyramid, len(SCREENS), alive)
     claims = _claims(library, alive, verdict_inputs(image, alive, library.context_evidence(glances, alive)))
-    return [claim for claim in claims if claim.log_odds >= ACCEPTED_LOG_ODDS]
+    return [claim for claim in claims if claim.log_odds >= min_log_odds]
 
 
 def verify(library: Library, pyramid: Pyramid, poses: list[tuple[View, Array]], first_stage: int) -> list[Claim]:

@@ -1,0 +1,84 @@
+"""What the kept scenes show of each object, and how two of them stand to each other."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import cv2
+import numpy as np
+
+from ...drivers.arrays import Array
+from ...drivers.planar import carry
+from ..matching.views import View
+from .scenes import Scene
+from .sightings import Sighting, separate_placements
+
+_CLEARLY_BETTER = 0.15  # in agreement
+_SCRAP_RATIO = 1.3  # of areas
+_MAX_GROWTHS = 3
+
+
+@dataclass(eq=False, slots=True)
+class Thing:
+    object_id: int | None  # None while provisional
+    view: View | None  # the one that the learner may remake; None if the object is named or has several
+    sightings: list[Sighting] = field(default_factory=list)
+    placements_used: int = 0  # when its view was last remade
+    growths: int = 0
+    first_scene: int = 0  # earlier ones show it still joined to what it was split from
+
+
+def pairs_on_one_spot(ones: list[Sighting], others: list[Sighting]) -> list[tuple[Sighting, Sighting]]:
+    return [(one, other) for one in ones for other in others if one.overlaps(other)]
+
+
+def without_look_alikes(sightings: list[Sighting], others: list[Sighting]) -> list[Sighting]:
+    """Drops those that another thing explains clearly better."""
+    beaten = {
+        one for one, other in pairs_on_one_spot(sightings, others) if other.agreement > one.agreement + _CLEARLY_BETTER
+    }
+    return [sighting for sighting in sightings if sighting not in beaten]
+
+
+def coincidences(ones: list[Sighting], others: list[Sighting]) -> list[tuple[Sighting, Sighting]]:
+    """The most pairs that lie alike: a small thing in front of a large one lies somewhere else each time."""
+    pairs = pairs_on_one_spot(ones, others)
+    if not pairs:
+        return []
+    # Symmetric things are found in several poses, so only the centres are compared, and only by their distance.
+    offsets = np.array([np.linalg.norm(one.centre - other.centre) / one.size_px for one, other in pairs])
+    sizes = np.log([other.area_px / one.area_px for one, other in pairs]) / 2
+    are_alike = np.hypot(offsets[:, None] - offsets, sizes[:, None] - sizes) < 0.15
+    return [pair for pair, is_alike in zip(pairs, are_alike[are_alike.sum(1).argmax()], strict=True) if is_alike]
+
+
+def is_duplicate(ones: list[Sighting], others: list[Sighting]) -> bool:
+    """Whether the others are seen, alike, in much of what the ones show; or the other way round."""
+    shared = len(separate_placements(one for one, _ in coincidences(ones, others)))
+    return shared > 0 and shared >= 0.4 * min(len(separate_placements(ones)), len(separate_placements(others)))
+
+
+def absorb(heir: Thing, sightings: list[Sighting]) -> None:
+    """Gives the heir a duplicate's sightings, in its own frame. If it is a scrap of that, it is due to be remade."""
+    own, heirs = max(coincidences(sightings, heir.sightings), key=lambda pair: pair[0].agreement + pair[1].agreement)
+    own_from_heir: Array = np.linalg.solve(own.scene_from_object, heirs.scene_from_object)
+    is_scrap = own.area_px > _SCRAP_RATIO * heirs.area_px
+    outline = carry(np.linalg.inv(heirs.scene_from_object), (own if is_scrap else heirs).hull)
+    # A scrap's poses are poor beyond itself.
+    pairs = pairs_on_one_spot(sightings, heir.sightings)
+    replaced = {pair[is_scrap] for pair in pairs}
+    poses = {one: one.scene_from_object @ own_from_heir for one in sightings if one not in replaced}
+    heir.sightings = [one for one in heir.sightings if one not in replaced] + [
+        replace(one, scene_from_object=pose, hull=carry(pose, outline).astype(np.float32))
+        for one, pose in poses.items()
+    ]
+    if is_scrap and heir.growths < _MAX_GROWTHS:
+        heir.placements_used, heir.growths = 1, heir.growths + 1
+
+
+def covered_in(scene: Scene, things: Iterable[Thing]) -> Array:
+    """The mask of what the things explain, with a margin for the parts on their outlines."""
+    covered = np.zeros(scene.picture.shape[:2], np.uint8)
+    for sighting in (sighting for thing in things for sighting in thing.sightings if sighting.scene is scene):
+        hull = sighting.hull.round().astype(np.int32)
+        cv2.polylines(cv2.fillConvexPoly(covered, hull, (1,)), [hull], True, (1,), round(6 + 0.08 * sighting.size_px))
+    return covered
