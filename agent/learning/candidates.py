@@ -1,6 +1,6 @@
 """From a clique to a provisional object, and from its sightings to a better one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -12,7 +12,7 @@ from ..matching.cutouts import trimmed
 from ..matching.library import Library
 from ..matching.recogniser import compete, decide, overlap, verify
 from ..matching.regions import hull_of
-from ..matching.views import Source, View, bare_view, build_view
+from ..matching.views import Pictures, Source, View, bare_view, build_view
 from .masks import Segmentation, segment
 from .scenes import Scene
 from .sightings import MIN_AGREEMENT, Sighting, separate_placements
@@ -28,12 +28,15 @@ _OWN_PICTURE_AGREEMENT = 0.95
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A view made from sightings, with all that it finds in the kept scenes."""
+    """Views made from sightings, with all that they find in the kept scenes."""
 
-    source: Source
-    view: View
+    pictures: Pictures
     sightings: list[Sighting]
-    placements: int  # as counted when its mask was made
+    placements: int  # as counted when its masks were made
+
+    @property
+    def views(self) -> tuple[View, ...]:
+        return tuple(view for _, view in self.pictures)
 
 
 def segment_clique(clique: Clique, scene: Scene, kept: dict[int, Scene]) -> Segmentation | None:
@@ -55,39 +58,48 @@ def segment_clique(clique: Clique, scene: Scene, kept: dict[int, Scene]) -> Segm
     return segment(pair, kept.values(), max(_FIRST_WINDOW_PX * min(1.0, size_px / 60), _ROOM_TO_GROW * size_px))
 
 
-def segment_sightings(sightings: list[Sighting], kept: dict[int, Scene]) -> Segmentation | None:
-    """A new mask from all placements so far."""
-    return segment(sightings, kept.values(), _ROOM_TO_GROW * separate_placements(sightings)[0].size_px)
+def segment_sightings(sightings: list[Sighting], kept: dict[int, Scene], most: int) -> Segmentation | None:
+    """New masks from all placements so far."""
+    return segment(sightings, kept.values(), _ROOM_TO_GROW * separate_placements(sightings)[0].size_px, most)
 
 
 def is_unchanged(found: Segmentation) -> bool:
-    """Whether it has much the same outline, in the picture that the thing's view came from."""
-    outline = hull_of(found.mask).astype(np.float32)
-    return found.reference.agreement > _OWN_PICTURE_AGREEMENT and min(overlap(outline, found.reference.hull)) > 0.94
+    """Whether it has much the same outlines, in the pictures that the thing's views came from."""
+    return all(
+        outline.sighting.agreement > _OWN_PICTURE_AGREEMENT
+        and min(overlap(hull_of(outline.mask).astype(np.float32), outline.sighting.hull)) > 0.94
+        for outline in found.outlines
+    )
 
 
 def build(found: Segmentation, kept: dict[int, Scene]) -> Candidate:
-    """Poses keep their rotation and scale."""
-    picture = cv2.transform(found.reference.scene.picture, np.diag(found.usual_light))
-    source = boxed_source(picture, found.mask, np.linalg.inv(found.reference.scene_from_object))
-    view = build_view(source)
-    return Candidate(source, view, search(view, kept.values()), found.placements)
+    """Poses keep their rotation and scale, and all views share the first one's box."""
+    sources: list[Source] = []
+    for outline in found.outlines:
+        picture = cv2.transform(outline.sighting.scene.picture, np.diag(outline.usual_light))
+        cutout, cutout_from_scene = trimmed(np.dstack([picture, outline.mask]))
+        old_from_cutout = np.linalg.inv(cutout_from_scene @ outline.sighting.scene_from_object)
+        if not sources:
+            first = boxed_source(cutout, old_from_cutout)
+            new_from_old = first.object_from_cutout @ np.linalg.inv(old_from_cutout)
+        sources.append(Source(cutout, True, first.box_wh, new_from_old @ old_from_cutout))
+    pictures = [(source, build_view(source)) for source in sources]
+    return Candidate(pictures, search([view for _, view in pictures], kept.values()), found.placements)
 
 
-def boxed_source(picture: Array, mask: Array, upright_from_picture: Array) -> Source:
+def boxed_source(cutout: Array, upright_from_cutout: Array) -> Source:
     """The box goes round the mask, at the rotation and scale that the map gives it there."""
-    hull = hull_of(mask > 127)
-    turn = complex(local_turn(upright_from_picture, hull.mean(0)))
-    upright_from_picture = similarity(scale=abs(turn), angle_rad=float(np.angle(turn)))
-    upright = carry(upright_from_picture, hull)
+    hull = hull_of(cutout[..., 3] > 127)
+    turn = complex(local_turn(upright_from_cutout, hull.mean(0)))
+    upright_from_cutout = similarity(scale=abs(turn), angle_rad=float(np.angle(turn)))
+    upright = carry(upright_from_cutout, hull)
     width, height = (np.ptp(upright, axis=0).round().astype(int) + 1).tolist()
-    cutout, cutout_from_picture = trimmed(np.dstack([picture, mask]))
-    object_from_cutout = similarity(shift=-upright.min(0)) @ upright_from_picture @ np.linalg.inv(cutout_from_picture)
-    return Source(cutout, True, (width, height), object_from_cutout)
+    return Source(cutout, True, (width, height), similarity(shift=-upright.min(0)) @ upright_from_cutout)
 
 
-def search(view: View, scenes: Iterable[Scene]) -> list[Sighting]:
-    library, sightings = Library([view]), []
+def search(views: Sequence[View], scenes: Iterable[Scene]) -> list[Sighting]:
+    """For one object."""
+    library, sightings = Library(views, [0] * len(views)), []
     for scene in scenes:
         hypotheses = library.propose(scene.glances, _SEARCH_HYPOTHESES)
         hypotheses = hypotheses[hypotheses.votes >= _MIN_SEARCH_VOTES]

@@ -12,6 +12,7 @@ from ..matching.views import build_view
 from ..memory.memory import Memory
 from . import candidates, places, things
 from .candidates import Candidate
+from .masks import Outline
 from .parts import PartClusters, Vertices, likeliest
 from .scenes import HEAD_PLACE, Scene, new_scene
 from .sightings import MIN_AGREEMENT, Sighting, separate_placements
@@ -83,20 +84,20 @@ class Learner:
         """An earlier run has made objects, and a user may have named, merged or forgotten some."""
         models = self._memory.knowledge.models
         self._confirmed = {
-            key: self._confirmed.get(key) or Thing(key, None, placements_used=model.sightings)
+            key: self._confirmed.get(key) or Thing(key, (), placements_used=model.sightings)
             for key, model in models.items()
         }
         for key, model in models.items():
-            self._confirmed[key].view = None if model.is_named or len(model.views) > 1 else model.views[0]
+            # Faces gained by turning have no outline, and the kept scenes could not make them again.
+            is_open = not model.is_named and all(view.is_outlined for view in model.views)
+            self._confirmed[key].views = model.views if is_open else ()
 
     def _explain(self, scene: Scene) -> list[Thing]:
         """Records sightings of known and provisional objects. Returns those seen at a new placement."""
-        knowledge, provisional = (
-            self._memory.knowledge,
-            {thing.view: thing for thing in self._provisional if thing.view},
-        )
+        knowledge = self._memory.knowledge
+        provisional = {view: thing for thing in self._provisional for view in thing.views}
         if tuple(provisional) != self._provisional_library.views:
-            self._provisional_library = Library(list(provisional))
+            self._provisional_library = Library(list(provisional), list(map(id, provisional.values())))
         claims: dict[Thing, list[Claim]] = defaultdict(list)
         for claim in recognise(knowledge.library, scene.pyramid, scene.glances, min_log_odds=PARTIAL_LOG_ODDS):
             claims[self._confirmed[knowledge.owner(claim.view).id]].append(claim)
@@ -124,16 +125,16 @@ class Learner:
 
     def _split(self, thing: Thing, claims: list[Claim], scene: Scene) -> bool:
         """If it has come apart, the larger piece keeps its id."""
-        if not (thing.object_id and thing.view and may_be_parted(claims)):
+        if not (thing.object_id and thing.views and may_be_parted(claims)):
             return False
-        ((source, _),) = self._memory.pictures_of(thing.object_id)
+        source = self._memory.pictures_of(thing.object_id)[0][0]
         pieces = [(piece, build_view(piece)) for piece in parted_pieces(source, claims, scene)]
         if pieces:
             sightings = self._memory.knowledge.models[thing.object_id].sightings
             smaller = self._memory.create(None, "learned", sightings, pieces[1:])
             for model in (smaller, self._memory.replace_views(thing.object_id, pieces[:1])):
-                found = candidates.search(model.views[0], self._kept.values())
-                self._confirmed[model.id] = Thing(model.id, model.views[0], found, 2, scene.number)
+                found = candidates.search(model.views, self._kept.values())
+                self._confirmed[model.id] = Thing(model.id, model.views, found, 2, first_scene=scene.number)
         return bool(pieces)
 
     def _discover(self, scene: Scene, vertices: Vertices) -> None:
@@ -146,9 +147,9 @@ class Learner:
             if any(self._is_explained(*end).mean() >= 0.5 for end in ends):
                 continue
             found = candidates.segment_clique(clique, scene, self._kept)
-            if found and things.covered_in(found.reference.scene, self._things)[found.mask > 0].mean() < 0.7:
+            if found and self._is_new(found.outlines[0]):
                 candidate = candidates.build(found, self._kept)
-                thing = Thing(None, candidate.view, self._own(candidate, None), candidate.placements)
+                thing = Thing(None, candidate.views, self._own(candidate, None), candidate.placements)
                 self._provisional.append(thing)
                 if not self._absorbed(thing):
                     self._reconsider(thing)
@@ -156,24 +157,24 @@ class Learner:
     def _reconsider(self, thing: Thing) -> None:
         """Remakes a thing from its placements for as long as that finds more, and confirms it when they suffice."""
         best = None
-        while thing.view and thing.placements_used < _SETTLED_PLACEMENTS and thing in self._things:
+        while thing.views and thing.placements_used < _SETTLED_PLACEMENTS and thing in self._things:
             usable = [sighting for sighting in thing.sightings if sighting.scene.number >= thing.first_scene]
             placements = len(separate_placements(usable))
             if placements < (1.4 * thing.placements_used if thing.object_id or best else thing.placements_used + 1):
                 break
             thing.placements_used = placements
-            found = candidates.segment_sightings(usable, self._kept)
+            found = candidates.segment_sightings(usable, self._kept, thing.views_wanted(placements))
             if found is None or (thing.object_id and candidates.is_unchanged(found)):
                 break
             candidate = candidates.build(found, self._kept)
             if len(separate_placements(sightings := self._own(candidate, thing))) < 0.7 * placements:
                 break
-            best, thing.view, thing.sightings = candidate, candidate.view, sightings
+            best, thing.views, thing.sightings = candidate, candidate.views, sightings
         if best and thing.object_id:
-            self._memory.replace_views(thing.object_id, [(best.source, best.view)])
+            self._memory.replace_views(thing.object_id, best.pictures)
         elif best and not self._absorbed(thing) and best.placements >= PLACEMENTS_TO_CONFIRM:
             placements = len(separate_placements(thing.sightings))
-            thing.object_id = self._memory.create(None, "learned", placements, [(best.source, best.view)]).id
+            thing.object_id = self._memory.create(None, "learned", placements, best.pictures).id
             self._provisional.remove(thing)
             self._confirmed[thing.object_id] = thing
 
@@ -195,17 +196,20 @@ class Learner:
         """The survivor is the named one, else the larger: a scrap of a thing is often learned before the whole."""
         for thing in moved:
             for other in list(self._confirmed.values()):
-                if other is thing or thing not in self._confirmed.values() or not (thing.view or other.view):
+                if other is thing or thing not in self._confirmed.values() or not (thing.views or other.views):
                     continue
                 pairs = things.coincidences(thing.sightings, other.sightings)
                 if len(separate_placements(one for one, _ in pairs)) < PLACEMENTS_TO_CONFIRM:
                     continue
                 if things.is_duplicate(thing.sightings, other.sightings):
                     is_larger = pairs[0][0].area_px > pairs[0][1].area_px
-                    kept, gone = (thing, other) if other.view and (is_larger or not thing.view) else (other, thing)
+                    kept, gone = (thing, other) if other.views and (is_larger or not thing.views) else (other, thing)
                     assert gone.object_id and kept.object_id
                     self._memory.merge(gone.object_id, kept.object_id, by_user=False)
                     del self._confirmed[gone.object_id]
+
+    def _is_new(self, outline: Outline) -> bool:
+        return bool(things.covered_in(outline.sighting.scene, self._things)[outline.mask > 0].mean() < 0.7)
 
     def _is_explained(self, scene: Scene, fixations: Array) -> Array:
         return places.lie_in(things.covered_in(scene, self._things), fixations)

@@ -1,8 +1,8 @@
 """A thing's mask: where its aligned sightings agree while their surroundings do not, and the place has changed."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, field
+from itertools import combinations, islice
 
 import cv2
 import numpy as np
@@ -17,18 +17,26 @@ from .sightings import Sighting, separate_placements
 
 _MAX_SHOWINGS = 8
 _MIN_AREA_PX, _MIN_SIDE_PX = 900, 16
+_FAIR_MERIT = 0.6  # of the best showing's, for a further view
 _AGREEMENT_ON_OBJECT = 0.75  # the rest is occlusion, shading and the thing's own turning
 
 
 @dataclass(frozen=True, slots=True)
+class Outline:
+    """The thing in one sighting."""
+
+    sighting: Sighting
+    mask: Array  # uint8, the size of the scene's picture
+    usual_light: Array  # (3,) gains that bring it to the thing's average colour over all its showings
+
+
+@dataclass(frozen=True, slots=True)
 class Segmentation:
-    reference: Sighting
-    mask: Array  # uint8, the size of the reference's picture
-    usual_light: Array  # (3,) gains that bring the reference to the thing's average colour over all its showings
+    outlines: list[Outline]  # the best first, and then those least like it
     placements: int  # that show the thing in other surroundings, or on a spot that has been seen without it
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True)
 class _Witness:
     """One showing, and what the others have said of it."""
 
@@ -36,13 +44,12 @@ class _Witness:
     change: Array | None
     is_place_known: bool
     log_odds: Array
-    peers: list["_Witness"]  # those that show the same thing
-    likeness: float = 0.0
-    placements: int = 1
+    peers: dict["_Witness", float] = field(default_factory=dict)  # those that show the same thing, and how alike
+    scenes: set[Scene] = field(default_factory=set)  # of the peers at separate placements
 
 
-def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float) -> Segmentation | None:
-    """The mask in the sighting that shows the thing best. None if no bounded thing stands out.
+def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float, most: int = 1) -> Segmentation | None:
+    """The masks in at most `most` sightings. None if no bounded thing stands out.
 
     `window_px` is the side of the square, round the clearest sighting, that should hold all of the thing.
     """
@@ -50,24 +57,35 @@ def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float) 
     window, witnesses = Window(placements[0], window_px), []
     for showing in (Showing(window, sighting) for sighting in placements):
         prior = -0.3 - 1.2 * np.minimum(2 * showing.chance_of(showing), 1)
-        witnesses.append(_Witness(showing, *showing.change_of_place(kept, sightings), prior, []))
+        witnesses.append(_Witness(showing, *showing.change_of_place(kept, sightings), prior))
     for one, other in combinations(witnesses, 2):
         _compare(one, other)
-    witnesses = [witness for witness in witnesses if witness.placements >= 2]
-    if not witnesses:
+    masks = {witness: _mask_of(witness) for witness in witnesses if witness.scenes}
+    if not masks:
         return None
+    consensus = np.mean(list(masks.values()), axis=0) > 0.4
+    merits = {witness: _merit(witness, mask, consensus) for witness, mask in masks.items()}
+    best = max(masks, key=merits.__getitem__)
+    if not (first := _outline(best, masks[best])):
+        return None
+    others = [
+        peer
+        for peer in sorted(best.peers, key=best.peers.__getitem__)
+        if merits.get(peer, 0) > _FAIR_MERIT * merits[best]
+    ]
+    more = islice(filter(None, (_outline(other, masks[other]) for other in others)), most - 1)
+    return Segmentation([first, *more], len(best.scenes | {best.showing.sighting.scene}))
 
-    masks = [_mask_of(witness) for witness in witnesses]
-    consensus = np.mean(masks, axis=0) > 0.4
-    best = int(np.argmax([_merit(witness, mask, consensus) for witness, mask in zip(witnesses, masks, strict=True)]))
-    reference, mask = witnesses[best].showing, masks[best]
-    is_large_enough = mask.sum() * _pixel_px(reference) ** 2 >= _MIN_AREA_PX and mask[window.core].mean() > 0.4
-    if not is_large_enough or not _stands_out(mask, reference.patch):
+
+def _outline(witness: _Witness, mask: Array) -> Outline | None:
+    showing = witness.showing
+    is_large_enough = mask.sum() * _pixel_px(showing) ** 2 >= _MIN_AREA_PX and mask[showing.window.core].mean() > 0.4
+    if not is_large_enough or not _stands_out(mask, showing.patch):
         return None
-    snapped = _snapped_to_edges(mask, reference.sighting.scene.picture, reference.window_from_scene)
+    snapped = _snapped_to_edges(mask, showing.sighting.scene.picture, showing.window_from_scene)
     if min(cv2.boundingRect(snapped)[2:]) < _MIN_SIDE_PX:
         return None
-    return Segmentation(reference.sighting, snapped, _usual_light(witnesses[best], mask), witnesses[best].placements)
+    return Outline(showing.sighting, snapped, _usual_light(witness, mask))
 
 
 def _compare(one: _Witness, other: _Witness) -> None:
@@ -76,18 +94,19 @@ def _compare(one: _Witness, other: _Witness) -> None:
     if not (unlikeness := mean_over(differs, core)) < 0.5:
         return
     has_moved = one.change is not None and other.change is not None
+    if one.showing.sighting.scene is other.showing.sighting.scene and not has_moved:
+        return  # a pattern, as on a tiled floor
     is_elsewhere = has_moved or one.showing.is_elsewhere(other.showing, differs)
     # Surroundings that agree as a whole, as along a shelf, do so by more than their colours.
     least_chance = float(np.nan_to_num(1 - mean_over(differs, one.showing.window.ring, 0.1))) ** 2
     for own, peer in ((one, other), (other, one)):
-        own.peers.append(peer)
-        own.likeness += 1 - unlikeness
+        own.peers[peer] = 1 - unlikeness
         if peer.change is not None or is_elsewhere:
             chance = np.clip(0.08 + 1.6 * peer.showing.chance_of(own.showing), min(least_chance, 0.4), 0.72)
             same, different = np.log(_AGREEMENT_ON_OBJECT / chance), np.log((1 - _AGREEMENT_ON_OBJECT) / (1 - chance))
             own.log_odds += np.nan_to_num(same + differs * (different - same), copy=False)
         if all(end.change is not None or (is_elsewhere and not end.is_place_known) for end in (own, peer)):
-            own.placements += 1
+            own.scenes.add(peer.showing.sighting.scene)
 
 
 def _mask_of(witness: _Witness) -> Array:
@@ -108,7 +127,10 @@ def _merit(witness: _Witness, mask: Array, consensus: Array) -> float:
     brightness = brightest.sum() / max(len(brightest), 1) + 10
     fit -= 0.5 * np.count_nonzero(brightest > 250)  # burnt out
     return float(
-        max(fit, 0) ** 2 * witness.likeness**0.5 * _pixel_px(witness.showing) ** 0.3 * min(brightness, 150) ** 0.15
+        max(fit, 0) ** 2
+        * sum(witness.peers.values()) ** 0.5
+        * _pixel_px(witness.showing) ** 0.3
+        * min(brightness, 150) ** 0.15
     )
 
 

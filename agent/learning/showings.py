@@ -70,8 +70,9 @@ class Showing:
         occupied = {other.scene for other in sightings if self.sighting.is_same_placement(other)}
         others = [other for other in kept if other is not scene and other.shows(scene, self.sighting.centre[None])[0]]
         is_known = scene.place == HEAD_PLACE or not occupied <= {scene}
-        # From nearly the same head pose; and spread over time, since the thing may have stood there for long.
-        others = sorted((other for other in others if other not in occupied), key=scene.parallax_px)
+        numbers = [other.number for other in occupied]  # in between, it was only hidden
+        others = sorted((o for o in others if not min(numbers) <= o.number <= max(numbers)), key=scene.parallax_px)
+        # From nearly the same head pose, and spread over time.
         others = others[: 2 * _MAX_VIEWS_OF_PLACE] if scene.place == HEAD_PLACE else others
         changes = []
         for other in others[:: -(-len(others) // _MAX_VIEWS_OF_PLACE) or 1]:

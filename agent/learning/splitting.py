@@ -7,6 +7,7 @@ import numpy as np
 
 from ...drivers.arrays import Array
 from ...drivers.planar import carry, similarity, size_wh, warped
+from ..matching.cutouts import trimmed
 from ..matching.recogniser import Claim, overlap
 from ..matching.regions import disc, hull_of, main_blob
 from ..matching.views import Source
@@ -19,6 +20,7 @@ PARTIAL_LOG_ODDS = -6.0  # a claim that is half wrong is seldom accepted
 _SIDE = 96
 _MIN_SHARE = 0.15  # of the whole, for each piece
 _MAX_CLAIMS = 4
+_MIN_PIECE_PX = 16
 
 
 def may_be_parted(claims: list[Claim]) -> bool:
@@ -39,7 +41,8 @@ def parted_pieces(source: Source, claims: list[Claim], scene: Scene) -> list[Sou
     for pair in combinations(range(len(poses)), 2):
         pieces = [_largest(whole & (differences[a] < np.minimum(differences[b], 0.5))) for a, b in (pair, pair[::-1])]
         shares = [piece.sum() / whole.sum() for piece in pieces]
-        if min(shares) < _MIN_SHARE or sum(shares) < 0.75:
+        narrowest_px = min(min(cv2.boundingRect(piece.view(np.uint8))[2:]) for piece in pieces) / scale
+        if min(shares) < _MIN_SHARE or sum(shares) < 0.75 or narrowest_px < _MIN_PIECE_PX:
             continue
         for piece, (own_pose, other_pose) in zip(pieces, (pair, pair[::-1]), strict=True):
             # Under the other piece's pose it must be missing, and not merely a little out of place.
@@ -65,4 +68,5 @@ def _largest(region: Array) -> Array:
 def _piece_of(source: Source, piece: Array, window_from_cutout: Array) -> Source:
     grown = cv2.dilate(255 * piece.view(np.uint8), disc(1))
     mask = np.minimum(warped(grown, np.linalg.inv(window_from_cutout), size_wh(source.cutout)), source.cutout[..., 3])
-    return boxed_source(source.cutout[..., :3], mask, source.object_from_cutout)
+    cutout, cutout_from_whole = trimmed(np.dstack([source.cutout[..., :3], mask]))
+    return boxed_source(cutout, source.object_from_cutout @ np.linalg.inv(cutout_from_whole))

@@ -15,16 +15,24 @@ from .sightings import Sighting, separate_placements
 _CLEARLY_BETTER = 0.15  # in agreement
 _SCRAP_RATIO = 1.3  # of areas
 _MAX_GROWTHS = 3
+_MAX_VIEWS = 3
+_SAME_VIEW_AGREEMENT = 0.8
 
 
 @dataclass(eq=False, slots=True)
 class Thing:
     object_id: int | None  # None while provisional
-    view: View | None  # the one that the learner may remake; None if the object is named or has several
+    views: tuple[View, ...]  # none if the learner may not remake them
     sightings: list[Sighting] = field(default_factory=list)
     placements_used: int = 0  # when its view was last remade
     growths: int = 0
     first_scene: int = 0  # earlier ones show it still joined to what it was split from
+
+    def views_wanted(self, placements: int) -> int:
+        """More than one if it looks different from place to place, as a solid thing does."""
+        agreements = [sighting.agreement for sighting in self.sightings]
+        varies = len(self.views) > 1 or np.quantile(agreements, 0.3) < _SAME_VIEW_AGREEMENT
+        return min(max(placements // 2, 1), _MAX_VIEWS) if varies else 1
 
 
 def pairs_on_one_spot(ones: list[Sighting], others: list[Sighting]) -> list[tuple[Sighting, Sighting]]:

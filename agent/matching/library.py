@@ -21,7 +21,9 @@ _MATCHES_PER_GLANCE = 4
 class Library:
     """Never changes once built, so threads can share it."""
 
-    def __init__(self, views: Sequence[View]) -> None:
+    def __init__(self, views: Sequence[View], object_ids: Sequence[int] | None = None) -> None:
+        """Views with one object id are not each other's rivals. By default each is an object of its own."""
+        self._object_ids = np.array(range(len(views)) if object_ids is None else object_ids, np.int64)
         self.views = tuple(views)
         self.rows = {view: row for row, view in enumerate(views)}
         self._parts = join_glances([view.parts for view in views])
@@ -38,7 +40,9 @@ class Library:
 
     def propose(self, glances: Glances, most: int) -> Hypotheses:
         likeness, rows = self._index.nearest(glances.keys, _MATCHES_PER_GLANCE)
-        return propose_poses(glances.fixations, likeness, rows, self._parts.fixations, self._owners, most)
+        return propose_poses(
+            glances.fixations, likeness, rows, self._parts.fixations, self._owners, self._object_ids, most
+        )
 
     def image_evidence(self, pyramid: Pyramid, stage: int, hypotheses: Hypotheses) -> Array:
         """Aligns the hypotheses' poses, in place, at one stage. Returns IMAGE_EVIDENCE and a monochrome flag."""

@@ -32,6 +32,10 @@ class View:
     unit_from_object: Array
 
     @property
+    def is_outlined(self) -> bool:
+        return bool(self.template.outline.any())
+
+    @property
     def box_centre(self) -> Array:
         return np.array([(side - 1) / 2 for side in self.box_wh])
 

@@ -38,17 +38,20 @@ def expected_at(views: Array, poses: Array) -> Hypotheses:
     return Hypotheses(views, poses / poses[:, 2:, 2:], no_votes, no_votes, np.zeros((len(views), 0, 5), np.float32))
 
 
-def propose_poses(seen: Array, likeness: Array, rows: Array, parts: Array, owners: Array, most: int) -> Hypotheses:
+def propose_poses(
+    seen: Array, likeness: Array, rows: Array, parts: Array, owners: Array, object_ids: Array, most: int
+) -> Hypotheses:
     """Groups matches into hypotheses, best first.
 
     Args:
         seen: (n, 4) fixations in the scene.
         likeness, rows: (n, k) the parts nearest to each.
         parts, owners: (m, 4) fixations in unit frames, and (m,) the view of each.
+        object_ids: (views,) the object of each view.
     """
     # A match is believed against the glance's other matches, and against none being right.
     odds = np.exp(_SHARPNESS * (likeness - _CHANCE_LIKENESS))
-    weights = np.sqrt(odds / (1 + odds.sum(1, keepdims=True)))
+    weights = np.sqrt(odds / (1 + _rival_odds(odds, rows, owners, object_ids)))
     glance, rank = np.nonzero((weights > _MIN_WEIGHT) & (rows >= 0))
     order = np.argsort(owners[rows[glance, rank]] - weights[glance, rank] / 2)
     glance, rank = glance[order], rank[order]
@@ -64,8 +67,24 @@ def propose_poses(seen: Array, likeness: Array, rows: Array, parts: Array, owner
     poses, anchors = _fit(matches, groups, leaders)
     views, votes = owners[leaders], votes[leaders]
     origins, radii = poses[:, 0, 2] + 1j * poses[:, 1, 2], np.hypot(poses[:, 0, 0], poses[:, 1, 0])
-    are_rivals = (abs(origins[:, None] - origins) < 0.4 * (radii[:, None] + radii)) & (views[:, None] != views)
+    are_rivals = (abs(origins[:, None] - origins) < 0.4 * (radii[:, None] + radii)) & (
+        object_ids[views, None] != object_ids[views]
+    )
     return Hypotheses(views, poses, votes, (are_rivals * votes).max(1, initial=0), anchors)[radii >= _MIN_RADIUS_PX]
+
+
+@kernel
+def _rival_odds(odds: Array, rows: Array, owners: Array, object_ids: Array) -> Array:
+    """For each match, the sum over its glance's matches, less those in other views of the same object."""
+    totals = np.zeros_like(odds)
+    for glance in range(len(odds)):
+        for one in range(odds.shape[1]):
+            for other in range(odds.shape[1]):
+                if rows[glance, one] >= 0 and rows[glance, other] >= 0:
+                    view, other_view = owners[rows[glance, one]], owners[rows[glance, other]]
+                    if view == other_view or object_ids[view] != object_ids[other_view]:
+                        totals[glance, one] += odds[glance, other]
+    return totals
 
 
 @kernel

@@ -55,12 +55,16 @@ class Knowledge:
     @cached_property
     def library(self) -> Library:
         """Built on first use, so that teaching a folder does not build one for every picture."""
-        return Library(list(self._owners))
+        return Library(list(self._owners), [model.id for model in self._owners.values()])
 
     def changed(self, *models: Model, without: int | None = None) -> "Knowledge":
         every = self.models | {model.id: model for model in models}
         updated = Knowledge(model for model in every.values() if model.id != without)
-        if "library" in vars(self) and tuple(updated._owners) == self.library.views:
+        if (
+            "library" in vars(self)
+            and updated.models.keys() == self.models.keys()
+            and tuple(updated._owners) == self.library.views
+        ):
             updated.library = self.library
         return updated
 
