@@ -32,7 +32,6 @@ class Candidate:
 
     pictures: Pictures
     sightings: list[Sighting]
-    placements: int  # as counted when its masks were made
 
     @property
     def views(self) -> tuple[View, ...]:
@@ -84,7 +83,7 @@ def build(found: Segmentation, kept: dict[int, Scene]) -> Candidate:
             new_from_old = first.object_from_cutout @ np.linalg.inv(old_from_cutout)
         sources.append(Source(cutout, True, first.box_wh, new_from_old @ old_from_cutout))
     pictures = [(source, build_view(source)) for source in sources]
-    return Candidate(pictures, search([view for _, view in pictures], kept.values()), found.placements)
+    return Candidate(pictures, search([view for _, view in pictures], kept.values()))
 
 
 def boxed_source(cutout: Array, upright_from_cutout: Array) -> Source:

@@ -30,7 +30,8 @@ PLACEMENTS_TO_CONFIRM = 3
 _GLANCES = 800
 _FEW_GLANCES = 150
 _CLIQUES_PER_SCENE = 10
-_SETTLED_PLACEMENTS = 10  # a mask gains little from more
+_GROWTH = 1.6  # in placements, before a thing is worth remaking
+_SETTLED_PLACEMENTS = 8  # a mask gains little from more
 
 
 class Learner:
@@ -63,6 +64,10 @@ class Learner:
         try:
             self._follow_the_memory()
             moved = self._explain(scene)
+            for thing in self._provisional:
+                if thing.placements_used >= PLACEMENTS_TO_CONFIRM and thing.has_left_a_spot(scene):
+                    thing.placements_used -= 1
+                    moved.append(thing)
             for thing in moved:
                 self._reconsider(thing)
             self._merge_duplicates(moved)
@@ -149,7 +154,7 @@ class Learner:
             found = candidates.segment_clique(clique, scene, self._kept)
             if found and self._is_new(found.outlines[0]):
                 candidate = candidates.build(found, self._kept)
-                thing = Thing(None, candidate.views, self._own(candidate, None), candidate.placements)
+                thing = Thing(None, candidate.views, self._own(candidate, None))
                 self._provisional.append(thing)
                 if not self._absorbed(thing):
                     self._reconsider(thing)
@@ -160,11 +165,14 @@ class Learner:
         while thing.views and thing.placements_used < _SETTLED_PLACEMENTS and thing in self._things:
             usable = [sighting for sighting in thing.sightings if sighting.scene.number >= thing.first_scene]
             placements = len(separate_placements(usable))
-            if placements < (1.4 * thing.placements_used if thing.object_id or best else thing.placements_used + 1):
+            due = _GROWTH * thing.placements_used if thing.object_id or best else thing.placements_used + 1
+            if placements < max(due, PLACEMENTS_TO_CONFIRM):
                 break
             thing.placements_used = placements
             found = candidates.segment_sightings(usable, self._kept, thing.views_wanted(placements))
-            if found is None or (thing.object_id and candidates.is_unchanged(found)):
+            if not found or found.placements < PLACEMENTS_TO_CONFIRM:
+                break
+            if (thing.object_id or best) and candidates.is_unchanged(found):
                 break
             candidate = candidates.build(found, self._kept)
             if len(separate_placements(sightings := self._own(candidate, thing))) < 0.7 * placements:
@@ -172,7 +180,7 @@ class Learner:
             best, thing.views, thing.sightings = candidate, candidate.views, sightings
         if best and thing.object_id:
             self._memory.replace_views(thing.object_id, best.pictures)
-        elif best and not self._absorbed(thing) and best.placements >= PLACEMENTS_TO_CONFIRM:
+        elif best and not self._absorbed(thing):
             placements = len(separate_placements(thing.sightings))
             thing.object_id = self._memory.create(None, "learned", placements, best.pictures).id
             self._provisional.remove(thing)

@@ -16,6 +16,7 @@ from .showings import WINDOW_WH, Showing, Window
 from .sightings import Sighting, separate_placements
 
 _MAX_SHOWINGS = 8
+_REFERENCES_TRIED = 3
 _MIN_AREA_PX, _MIN_SIDE_PX = 900, 16
 _FAIR_MERIT = 0.6  # of the best showing's, for a further view
 _AGREEMENT_ON_OBJECT = 0.75  # the rest is occlusion, shading and the thing's own turning
@@ -65,8 +66,10 @@ def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float, 
         return None
     consensus = np.mean(list(masks.values()), axis=0) > 0.4
     merits = {witness: _merit(witness, mask, consensus) for witness, mask in masks.items()}
-    best = max(masks, key=merits.__getitem__)
-    if not (first := _outline(best, masks[best])):
+    for best in sorted(masks, key=merits.__getitem__, reverse=True)[:_REFERENCES_TRIED]:
+        if first := _outline(best, masks[best]):
+            break
+    else:
         return None
     others = [
         peer
@@ -111,13 +114,13 @@ def _compare(one: _Witness, other: _Witness) -> None:
 
 def _mask_of(witness: _Witness) -> Array:
     # Another thing may have stood beside it, so a change says less than the lack of one.
-    log_odds = witness.log_odds + (0 if witness.change is None else np.nan_to_num(6 * witness.change - 4))
+    log_odds = witness.log_odds + (0 if witness.change is None else np.nan_to_num(5 * witness.change - 4))
     # Its peers only vote, since each may be partly hidden or a little turned.
     if changes := [peer.change for peer in witness.peers if peer.change is not None]:
         counts = np.maximum(np.isfinite(changes).sum(0), 1)
         log_odds += np.nansum(5 * np.array(changes) - 3.2, axis=0) * np.minimum(3 / counts, 1)
     smooth = cv2.GaussianBlur(np.where(witness.showing.patch.valid, log_odds, -3), (0, 0), 1.0)
-    return main_blob(smooth > 0, witness.showing.window.core)
+    return main_blob(smooth > 0, witness.showing.window.core, min_width=3)
 
 
 def _merit(witness: _Witness, mask: Array, consensus: Array) -> float:
@@ -165,5 +168,5 @@ def _snapped_to_edges(mask: Array, picture: Array, window_from_scene: Array) -> 
     snapped[crop] = split_by_colour(
         window[crop], cv2.erode(mask, disc(3))[crop], mask[crop], cv2.dilate(mask, disc(4))[crop], 1
     )
-    soft = cv2.GaussianBlur(255 * main_blob(snapped, mask > 0), (0, 0), 0.8)
+    soft = cv2.GaussianBlur(255 * main_blob(snapped, mask > 0, min_width=3), (0, 0), 0.8)
     return 255 * (warped(soft, np.linalg.inv(window_from_scene), size_wh(picture)) > 127).astype(np.uint8)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ...drivers.arrays import Array
+from ...drivers.arrays import Array, kernel
 from ..matching.glances import Glances, join_glances
 from ..matching.index import nearest_exactly
+from ..matching.parts import dot
 
 _CLUSTER_LIKENESS = 0.8  # the thesis's CTHD, on keys
 _PROTOTYPES_CONSULTED = 8  # a glance near a cluster's edge may have its twin next door
@@ -61,7 +62,7 @@ class PartClusters:
             rows, rank = np.nonzero(nearest >= 0)
             starts, sizes = starts[nearest[rows, rank]], sizes[nearest[rows, rank]]
             rows, instances = np.repeat(rows, sizes), np.repeat(starts, sizes) + _counted(sizes)
-        ranks = np.einsum("ij,ij->i", glances.keys[rows], self._instances.keys[instances])
+        ranks = _likenesses(glances.keys, rows, self._instances.keys, instances)
         vertices = Vertices(
             numbers[rows], self._scenes[instances], glances.fixations[rows], self._instances.fixations[instances], ranks
         )
@@ -85,6 +86,14 @@ def likeliest(vertices: Vertices) -> Vertices:
     """The best few vertices of each glance."""
     vertices = vertices[np.lexsort((-vertices.ranks, vertices.glances))]
     return vertices[_counted(np.unique(vertices.glances, return_counts=True)[1]) < _VERTICES_PER_GLANCE]
+
+
+@kernel
+def _likenesses(keys: Array, rows: Array, other_keys: Array, other_rows: Array) -> Array:
+    likenesses = np.empty(len(rows), np.float32)
+    for n in range(len(rows)):
+        likenesses[n] = dot(keys, rows[n], other_keys, other_rows[n])
+    return likenesses
 
 
 def _counted(sizes: Array) -> Array:

@@ -17,7 +17,7 @@ SIDE = 112  # of the window, in its own pixels
 WINDOW_WH = (SIDE, SIDE)
 
 _MAX_EMPTY_VIEWS = 3
-_MAX_VIEWS_OF_PLACE = 8
+_MAX_VIEWS_OF_PLACE = 7
 _BINS, _BINS_PER_TOLERANCE = 24, 1.33  # along each axis of colour
 _WIDE_VIEW = 2.2
 

@@ -26,7 +26,19 @@ class Thing:
     sightings: list[Sighting] = field(default_factory=list)
     placements_used: int = 0  # when its view was last remade
     growths: int = 0
+    emptied: set[int] = field(default_factory=set)  # scenes in which it stood on a spot that it has since left
     first_scene: int = 0  # earlier ones show it still joined to what it was split from
+
+    def has_left_a_spot(self, scene: Scene) -> bool:
+        """Whether the scene is the first to show one of its spots empty, which is what proves that it moved."""
+        present = [sighting for sighting in self.sightings if sighting.scene is scene]
+        left = {
+            sighting.scene.number
+            for sighting in self.sightings
+            if scene.shows(sighting.scene, sighting.hull).all() and not any(map(sighting.is_same_placement, present))
+        }
+        is_news, self.emptied = not left <= self.emptied, self.emptied | left
+        return is_news
 
     def views_wanted(self, placements: int) -> int:
         """More than one if it looks different from place to place, as a solid thing does."""

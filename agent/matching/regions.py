@@ -21,11 +21,11 @@ def filled(hull: Array, size: tuple[int, int]) -> Array:
     return cv2.fillConvexPoly(np.zeros(size[::-1], np.uint8), hull.round().astype(np.int32), (1,)) > 0
 
 
-def main_blob(likely: Array, core: Array) -> Array:
+def main_blob(likely: Array, core: Array, min_width: int = 5) -> Array:
     """The connected piece of `likely` that covers most of `core`, smoothed and with its holes filled. May be empty."""
     smooth = cv2.morphologyEx(likely.astype(np.uint8), cv2.MORPH_CLOSE, disc(2))
     contours, _ = cv2.findContours(
-        cv2.morphologyEx(smooth, cv2.MORPH_OPEN, disc(2)), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        cv2.morphologyEx(smooth, cv2.MORPH_OPEN, disc(min_width // 2)), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
     blobs = [cv2.drawContours(np.zeros_like(smooth), [contour], -1, (1,), cv2.FILLED) for contour in contours]
     return max(blobs, key=lambda blob: int(blob[core].sum()), default=np.zeros_like(smooth))
