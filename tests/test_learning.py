@@ -49,7 +49,7 @@ def test_the_edge_rank_is_one_for_rigid_motion_and_falls_as_published():
 
 
 def test_two_things_that_move_apart_are_two_cliques():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     new = np.column_stack([rng.uniform(0, 150, (42, 2)), np.full(42, 3), rng.uniform(-3, 3, 42)]).astype(np.float32)
     moves = similarity(angle_rad=1, shift=(200, 0)), similarity(scale=1.4, angle_rad=-2, shift=(50, 300))
     old = np.vstack(

@@ -191,12 +191,14 @@ class Learner:
         return things.without_look_alikes(candidate.sightings, rivals)
 
     def _absorbed(self, thing: Thing) -> bool:
-        """Hands a provisional thing's sightings to the thing that it duplicates, if there is one."""
+        """Joins a provisional thing with the one that it duplicates, if any. The confirmed or better one is kept."""
         for other in self._things:
             if other is not thing and things.is_duplicate(thing.sightings, other.sightings):
-                self._provisional.remove(thing)
-                things.absorb(other, thing.sightings)
-                self._reconsider(other)
+                heir, gone = (other, thing) if other.object_id or other.support > thing.support else (thing, other)
+                self._provisional.remove(gone)
+                things.absorb(heir, gone.sightings)
+                heir.placements_used *= bool(heir.object_id)
+                self._reconsider(heir)
                 return True
         return False
 

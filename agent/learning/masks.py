@@ -18,6 +18,7 @@ from .sightings import Sighting, separate_placements
 _MAX_SHOWINGS = 8
 _REFERENCES_TRIED = 3
 _MIN_AREA_PX, _MIN_SIDE_PX = 900, 16
+_MAX_UNLIKENESS_ELSEWHERE = 0.33  # a corner of a room, seen from another side, differs by more
 _FAIR_MERIT = 0.6  # of the best showing's, for a further view
 _AGREEMENT_ON_OBJECT = 0.75  # the rest is occlusion, shading and the thing's own turning
 
@@ -108,7 +109,8 @@ def _compare(one: _Witness, other: _Witness) -> None:
             chance = np.clip(0.08 + 1.6 * peer.showing.chance_of(own.showing), min(least_chance, 0.4), 0.72)
             same, different = np.log(_AGREEMENT_ON_OBJECT / chance), np.log((1 - _AGREEMENT_ON_OBJECT) / (1 - chance))
             own.log_odds += np.nan_to_num(same + differs * (different - same), copy=False)
-        if all(end.change is not None or (is_elsewhere and not end.is_place_known) for end in (own, peer)):
+        is_carried = is_elsewhere and unlikeness < _MAX_UNLIKENESS_ELSEWHERE
+        if all(end.change is not None or (is_carried and not end.is_place_known) for end in (own, peer)):
             own.scenes.add(peer.showing.sighting.scene)
 
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ...drivers.arrays import Array
-from ...drivers.planar import carry
+from ...drivers.planar import box_corners, carry, size_wh
 from ..matching.recogniser import Claim, overlap
 from .scenes import Scene
 
@@ -39,6 +39,12 @@ class Sighting:
     def area_px(self) -> float:
         return cv2.contourArea(self.hull)
 
+    @cached_property
+    def clarity(self) -> float:
+        """Agreement counts only the part that is in the picture."""
+        frame = box_corners(0, 0, *size_wh(self.scene.picture)).astype(np.float32)
+        return self.agreement * overlap(self.hull, frame)[0]
+
     def overlaps(self, other: "Sighting") -> bool:
         return self.scene is other.scene and max(overlap(self.hull, other.hull)) > 0.6
 
@@ -53,7 +59,7 @@ class Sighting:
 def separate_placements(sightings: Iterable[Sighting]) -> list[Sighting]:
     """The clearest sighting of each placement, clearest first: thirty pictures of one are one piece of evidence."""
     placements: list[Sighting] = []
-    for sighting in sorted(sightings, key=lambda sighting: -sighting.agreement):
+    for sighting in sorted(sightings, key=lambda sighting: -sighting.clarity):
         if not any(sighting.is_same_placement(other) for other in placements):
             placements.append(sighting)
     return placements

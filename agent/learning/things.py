@@ -14,6 +14,7 @@ from .sightings import Sighting, separate_placements
 
 _CLEARLY_BETTER = 0.15  # in agreement
 _SCRAP_RATIO = 1.3  # of areas
+_PROVISIONAL_AGREEMENT = 0.65
 _MAX_GROWTHS = 3
 _MAX_VIEWS = 3
 _SAME_VIEW_AGREEMENT = 0.8
@@ -28,6 +29,15 @@ class Thing:
     growths: int = 0
     emptied: set[int] = field(default_factory=set)  # scenes in which it stood on a spot that it has since left
     first_scene: int = 0  # earlier ones show it still joined to what it was split from
+
+    @property
+    def support(self) -> float:
+        return sum(sighting.clarity**2 for sighting in separate_placements(self.sightings))
+
+    def explained_in(self, scene: Scene) -> list[Sighting]:
+        """A provisional thing may hold some background, and must not then stop a better one from being found."""
+        least = 0 if self.object_id else _PROVISIONAL_AGREEMENT
+        return [sighting for sighting in self.sightings if sighting.scene is scene and sighting.agreement > least]
 
     def has_left_a_spot(self, scene: Scene) -> bool:
         """Whether the scene is the first to show one of its spots empty, which is what proves that it moved."""
@@ -98,7 +108,7 @@ def absorb(heir: Thing, sightings: list[Sighting]) -> None:
 def covered_in(scene: Scene, things: Iterable[Thing]) -> Array:
     """The mask of what the things explain, with a margin for the parts on their outlines."""
     covered = np.zeros(scene.picture.shape[:2], np.uint8)
-    for sighting in (sighting for thing in things for sighting in thing.sightings if sighting.scene is scene):
+    for sighting in (sighting for thing in things for sighting in thing.explained_in(scene)):
         hull = sighting.hull.round().astype(np.int32)
         cv2.polylines(cv2.fillConvexPoly(covered, hull, (1,)), [hull], True, (1,), round(6 + 0.08 * sighting.size_px))
     return covered
