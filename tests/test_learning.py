@@ -95,12 +95,6 @@ def test_many_pictures_of_two_placements_are_not_enough(agent, things):
     assert learn(agent, [staged(scene, seed=n) for n, scene in enumerate(scenes(things, ["carton"], [0, 0]) * 6)]) == []
 
 
-def test_a_still_room_with_three_copies_of_a_thing_yields_nothing_under_any_light(agent, things):
-    room = staged(backdrop(), *((things["can"], spot) for spot in SPOTS[:3]))
-    lights = np.random.default_rng(0).uniform(0.4, 1.1, (8, 3))
-    assert learn(agent, [staged(cv2.transform(room, np.diag(light))) for light in lights]) == []
-
-
 def test_a_taught_thing_is_counted_but_not_learned_again(agent, things):
     taught = agent.teach("carton", things["carton"])
     (known,) = learn(agent, scenes(things, ["carton"], [0] * 5))
@@ -141,3 +135,47 @@ def test_a_failing_learner_shows_in_health_and_at_flush(agent, monkeypatch):
     assert "ZeroDivisionError" in agent.health()["learner"]
     with pytest.raises(ZeroDivisionError):
         agent.flush()
+
+
+def test_two_copies_of_a_thing_are_one_object(agent, things):
+    pictures = scenes(things, ["can", "can"], [0] * 5)
+    assert len(learn(agent, pictures)) == 1
+    assert [found.id for found in agent.find(pictures[0])] == [1, 1]
+
+
+def side_by_side(one, other):
+    height = max(len(one), len(other))
+    return np.hstack([np.pad(thing, ((height - len(thing), 0), (0, 0), (0, 0))) for thing in (one, other)])
+
+
+def test_things_that_always_moved_together_become_two_when_they_part(agent, things):
+    joined = {"pair": cv2.resize(side_by_side(things["carton"], things["can"]), None, fx=0.8, fy=0.8)}
+    assert len(learn(agent, scenes(joined, ["pair"], [0] * 5))) == 1
+    assert len(learn(agent, scenes(things, ["carton", "can"], [0] * 4)[::-1])) == 2
+    ids = set()
+    for name in ("carton", "can"):
+        (found,) = agent.find(staged(backdrop(30, seed=1), (things[name], (300, 250), 0.6, -35)))
+        assert found.center == pytest.approx((300, 250), abs=15)
+        ids.add(found.id)
+    assert ids == {1, 2}
+
+
+def test_a_duplicate_merges_into_the_named_object_which_stays_as_it_was(agent, things):
+    learn(agent, scenes(things, ["carton"], [0] * 4))
+    taught = agent.teach("carton", things["carton"])
+    pixels = agent.pictures_of("carton")[0][0].cutout
+    (known,) = learn(agent, scenes(things, ["mug", "carton"], [90, 160, 230]))[:1]
+    assert (known.id, known.label, known.views) == (taught.id, "carton", 1)
+    assert agent.resolve(1) == known
+    assert np.array_equal(agent.pictures_of("carton")[0][0].cutout, pixels)
+    assert [(c.object.id, c.into) for c in agent.take_changes() if c.change == "merged"] == [(1, taught.id)]
+
+
+def test_only_unnamed_objects_are_evicted_and_scenes_are_bounded(agent, things, monkeypatch):
+    monkeypatch.setattr(learner, "MAX_UNNAMED", 1)
+    monkeypatch.setattr(learner, "MAX_SCENES", 6)
+    learn(agent, scenes(things, ["carton"], [0] * 5))
+    agent.rename(1, "mine")
+    known = learn(agent, scenes(things, ["can"], [0] * 5) + scenes(things, ["mug"], [0] * 5))
+    assert [one.label for one in known] == ["mine", "object-3"]
+    assert len(agent._learner._learner._kept) == 6

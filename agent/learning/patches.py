@@ -82,12 +82,12 @@ def change(now: Patch, before: Patch, lit_alike: Array, strictness: float) -> Ar
 
 def is_only_light(one: Patch, other: Patch, region: Array, around: Array) -> bool:
     """Whether the region is one surface under a shadow or a patch of sun: its detail stays, and nearly its hue."""
-    inner = (cv2.erode((region & one.valid & other.valid).view(np.uint8), disc(2)) > 0).view(np.uint8)
+    inner = cv2.erode((region & one.valid & other.valid).view(np.uint8), disc(3))
     pair = _relit(one, other, around, is_graded=False)
     if pair is None or cv2.countNonZero(inner) < 30:
         return False
     ratios = pair[0] - pair[1]
-    detail = abs(ratios - cv2.GaussianBlur(ratios, (0, 0), 2))[inner > 0, 0]
+    detail = abs(ratios[..., 0] - cv2.blur(ratios[..., 0], (5, 5)))[inner > 0]
     brightness, *hues = np.median(abs(ratios)[inner > 0], axis=0)
     return bool(np.quantile(detail, 0.7) < 0.07 and math.hypot(*hues) < 0.3 + 0.3 * brightness)
 

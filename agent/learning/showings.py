@@ -81,7 +81,7 @@ class Showing:
             if (around := mean_over(differs, ring & self.patch.valid, 0.3)) < 0.35:
                 is_known = True
                 if mean_over(differs, core & self.patch.valid) > around + 0.3 and not is_only_light(
-                    self.patch, empty, core, ring
+                    self.patch, empty, core & (differs > 0.5), ring
                 ):
                     changes.append(differs)
             if len(changes) == _MAX_EMPTY_VIEWS:
