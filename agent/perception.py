@@ -18,7 +18,7 @@ from .matching.tracking import Tracker
 from .memory.knowledge import Knowledge
 from .records import Recognition
 
-_GLANCE_SHARE = 0.2  # of a picture's peaks in each frame, so a quiet view is covered in five
+_GLANCE_SHARE = 1 / 8  # of a picture's peaks in each frame, so a quiet view is covered in eight
 _MIN_HYPOTHESES = 12
 _DWELL_FRAMES = 5  # with a head; the fovea alone moves with every frame
 _MAX_BASE_PIXELS = 240_000
@@ -79,10 +79,10 @@ class Perception:
     def _attend(self, pyramid: Pyramid, knowledge: Knowledge) -> None:
         most = peak_count(pyramid)
         peaks = find_peaks(pyramid, most)
-        self.interest.add_frame(pyramid, peaks, self._gaze_px)
-        chosen = self.interest.allot(
-            peaks, self._tracker.covers(peaks[:, :2], size_wh(pyramid.picture)), int(_GLANCE_SHARE * most)
+        self.interest.add_frame(
+            pyramid, peaks, self._gaze_px, self._tracker.sweeps(self.interest.stable.pixels, size_wh(pyramid.picture))
         )
+        chosen = self.interest.allot(peaks, int(_GLANCE_SHARE * most))
         if knowledge.models:
             hypotheses = max(HYPOTHESES * len(chosen) // most, _MIN_HYPOTHESES)
             for claim in compete(recognise(knowledge.library, pyramid, glance_at(pyramid, chosen), hypotheses)):

@@ -27,7 +27,7 @@ def viewpoint(pan_deg):
 def show(interest_map, picture, gaze=(320, 240)):
     pyramid = build_pyramid(picture)
     peaks = find_peaks(pyramid, 600)
-    interest_map.add_frame(pyramid, peaks, gaze)
+    interest_map.add_frame(pyramid, peaks, gaze, np.zeros(len(interest_map.stable.visible), bool))
     return peaks
 
 
@@ -82,9 +82,9 @@ def test_a_change_draws_the_gaze_and_the_glances(things):
     interest_map = InterestMap(StableFrame(VGA, None))
     for seed in range(6):
         peaks = show(interest_map, staged(backdrop(), seed=seed))
-        interest_map.allot(peaks, np.zeros(len(peaks), bool), 600)
+        interest_map.allot(peaks, 600)
     peaks = show(interest_map, staged(backdrop(), (things["carton"], (130, 220))))
-    chosen = interest_map.allot(peaks, np.zeros(len(peaks), bool), 20)
+    chosen = interest_map.allot(peaks, 20)
     assert np.linalg.norm(interest_map.next_gaze() - (130, 220)) < 70
     assert len(chosen) >= 20
     assert np.linalg.norm(chosen[:, :2] - (130, 220), axis=1).max() < 120

@@ -15,7 +15,7 @@ _RETINA = Retina()
 _SUPPRESSION_CELLS = 5.0  # the spread of the dip round a fixation
 _RECOVERY_FRAMES = 60.0
 _NOVEL_AFTER_FRAMES = 24.0
-_OVERDUE_FRAMES = 6.0  # what has gone unglanced this long, as after a saccade, is glanced at whatever the budget
+_OVERDUE_FRAMES = 12.0  # what has gone unglanced this long, as after a saccade, is glanced at whatever the budget
 _PEAK_HALF_STRENGTH, _SKETCH_HALF_STRENGTH = 5.0, 8.0
 
 
@@ -24,6 +24,7 @@ class InterestMap:
         self.stable = stable
         cells = len(stable.places)
         self._peaks, self._sketch, self._change, self._suppression, self._expected = np.zeros((5, cells), np.float32)
+        self._surprise = np.zeros(cells, np.float32)  # recent change that no track explains
         self._unseen_frames = np.full(cells, 2 * _NOVEL_AFTER_FRAMES, np.float32)
         self._unglanced_frames = np.full(cells, _OVERDUE_FRAMES, np.float32)
         self._from_gaze = np.zeros(cells, np.float32)  # in cells
@@ -48,8 +49,11 @@ class InterestMap:
         place: Array = self.stable.places[cell]
         return place
 
-    def add_frame(self, pyramid: Pyramid, peaks: Array, gaze_px: tuple[float, float]) -> None:
-        """Takes in a still frame: its change, its peaks, and the primal sketch of the look at the gaze."""
+    def add_frame(self, pyramid: Pyramid, peaks: Array, gaze_px: tuple[float, float], is_swept: Array) -> None:
+        """Takes in a still frame: its change, its peaks, and the primal sketch of the look at the gaze.
+
+        `is_swept` marks the visible cells whose change is explained, as a tracked thing has moved over them.
+        """
         visible, change = self.stable.visible, self.stable.absorb(pyramid)
         self._suppression *= 1 - 1 / _RECOVERY_FRAMES
         self._change *= 0.9
@@ -57,7 +61,11 @@ class InterestMap:
         self._unseen_frames += 1
         self._unseen_frames[visible] = 0
         self._unglanced_frames += 1
-        self._unglanced_frames[visible] += 2 * _OVERDUE_FRAMES * change
+        self._surprise *= 0.6  # so that a weak newcomer gets more than one chance
+        self._surprise[visible] = np.maximum(self._surprise[visible], change) * ~is_swept
+        # Whole neighbourhoods are glanced at together, since parts only add up within one frame.
+        spread = cv2.dilate(self._surprise.reshape(self.stable.shape), np.ones((3, 3))).ravel()
+        self._unglanced_frames[visible] += 2 * _OVERDUE_FRAMES * spread[visible]
 
         self._peaks[visible] = 0
         self._peaks[self.stable.cells_at(peaks[::-1, :2])] = peaks[::-1, 3] / (peaks[::-1, 3] + _PEAK_HALF_STRENGTH)
@@ -68,22 +76,15 @@ class InterestMap:
         self._expected[:] = 0
         self._expected[cells] = 1
 
-    def allot(self, peaks: Array, is_explained: Array, budget: int) -> Array:
-        """The peaks to glance at now: what has changed, has waited longest or lies near the gaze.
-
-        Whole neighbourhoods are taken together, since parts only add up within one frame.
-        What a track explains waits longer.
-        """
-        waited = cv2.blur(
-            self._unglanced_frames.reshape(self.stable.shape), (3, 3), borderType=cv2.BORDER_REPLICATE
-        ).ravel()
-        urgency = waited - self._from_gaze / CELLS_ACROSS_VIEW
+    def allot(self, peaks: Array, budget: int) -> Array:
+        """The peaks to glance at now: what has changed, has waited longest or lies near the gaze."""
+        urgency = self._unglanced_frames - self._from_gaze / CELLS_ACROSS_VIEW
         own = urgency[self.stable.cells_at(peaks[:, :2])]
-        waiting = np.sort(own[~is_explained])[::-1]
+        waiting = np.sort(own)[::-1]
         cut = min(waiting[budget], _OVERDUE_FRAMES - 1) if len(waiting) > budget else -np.inf
         visible = self.stable.visible
         self._unglanced_frames[visible[urgency[visible] > cut]] = 0
-        chosen: Array = peaks[(own > cut) & (~is_explained | (own > _OVERDUE_FRAMES))]
+        chosen: Array = peaks[own > cut]
         return chosen
 
     def _add_sketch(self, pyramid: Pyramid, gaze_px: tuple[float, float]) -> None:

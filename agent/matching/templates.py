@@ -57,7 +57,7 @@ def build_template(cutout: Array, unit_from_picture: Array, *, outlined: bool) -
     outline = lattices[-1].outline() if outlined else np.zeros((OUTLINE_POINTS, 7))
     hull = carry(unit_from_picture, hull_of(cutout[..., 3] > 127))
     return Template(
-        cells=np.concatenate(stages),
+        cells=np.concatenate(stages, dtype=np.float16),
         stage_ends=np.cumsum([len(stage) for stage in stages]),
         outline=outline.astype(np.float32),
         hull=cv2.approxPolyDP(hull.astype(np.float32), 0.02, closed=True).reshape(-1, 2),

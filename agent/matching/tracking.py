@@ -10,14 +10,16 @@ from ...drivers.arrays import Array
 from ...drivers.planar import carry, similarity, size_wh
 from ...drivers.retina.pyramid import Pyramid
 from .library import Library
-from .recogniser import ACCEPTED_LOG_ODDS, Claim, are_rivals, compete, verify
+from .recogniser import ACCEPTED_LOG_ODDS, Claim, are_rivals, compete, overlap, verify
 from .views import View
 
 SURE_AGREEMENT = 0.6  # below it, part of the thing is hidden or different
 
+_PROBES = np.array([(0.0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # in the unit frame
 _MAX_MISSES = 15  # frames in plain sight
 _MAX_TRACKS = 200
 _MAX_CREDIT = 7.0
+_STILL_PX = 0.4
 
 
 @dataclass(eq=False, slots=True)
@@ -28,6 +30,7 @@ class Track:
     stable_from_unit: Array
     claim: Claim | None  # in the current frame
     velocity_px: Array = field(default_factory=lambda: np.zeros(2))  # per frame, apart from the head's own turning
+    moved_px: float = 0.0  # by its outline, in the last frame
     misses: int = 0
     credit: float = 0.0  # log odds owed to context, for a thing that its image alone would not confirm
     private_library: Library | None = None  # holds a view that only this track knows
@@ -86,6 +89,8 @@ class Tracker:
     def adopt(self, library: Library, pyramid: Pyramid, claim: Claim, object_id: int) -> None:
         """Starts a track for a new claim, or resumes a lost one, unless a better track already explains it."""
         rivals = [(track, other) for track, other in self.seen if are_rivals(claim, other) or are_rivals(other, claim)]
+        if any(other.view is claim.view and min(overlap(claim.hull, other.hull)) > 0.9 for _, other in rivals):
+            return
         # Tracks are judged without context, so their challenger is too.
         (plain,) = verify(library, pyramid, [(claim.view, claim.scene_from_unit)], 2)
         if plain.agreement > SURE_AGREEMENT and all(t.is_private and t.object_id == object_id for t, _ in rivals):
@@ -123,12 +128,16 @@ class Tracker:
         else:
             track.claim = track.private_library = None
 
-    def covers(self, points: Array, size: tuple[int, int]) -> Array:
-        """Which of (n, 2) pixels lie on a tracked object."""
-        shrink = 4
+    def sweeps(self, points: Array, size: tuple[int, int]) -> Array:
+        """Which of (n, 2) pixels lie on or next to a tracked object that is moving."""
+        shrink = 8
         covered = np.zeros((size[1] // shrink + 1, size[0] // shrink + 1), np.uint8)
-        for _, claim in self.seen:
-            cv2.fillConvexPoly(covered, (claim.hull / shrink).astype(np.int32), (1,))
+        for track, claim in self.seen:
+            if track.moved_px > _STILL_PX:
+                hull, margin_px = (claim.hull / shrink).astype(np.int32), track.moved_px + max(size) / 40
+                cv2.polylines(
+                    cv2.fillConvexPoly(covered, hull, (1,)), [hull], True, (1,), int(2 * margin_px / shrink) + 1
+                )
         x, y = (points / shrink).astype(int).T
         is_covered: Array = covered[y, x] > 0
         return is_covered
@@ -156,7 +165,11 @@ class Tracker:
         return bool(0 <= x < depth * size[0] and 0 <= y < depth * size[1])
 
     def _update(self, track: Track, claim: Claim) -> None:
-        surprise_px = claim.scene_from_unit[:2, 2] - carry(self._expected(track), np.zeros(2))
-        track.velocity_px = np.zeros(2) if track.misses else track.velocity_px + 0.7 * surprise_px
+        if track.misses:
+            track.velocity_px, track.moved_px = np.zeros(2), 0.0
+        else:
+            surprises_px = carry(claim.scene_from_unit, _PROBES) - carry(self._expected(track), _PROBES)
+            track.moved_px = abs(surprises_px + track.velocity_px).max()
+            track.velocity_px = track.velocity_px + 0.7 * surprises_px[0]
         track.view, track.claim, track.misses = claim.view, claim, 0
         track.stable_from_unit = np.linalg.solve(self._pixel_from_stable, claim.scene_from_unit)

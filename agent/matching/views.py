@@ -11,7 +11,7 @@ from .networks import shipped_network
 from .parts import find_parts
 from .templates import Template, build_template, unit_frame
 
-_RECIPE = 2  # raise it with any change to parts or templates, so that stored features are rebuilt
+_RECIPE = 3  # raise it with any change to parts or templates, so that stored features are rebuilt
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,8 @@ class Source:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class View:
+    """Keys and cells are held at half precision, since a library makes its own copy of them."""
+
     parts: Glances
     template: Template
     box_wh: tuple[int, int]
@@ -46,7 +48,8 @@ Pictures: TypeAlias = list[tuple[Source, View]]
 
 def build_view(source: Source) -> View:
     view = bare_view(source)
-    return replace(view, parts=find_parts(source.cutout, view.unit_from_object @ source.object_from_cutout))
+    parts = find_parts(source.cutout, view.unit_from_object @ source.object_from_cutout)
+    return replace(view, parts=Glances(parts.fixations, parts.keys.astype(np.float16)))
 
 
 def bare_view(source: Source) -> View:

@@ -1,5 +1,7 @@
 """An immutable snapshot of the known objects, which perception reads while the learner makes the next."""
 
+import cmath
+import math
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,7 +9,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
 from ...drivers.planar import box_corners, carry
 from ...drivers.poses import Bearing
@@ -16,6 +17,8 @@ from ..matching.recogniser import Claim
 from ..matching.tracking import Track
 from ..matching.views import View
 from ..records import KnownObject, Origin, Recognition
+
+_CROSS = np.array([(0, 0), (0, 0.5), (0, -0.5), (0.5, 0), (-0.5, 0)])
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -87,21 +90,21 @@ class Knowledge:
     def describe(self, claim: Claim, track: Track | None = None, bearing: Bearing | None = None) -> Recognition:
         model = self.models[track.object_id] if track else self.owner(claim.view)
         width, height = claim.view.box_wh
-        # Going round a thing narrows and shears it, but leaves its upright axis alone.
-        foot, top = carry(claim.scene_from_object, claim.view.box_centre + np.array([(0, 0.5), (0, -0.5)]))
-        turn = complex(*(foot - top)) / 1j
+        points = carry(claim.scene_from_object, claim.view.box_centre + _CROSS)
+        centre, foot, top, right, left = (complex(x, y) for x, y in points.tolist())
+        # Going round a thing narrows and shears it, but leaves its upright axis nearly alone.
+        upright = (foot - top) / 1j
+        turn = 0.75 * upright + 0.25 * (right - left)
         return Recognition(
             id=model.id,
             label=model.label,
             track=track.number if track else None,
             score=round(claim.score, 4),
-            center=_point(claim.centre),
-            scale=round(abs(turn), 4),
-            rotation_deg=round(-float(np.angle(turn, deg=True)), 2) + 0.0,
-            corners=tuple(map(_point, carry(claim.scene_from_object, box_corners(0, 0, width, height)))),
+            center=(round(centre.real, 2), round(centre.imag, 2)),
+            scale=round(abs(upright), 4),
+            rotation_deg=round(-math.degrees(cmath.phase(turn)), 2) + 0.0,
+            corners=tuple(
+                map(tuple, carry(claim.scene_from_object, box_corners(0, 0, width, height)).round(2).tolist())
+            ),
             bearing=bearing and Bearing(round(bearing.pan_deg, 3), round(bearing.tilt_deg, 3)),
         )
-
-
-def _point(xy: Array) -> tuple[float, float]:
-    return round(float(xy[0]), 2), round(float(xy[1]), 2)
