@@ -13,13 +13,13 @@ from .attention.peaks import find_peaks
 from .attention.stable_frame import StableFrame, Viewpoint
 from .learning.turning import Face, Turns
 from .matching.keys import glance_at
-from .matching.recogniser import HYPOTHESES, compete, peak_count, recognise
+from .matching.recogniser import HYPOTHESES, compete, decide, peak_count
 from .matching.tracking import Tracker
 from .memory.knowledge import Knowledge
 from .records import Recognition
 
 _GLANCE_SHARE = 1 / 8  # of a picture's peaks in each frame, so a quiet view is covered in eight
-_MIN_HYPOTHESES = 12
+_MIN_HYPOTHESES = 10
 _DWELL_FRAMES = 5  # with a head; the fovea alone moves with every frame
 _MAX_BASE_PIXELS = 240_000
 
@@ -84,7 +84,8 @@ class Perception:
         )
         chosen = self.interest.allot(peaks, int(_GLANCE_SHARE * most))
         if knowledge.models:
-            hypotheses = max(HYPOTHESES * len(chosen) // most, _MIN_HYPOTHESES)
-            for claim in compete(recognise(knowledge.library, pyramid, glance_at(pyramid, chosen), hypotheses)):
-                self._tracker.adopt(knowledge.library, pyramid, claim, knowledge.owner(claim.view).id)
+            library, glances = knowledge.library, glance_at(pyramid, chosen)
+            hypotheses = library.propose(glances, max(HYPOTHESES * len(chosen) // most, _MIN_HYPOTHESES))
+            for claim in compete(decide(library, pyramid, glances, self._tracker.untracked(library, hypotheses))):
+                self._tracker.adopt(library, pyramid, claim, knowledge.owner(claim.view).id)
         self.interest.expect(self.interest.stable.cells_at(self._tracker.missing_px()))

@@ -41,3 +41,10 @@ def timed(call, *arguments, **options):
 
 def record(source, found):
     return {"source": source, "objects": [one if isinstance(one, dict) else asdict(one) for one in found]}
+
+
+def table(header, rows):
+    """As Markdown, for docs/benchmarks.md."""
+    print("\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from common import data, pictures, record, scratch, timed
+from common import data, pictures, record, scratch, table, timed
 
 # isort: split
 import numpy as np
@@ -32,14 +32,27 @@ def compare(name, peers=("sift", "orb")):
     }
 
 
-def main():
+def rows():
     for name in ("tabletop", "covers", "cartons"):
-        for kind, figures in compare(name).items():
-            print(
-                f"{name:9} {kind:7}",
-                "  ".join(f"{key} {value}" for key, value in figures.items() if key != "set"),
-                flush=True,
+        for kind, got in compare(name).items():
+            if "extra" in got:
+                notes = f"{got['extra']} extra"
+            else:
+                notes = f"errors {got['median_rotation_error_deg']:.2f} degrees, {got['median_scale_error']:.1%}"
+            finder = kind.title() if kind == "foveal" else kind.upper()
+            yield (
+                f"`{name}`",
+                finder,
+                f"{got['f1']:.3f}",
+                f"{got['precision']:.3f}",
+                got["find_ms"],
+                got["teach_ms"],
+                notes,
             )
+
+
+def main():
+    table(["Set", "Finder", "F1", "Precision", "Find, ms", "Teach, ms", "Also"], rows())
 
 
 if __name__ == "__main__":

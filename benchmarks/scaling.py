@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from common import FOVEAL, data, pictures, record, scratch, timed
+from common import FOVEAL, data, pictures, record, scratch, table, timed
 
 # isort: split
 import numpy as np
@@ -56,12 +56,12 @@ def main():
         memory = folder / "memory.db"
         subprocess.check_output([*FOVEAL, "teach", data("tabletop") / "teach", "--memory", memory])
         one_picture = seconds_for("find", data("tabletop") / "scenes" / "000.jpg", "--memory", memory)
-        print(
-            f"whole process: --help {seconds_for('--help'):.2f} s, find on one picture {one_picture:.2f} s", flush=True
-        )
+        print(f"\nWhole process: `--help` {seconds_for('--help'):.2f} s; `find` on one picture {one_picture:.2f} s.")
+        rows = []
         for job in ("measure", "fill", "measure"):
-            subprocess.check_call([sys.executable, __file__, job, memory])
-        print(f"the file of 1,000 objects: {memory.stat().st_size >> 20} MB")
+            if output := subprocess.check_output([sys.executable, __file__, job, memory]):
+                rows.append([*json.loads(output).values(), memory.stat().st_size >> 20])
+        table(["Objects", "F1", "Find, ms", "Open and first find, s", "Peak resident, MB", "File, MB"], rows)
 
 
 if __name__ == "__main__":

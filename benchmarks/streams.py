@@ -3,7 +3,7 @@
 import json
 import math
 
-from common import data, pictures, scratch, timed
+from common import data, pictures, scratch, table, timed
 
 # isort: split
 import cv2
@@ -65,11 +65,13 @@ def follow(agent, sift, size, lessons):
         comer, leaver = list(lessons)[5 * number : 5 * number + 2]
         delays.append(next((n for n, labels in enumerate(seen[ARRIVES:]) if comer in labels), math.inf))
         lingerings.append(sum(leaver in labels for labels in seen[LEAVES:]))
-    print(
-        f"{size[0]}x{size[1]}: F1 {2 * right / (reported + present):.3f}, mean {np.mean(times):.1f} ms,"
-        f" 99th percentile {np.percentile(times, 99):.1f} ms"
-        + (f", SIFT mean {np.mean(sift_times):.1f} ms" if sift else ""),
-        f"\n  frames until a new object is reported: {delays}; until a removed one is gone: {lingerings}",
+    return (
+        f"{size[0]}x{size[1]}",
+        f"{2 * right / (reported + present):.3f}",
+        *(f"{ms:.1f}" for ms in (np.mean(times), np.percentile(times, 99))),
+        f"{np.mean(sift_times):.1f}" if sift else "",
+        max(delays),
+        max(lingerings),
     )
 
 
@@ -84,7 +86,7 @@ def small_covers_found(agent):
         pose = placed(cover, rng.uniform((100, 100), (1820, 980)), 80 / cover.shape[1], rng.uniform(0, 7))
         paste(frame, cv2.cvtColor(cover, cv2.COLOR_BGR2BGRA), pose)
         found += any(one.label == name for _ in range(30) for one in agent.observe(noisy(frame, rng)))
-    print(f"covers 80 pixels wide at 1920x1080: {found} of {len(covers)} found")
+    print(f"\nCovers 80 pixels wide at 1920x1080: {found} of {len(covers)} found.")
 
 
 def main():
@@ -96,8 +98,10 @@ def main():
             sift.teach(label, picture)
         for finder in (agent.observe, sift.find):  # builds the indexes
             finder(backdrops()[-1])
-        follow(agent, sift, (640, 480), lessons)
-        follow(agent, None, (1920, 1080), lessons)
+        table(
+            ["Stream", "F1", "Mean, ms", "99th percentile", "SIFT, ms", "Frames to report, worst", "To drop, worst"],
+            [follow(agent, sift, (640, 480), lessons), follow(agent, None, (1920, 1080), lessons)],
+        )
         small_covers_found(agent)
 
 

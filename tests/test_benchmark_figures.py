@@ -12,7 +12,7 @@ def benchmark_module(monkeypatch):
     return importlib.import_module
 
 
-@pytest.mark.parametrize(("name", "f1"), [("tabletop", 0.95), ("covers", 0.99), ("cartons", 0.88)])
+@pytest.mark.parametrize(("name", "f1"), [("tabletop", 0.965), ("covers", 0.995), ("cartons", 0.92)])
 def test_taught_objects_are_found(benchmark_module, name, f1):
     assert benchmark_module("recognition").compare(name, peers=())["foveal"]["f1"] >= f1
 

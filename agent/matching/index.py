@@ -7,7 +7,7 @@ from ...drivers.arrays import Array, kernel
 from .glances import KEY_SIZE
 
 _EXACT_UP_TO = 2000  # keys; beyond this, only the nearest cells of the key space are searched
-_CELLS_SEARCHED = 4
+_CELLS_SEARCHED = 8
 
 
 class KeyIndex:
@@ -15,7 +15,8 @@ class KeyIndex:
         self._keys, self._cells = keys, None
         if len(keys) > _EXACT_UP_TO:
             cells = int(1.8 * np.sqrt(len(keys)))
-            self._cells = faiss.IndexIVFFlat(faiss.IndexFlatIP(KEY_SIZE), KEY_SIZE, cells, faiss.METRIC_INNER_PRODUCT)
+            self._cells = faiss.index_factory(KEY_SIZE, f"IVF{cells},SQ8", faiss.METRIC_INNER_PRODUCT)
+            self._cells.by_residual = False
             self._cells.cp.niter = 4
             self._cells.cp.min_points_per_centroid = 1
             self._cells.cp.max_points_per_centroid = 32

@@ -83,7 +83,9 @@ def recognise(
     return decide(library, pyramid, glances, library.propose(glances, hypotheses), min_log_odds)
 
 
-def decide(library: Library, pyramid: Pyramid, glances: Glances, alive: Hypotheses, min_log_odds: float) -> list[Claim]:
+def decide(
+    library: Library, pyramid: Pyramid, glances: Glances, alive: Hypotheses, min_log_odds: float = ACCEPTED_LOG_ODDS
+) -> list[Claim]:
     quotas = [max(math.ceil(share * len(alive.views)), _MIN_SURVIVORS) for share in _SURVIVING_SHARES]
     for stage, (screen, quota) in enumerate(zip(SCREENS, quotas, strict=True)):
         log_odds = _judge(screen, screen_inputs(library.image_evidence(pyramid, stage, alive), alive), alive)

@@ -10,8 +10,9 @@ from ...drivers.arrays import Array
 from ...drivers.planar import carry, similarity, size_wh
 from ...drivers.retina.pyramid import Pyramid
 from .library import Library
-from .recogniser import ACCEPTED_LOG_ODDS, Claim, are_rivals, compete, overlap, verify
+from .recogniser import ACCEPTED_LOG_ODDS, Claim, are_rivals, compete, verify
 from .views import View
+from .voting import Hypotheses
 
 SURE_AGREEMENT = 0.6  # below it, part of the thing is hidden or different
 
@@ -20,6 +21,7 @@ _MAX_MISSES = 15  # frames in plain sight
 _MAX_TRACKS = 200
 _MAX_CREDIT = 7.0
 _STILL_PX = 0.4
+_STEADY_SHARE = 0.07  # of a thing's radius: within the reach of the finest alignment
 
 
 @dataclass(eq=False, slots=True)
@@ -31,6 +33,7 @@ class Track:
     claim: Claim | None  # in the current frame
     velocity_px: Array = field(default_factory=lambda: np.zeros(2))  # per frame, apart from the head's own turning
     moved_px: float = 0.0  # by its outline, in the last frame
+    steady_agreement: float = 0.0  # in the last frame, if it was where expected; else zero
     misses: int = 0
     credit: float = 0.0  # log odds owed to context, for a thing that its image alone would not confirm
     private_library: Library | None = None  # holds a view that only this track knows
@@ -86,11 +89,19 @@ class Tracker:
                 track.claim, track.misses = None, track.misses + 1
         self.tracks = [track for track in self.tracks if track.misses <= _MAX_MISSES][-_MAX_TRACKS:]
 
+    def untracked(self, library: Library, hypotheses: Hypotheses) -> Hypotheses:
+        """Without those that only say again what a sure track says."""
+        is_new = np.ones(len(hypotheses.views), bool)
+        for _, claim in self.seen:
+            if claim.agreement > SURE_AGREEMENT and claim.view in library.rows:
+                apart = np.linalg.norm(hypotheses.poses[:, :2, 2] - claim.scene_from_unit[:2, 2], axis=1)
+                radius_px = np.hypot(*claim.scene_from_unit[:2, 0])
+                is_new &= (hypotheses.views != library.rows[claim.view]) | (apart > 0.7 * radius_px)
+        return hypotheses[is_new]
+
     def adopt(self, library: Library, pyramid: Pyramid, claim: Claim, object_id: int) -> None:
         """Starts a track for a new claim, or resumes a lost one, unless a better track already explains it."""
         rivals = [(track, other) for track, other in self.seen if are_rivals(claim, other) or are_rivals(other, claim)]
-        if any(other.view is claim.view and min(overlap(claim.hull, other.hull)) > 0.9 for _, other in rivals):
-            return
         # Tracks are judged without context, so their challenger is too.
         (plain,) = verify(library, pyramid, [(claim.view, claim.scene_from_unit)], 2)
         if plain.agreement > SURE_AGREEMENT and all(t.is_private and t.object_id == object_id for t, _ in rivals):
@@ -143,15 +154,15 @@ class Tracker:
         return is_covered
 
     def _verify(self, library: Library, pyramid: Pyramid, doubtful: list[Track]) -> None:
-        for first_stage in (1, 0):  # coarse alignment reaches further, but is only needed after a jump
-            claims = (
-                verify(library, pyramid, [(track.view, self._expected(track)) for track in doubtful], first_stage)
-                if doubtful
-                else []
-            )
-            for track, claim in zip(doubtful, claims, strict=True):
+        for first_stage in (2, 1, 0):  # coarser alignment reaches further, but is only needed after a surprise
+            due = [track for track in doubtful if first_stage < 2 or track.steady_agreement]
+            poses = [(track.view, self._expected(track)) for track in due]
+            for track, claim in zip(due, verify(library, pyramid, poses, first_stage) if due else [], strict=True):
                 log_odds = claim.log_odds + track.credit
-                track.claim = replace(claim, log_odds=log_odds) if log_odds >= ACCEPTED_LOG_ODDS else None
+                is_as_before = first_stage < 2 or claim.agreement > track.steady_agreement - 0.03
+                track.claim = (
+                    replace(claim, log_odds=log_odds) if log_odds >= ACCEPTED_LOG_ODDS and is_as_before else None
+                )
             doubtful = [track for track in doubtful if not track.claim]
 
     def _expected(self, track: Track) -> Array:
@@ -166,10 +177,12 @@ class Tracker:
 
     def _update(self, track: Track, claim: Claim) -> None:
         if track.misses:
-            track.velocity_px, track.moved_px = np.zeros(2), 0.0
+            track.velocity_px, track.moved_px, track.steady_agreement = np.zeros(2), 0.0, 0.0
         else:
             surprises_px = carry(claim.scene_from_unit, _PROBES) - carry(self._expected(track), _PROBES)
             track.moved_px = abs(surprises_px + track.velocity_px).max()
+            is_steady = abs(surprises_px).max() < _STEADY_SHARE * abs(claim.scene_from_unit[0, :2]).sum()
+            track.steady_agreement = claim.agreement if is_steady else 0.0
             track.velocity_px = track.velocity_px + 0.7 * surprises_px[0]
         track.view, track.claim, track.misses = claim.view, claim, 0
         track.stable_from_unit = np.linalg.solve(self._pixel_from_stable, claim.scene_from_unit)
