@@ -7,13 +7,15 @@ if TYPE_CHECKING:
     from foveal.agent.api import Agent
     from foveal.agent.records import KnownObject, Recognition
     from foveal.drivers.errors import FovealError
+    from foveal.sim.sensor import LogPolarSensor
 
-__all__ = ["Agent", "FovealError", "KnownObject", "Recognition"]
+__all__ = ["Agent", "FovealError", "KnownObject", "LogPolarSensor", "Recognition"]
 
 _HOMES = {
     "Agent": "foveal.agent.api",
     "FovealError": "foveal.drivers.errors",
     "KnownObject": "foveal.agent.records",
+    "LogPolarSensor": "foveal.sim.sensor",
     "Recognition": "foveal.agent.records",
 }
 

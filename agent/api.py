@@ -19,6 +19,8 @@ from .matching.views import Pictures
 from .memory.memory import Memory
 from .perception import Perception, stream_pyramid
 from .records import Change, KnownObject, Recognition
+from .sensing.eye import Sensor, explore
+from .sensing.live import LiveEye
 
 
 class Agent:
@@ -39,6 +41,7 @@ class Agent:
         self._learner = LearnerThread(Memory(Path(memory).expanduser(), read_only=read_only), lockstep=lockstep)
         self._learns = learn and not read_only
         self._perception: Perception | None = None
+        self._eye: LiveEye | None = None
         self._gate = SceneGate()
 
     def teach(self, label: str, picture: PictureLike, box: tuple[int, int, int, int] | None = None) -> KnownObject:
@@ -68,6 +71,22 @@ class Agent:
         learn_face = self._learner.offer_face if learn else None
         return self._perception.perceive(pyramid, self._learner.knowledge, viewpoint, learn_face)
 
+    def explore(self, sensor: Sensor, size: tuple[int, int], looks: int = 30) -> list[Recognition]:
+        """As `find`, but of a picture that only a log-polar sensor can see, at gazes that the agent chooses."""
+        return self.find(explore(sensor, size, looks, self._learner.knowledge.library))
+
+    def observe_through(
+        self, sensor: Sensor, size: tuple[int, int], learn: bool | None = None, *, viewpoint: Viewpoint | None = None
+    ) -> list[Recognition]:
+        """As `observe`, but all that it gets of the frame is one look, and it reports only what that covers."""
+        if not (self._eye and self._eye.size_wh == size and self._eye.has_head == (viewpoint is not None)):
+            self._eye = LiveEye(size, viewpoint)
+        look = sensor(self._eye.gaze_px)
+        found = self.observe(
+            self._eye.take(look, viewpoint, self._learner.knowledge.library), learn, viewpoint=viewpoint
+        )
+        return [one for one in found if self._eye.covers(look, one.center)]
+
     def learn(self, picture: PictureLike, *, in_stream: bool = False) -> None:
         """Learns from a picture without recognising it. Waits for the learner rather than drop the picture.
 
@@ -83,7 +102,8 @@ class Agent:
 
     def next_saccade(self) -> Bearing | None:
         """Where a head should turn now, if anywhere."""
-        return self._perception.next_saccade() if self._perception else None
+        attention = self._eye or self._perception
+        return attention.next_saccade() if attention else None
 
     def objects(self) -> list[KnownObject]:
         return [model.summary() for model in self._learner.knowledge.models.values()]

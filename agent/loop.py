@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from ..calibration.pinhole import Pinhole
+from ..drivers.arrays import Array
 from ..drivers.cameras import Camera
 from ..drivers.clock import Clock
 from ..drivers.heads.head import Head
@@ -16,6 +17,7 @@ from ..drivers.sources import Frame
 from .api import Agent
 from .attention.stable_frame import Viewpoint
 from .records import FrameRecord
+from .sensing.eye import Sensor
 
 Publish: TypeAlias = Callable[[str, Any], None]
 """Takes a topic, and a record or a dict."""
@@ -31,6 +33,7 @@ class Rig:
     camera: Camera
     head: Head | None
     field_of_view_deg: float
+    sensor: Callable[[Array], Sensor] | None = None  # takes each frame, in the agent's stead
 
 
 @dataclass(slots=True)
@@ -60,9 +63,11 @@ class Loop:
         size = size_wh(frame.picture)
         viewpoint = self._viewpoint(size, frame.time_s)
         # With the head lost, there is no telling the place from what moves in it.
-        found = self.agent.observe(
-            frame.picture, False if self.rig.head and not viewpoint else None, viewpoint=viewpoint
-        )
+        learn = False if self.rig.head and not viewpoint else None
+        if self.rig.sensor:
+            found = self.agent.observe_through(self.rig.sensor(frame.picture), size, learn, viewpoint=viewpoint)
+        else:
+            found = self.agent.observe(frame.picture, learn, viewpoint=viewpoint)
         if self.rig.head and viewpoint:
             self._steer(self.rig.head, viewpoint)
         self.publish_changes()

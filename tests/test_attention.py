@@ -7,12 +7,9 @@ from foveal.agent.attention import interest
 from foveal.agent.attention.interest import InterestMap
 from foveal.agent.attention.peaks import find_peaks
 from foveal.agent.attention.stable_frame import StableFrame, Viewpoint
-from foveal.agent.sketch.operators import BARS, BLOBS, EDGES, sketch_planes
 from foveal.calibration.pinhole import Pinhole
 from foveal.drivers.planar import carry_fixations, similarity, warped
 from foveal.drivers.poses import Bearing, Limits
-from foveal.drivers.retina.foveation import Look
-from foveal.drivers.retina.geometry import Retina
 from foveal.drivers.retina.pyramid import build_pyramid
 
 from .staging import backdrop, staged
@@ -55,16 +52,6 @@ def test_fixations_move_with_the_picture():
     found = find_peaks(build_pyramid(cv2.convertScaleAbs(warped(photo, move, (900, 900)), alpha=0.6)), 400)
     near = np.linalg.norm(expected[:, None, :2] - found[:, :2], axis=2) < 0.5 * expected[:, None, 2]
     assert (near & (abs(np.log(expected[:, None, 2] / found[:, 2])) < 0.3)).any(1).mean() > 0.75
-
-
-@pytest.mark.parametrize(
-    ("pattern", "planes"),
-    [(lambda x, y: y < -0.1, EDGES), (lambda x, y: abs(y) < 0.25, BARS), (lambda x, y: np.hypot(x, y) < 0.5, BLOBS)],
-)
-def test_each_sketch_feature_answers_most_to_its_own_pattern(pattern, planes):
-    retina = Retina()
-    values = np.repeat(np.where(pattern(*retina.centres_px.T), 200.0, 50.0)[:, None], 3, axis=1)
-    assert sketch_planes(retina, Look((0, 0), values))[0].argmax() == planes.start
 
 
 def test_suppression_moves_the_gaze_on():

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
+from foveal.agent.experiments.early_vision import errors_of
 from foveal.agent.matching.keys import unit_rows
 from foveal.agent.matching.networks import load_network, shipped_network
+from foveal.agent.sketch.examples import read_examples
+from foveal.agent.sketch.operators import FEATURES
+from foveal.agent.sketch.planes import Sketcher
+from foveal.drivers.pictures import save_picture
 
 from .staging import foveal_command
 
@@ -31,3 +36,24 @@ def test_the_evidence_weights_can_be_fitted_again(tmp_path):
             for network in (load_network(tmp_path / f"{name}.npz"), shipped_network(name))
         ]
         assert shapes[0] == shapes[1]
+
+
+def test_the_sketch_is_trained_afresh_and_heeds_real_examples(tmp_path):
+    picture = np.full((60, 120, 3), 200, np.uint8)
+    picture[28:33, 20:100] = 60  # a dark bar, which this user wants left out
+    save_picture(tmp_path / "my bar.png", picture)
+    (tmp_path / "picked.csv").write_bytes(
+        b"\xef\xbb\xbfFeature, picture, x, y, radius\r\nNone, my bar.png, 60, 30, 4\r\n\r\n"
+    )
+    (example,) = read_examples(tmp_path / "picked.csv")
+    assert (
+        foveal_command(
+            "train", "sketch", "--steps", 2500, "--examples", tmp_path / "picked.csv", "--out", tmp_path
+        ).returncode
+        == 0
+    )
+    trained = Sketcher.load(tmp_path / "sketch.npz")
+    assert Sketcher.load().classify(example.window[None])[0].argmax() == FEATURES["-bar"].start
+    assert not trained.classify(example.window[None]).any()
+    errors = errors_of(trained, "edge", np.random.default_rng(5))
+    assert errors.false_acceptance + errors.false_rejection < min(0.1, errors.logical)

@@ -8,7 +8,7 @@ from ...drivers.retina.defoveation import defoveate
 from ...drivers.retina.foveation import foveate
 from ...drivers.retina.geometry import Retina
 from ...drivers.retina.pyramid import Pyramid
-from ..sketch.operators import sketch_interest
+from ..sketch.planes import sketch_interest
 from .stable_frame import CELLS_ACROSS_VIEW, StableFrame
 
 _RETINA = Retina()
@@ -16,7 +16,7 @@ _SUPPRESSION_CELLS = 5.0  # the spread of the dip round a fixation
 _RECOVERY_FRAMES = 60.0
 _NOVEL_AFTER_FRAMES = 24.0
 _OVERDUE_FRAMES = 12.0  # what has gone unglanced this long, as after a saccade, is glanced at whatever the budget
-_PEAK_HALF_STRENGTH, _SKETCH_HALF_STRENGTH = 5.0, 8.0
+_PEAK_HALF_STRENGTH, _SKETCH_HALF_STRENGTH = 5.0, 0.2
 
 
 class InterestMap:

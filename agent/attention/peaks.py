@@ -44,15 +44,15 @@ def _peaks(values: Array, layout: Array, starts: Array) -> Array:
                 if not is_peak[column]:
                     continue
                 here = plane[row, column]
-                x = (column + _vertex(plane[row, column - 1], here, plane[row, column + 1])) * step
-                y = (row + _vertex(plane[row - 1, column], here, plane[row + 1, column])) * step
+                x = (column + vertex(plane[row, column - 1], here, plane[row, column + 1])) * step
+                y = (row + vertex(plane[row - 1, column], here, plane[row + 1, column])) * step
                 coarser = _response_at(responses, starts[level + 1], layout[level + 1], x, y)
                 finer = coarser
                 if level > _FIRST_LEVEL:
                     finer = _response_at(responses, starts[level - 1], layout[level - 1], x, y)
                 if here <= finer or here <= coarser:
                     continue
-                sigma = layout[0, 3] / 2 * 2 ** ((level + _vertex(finer, here, coarser)) / 2)
+                sigma = layout[0, 3] / 2 * 2 ** ((level + vertex(finer, here, coarser)) / 2)
                 brightness = values[layout[level, 0] + 3 * (row * width + column)]
                 peaks[count, 0], peaks[count, 1], peaks[count, 2] = x, y, sigma
                 peaks[count, 3] = math.sqrt(here * sigma / (brightness + _DARKNESS_FLOOR))
@@ -88,7 +88,7 @@ def _mark_maxima(above: Array, middle: Array, below: Array, is_peak: Array) -> N
 
 
 @inlined
-def _vertex(before: float, peak: float, after: float) -> float:
+def vertex(before: float, peak: float, after: float) -> float:
     """Where the bell through three equally spaced values peaks, relative to the middle one."""
     # The response dips below zero round a blob, and a plain parabola would pull towards the nearest sample.
     before, after = math.log(max(before / peak, 0) * 0.7 + 0.3), math.log(max(after / peak, 0) * 0.7 + 0.3)

@@ -11,6 +11,7 @@ from ...drivers.errors import FovealError
 from .live import demo, run, watch
 from .objects import objects
 from .pictures import find, learn, teach
+from .reproduce import reproduce
 from .train import train
 
 
@@ -28,7 +29,7 @@ class _Commands(click.Group):
             ) from None
 
 
-@click.group(cls=_Commands, commands=[demo, run, watch, teach, learn, find, objects, train])
+@click.group(cls=_Commands, commands=[demo, run, watch, teach, learn, find, objects, train, reproduce])
 @click.version_option(package_name="foveal")
 def commands() -> None:
     """Foveal: an active-vision agent that learns and recognises objects. Start with `foveal demo`."""

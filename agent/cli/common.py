@@ -17,6 +17,12 @@ PATH = click.Path(path_type=Path, readable=False)  # a missing file is a failure
 memory_option = click.option(
     "--memory", type=PATH, metavar="FILE", help="The memory file. Default: one in your data folder."
 )
+sensor_option = click.option(
+    "--sensor",
+    type=click.Choice(["software", "logpolar"]),
+    default="software",
+    help="With logpolar the agent gets only a retina's values, and must move its gaze to see.",
+)
 
 
 def default_memory() -> Path:

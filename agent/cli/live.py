@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import click
 
-from .common import PATH, Skipped, memory_option, note
+from .common import PATH, Skipped, memory_option, note, sensor_option
 
 DEFAULT_EVENTS = "tcp://127.0.0.1:5556"
 TOPICS = ("recognitions", "learned", "status")
@@ -40,6 +40,7 @@ def _seconds(default: float | None) -> Callable[[_Command], _Command]:
 def _live_options(command: _Command) -> _Command:
     for option in (
         memory_option,
+        sensor_option,
         click.option(
             "--publish",
             default=DEFAULT_EVENTS,

@@ -10,7 +10,7 @@ import click
 
 from ...drivers.errors import FovealError
 from ..records import FrameRecord, to_json
-from .common import PATH, Skipped, explain_compiling, memory_option, note, open_agent
+from .common import PATH, Skipped, explain_compiling, memory_option, note, open_agent, sensor_option
 from .wording import describe_object, describe_recognition
 
 if TYPE_CHECKING:
@@ -98,18 +98,30 @@ def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
 @_sources
 @click.option("--json", "as_json", is_flag=True, help="Print one frame record per line.")
 @click.option("--draw", type=PATH, metavar="DIR", help="Save each picture there, with its objects outlined.")
+@sensor_option
+@click.option(
+    "--looks", type=click.IntRange(1), metavar="N", help="How many the sensor takes of each picture. Default: 30."
+)
 @memory_option
-def find(sources: tuple[Path, ...], as_json: bool, draw: Path | None, memory: Path | None) -> None:
+def find(
+    sources: tuple[Path, ...], as_json: bool, draw: Path | None, sensor: str, looks: int | None, memory: Path | None
+) -> None:
     """Recognise known objects in pictures, folders or videos. Never changes the memory."""
     from ...drivers.planar import size_wh
+    from ...sim.sensor import LogPolarSensor
     from .drawing import Drawings
 
+    if looks and sensor != "logpolar":
+        raise click.UsageError("--looks needs --sensor logpolar.")
     explain_compiling()
     skipped = Skipped()
     drawings = Drawings(draw, sources) if draw else None
     with open_agent(memory, read_only=True) as agent:
         for number, frame in enumerate(_frames(sources, skipped)):
-            found = agent.find(frame.picture)
+            if sensor == "logpolar":
+                found = agent.explore(LogPolarSensor(frame.picture), size_wh(frame.picture), looks or 30)
+            else:
+                found = agent.find(frame.picture)
             record = FrameRecord(
                 source=frame.source,
                 frame=number,

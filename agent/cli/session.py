@@ -18,6 +18,7 @@ from ...drivers.heads.head import Head
 from ...drivers.poses import Limits
 from ...sim import rig as simulated
 from ...sim.camera import LENS
+from ...sim.sensor import LogPolarSensor
 from ...sim.world import build_world
 from ..api import Agent
 from ..loop import Loop, Publish, Rig
@@ -34,6 +35,7 @@ _LOGGED_STATUS_PERIOD = 10  # status events between lines, where there is no ter
 class Settings:
     camera: str
     head: str
+    sensor: str
     memory: Path | None
     publish: str
     no_learn: bool
@@ -96,10 +98,11 @@ def open_session(settings: Settings, on_bad_file: Callable[[FovealError], None])
             note(f"Publishing on {publisher.endpoint}")
             if head and not simulation and not settings.field_of_view_deg:
                 note(f"Bearings assume a field of view of {field_of_view_deg:.0f} degrees; --fov sets your camera's.")
-            warm_up()
+            sensor = LogPolarSensor if settings.sensor == "logpolar" else None
+            warm_up(with_sensor=bool(sensor))
             yield Session(
                 agent,
-                Rig(clock=clock, camera=camera, head=head, field_of_view_deg=field_of_view_deg),
+                Rig(clock=clock, camera=camera, head=head, field_of_view_deg=field_of_view_deg, sensor=sensor),
                 publisher,
                 simulation,
                 truth_file,

@@ -30,13 +30,11 @@ def _training_options(steps: int) -> Callable[[_Command], _Command]:
     return add
 
 
-def _prepare(out: Path | None) -> Path:
+def _prepare(out: Path | None, installed: Path) -> Path:
     """Fails before the long wait, not after it."""
     if not (find_spec("torch") and find_spec("skimage")):
         raise FovealError('Training needs PyTorch and scikit-image: run pip install ".[train]" in Foveal\'s folder')
-    from ..matching.networks import WEIGHTS_FOLDER
-
-    folder = out or WEIGHTS_FOLDER
+    folder = out or installed
     folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
         raise FovealError(f"{folder}: cannot write here; pick another folder with --out")
@@ -53,7 +51,9 @@ def train() -> None:
 @_training_options(steps=14000)
 def key(things: int, steps: int, seed: int, out: Path | None) -> None:
     """Train the network that turns a glance into a key. Follow it with `foveal train evidence`."""
-    path = _prepare(out) / "key.npz"
+    from ..matching.networks import WEIGHTS_FOLDER
+
+    path = _prepare(out, WEIGHTS_FOLDER) / "key.npz"
     from ..training.key import draw_pairs, fit_key
 
     fit_key(draw_pairs(things=things, seed=seed), steps=steps, seed=seed).save(path)
@@ -71,9 +71,29 @@ def key(things: int, steps: int, seed: int, out: Path | None) -> None:
 @_training_options(steps=3000)
 def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
     """Fit the weights that turn evidence into a score, for the installed key network."""
-    folder = _prepare(out)
+    from ..matching.networks import WEIGHTS_FOLDER
+
+    folder = _prepare(out, WEIGHTS_FOLDER)
     from ..training.judges import train_judges
 
     for name, network in train_judges(rounds=rounds, steps=steps, seed=seed).items():
         network.save(folder / f"{name}.npz")
         click.echo(folder / f"{name}.npz")
+
+
+@train.command()
+@click.option(
+    "--examples", type=PATH, metavar="FILE", help="More, from real pictures: CSV of picture,x,y,radius,feature."
+)
+@_training_options(steps=16000)
+def sketch(examples: Path | None, steps: int, seed: int, out: Path | None) -> None:
+    """Train the primal sketch's seven networks on synthetic features."""
+    from ..sketch.examples import read_examples
+    from ..sketch.planes import WEIGHTS_FILE
+
+    real = read_examples(examples) if examples else []
+    path = _prepare(out, WEIGHTS_FILE.parent) / WEIGHTS_FILE.name
+    from ..training.sketch import train_sketch
+
+    train_sketch(steps=steps, seed=seed, real=real).save(path)
+    click.echo(path)

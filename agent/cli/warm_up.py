@@ -5,13 +5,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ...drivers.planar import paste, similarity
+from ...drivers.planar import paste, similarity, size_wh
 from ...sim.artwork import filled
+from ...sim.sensor import LogPolarSensor
 from ...sim.things import draw_thing
 from ..api import Agent
 
 
-def warm_up() -> None:
+def warm_up(*, with_sensor: bool = False) -> None:
     """Puts a throw-away agent through a thing that moves, so that it both learns and tracks."""
     thing = draw_thing(np.random.default_rng(0), "carton")
     with TemporaryDirectory(prefix="foveal-") as folder, Agent(Path(folder, "warm-up.db")) as agent:
@@ -22,3 +23,5 @@ def warm_up() -> None:
         agent.teach("thing", thing)
         for _ in range(2):
             agent.observe(frame)
+        if with_sensor:
+            agent.observe_through(LogPolarSensor(frame), size_wh(frame))

@@ -30,7 +30,9 @@ class Clique:
     def old_from_new(self) -> Array:
         """The similarity that fits best."""
         new, old = (points[:, 0] + 1j * points[:, 1] for points in (self.vertices.new, self.vertices.old))
-        turn, shift = np.polyfit(new.astype(complex), old, 1)
+        levers = new - new.mean()
+        turn = np.vdot(levers, old) / np.vdot(levers, levers)
+        shift = old.mean() - turn * new.mean()
         return similarity(scale=abs(turn), angle_rad=float(np.angle(turn)), shift=(shift.real, shift.imag))
 
 
@@ -66,6 +68,11 @@ def edge_rank(turn_a: complex, turn_b: complex, before: complex, after: complex)
     )
 
 
+def clique_rank(mean_vertex_rank: float, mean_edge_rank: float) -> float:
+    """Eq. 5.26."""
+    return math.sqrt(mean_vertex_rank * mean_edge_rank)
+
+
 def find_cliques(vertices: Vertices, most: int, min_parts: int) -> list[Clique]:
     """The strongest groups over all earlier scenes, largest first."""
     seeds = []
@@ -74,12 +81,13 @@ def find_cliques(vertices: Vertices, most: int, min_parts: int) -> list[Clique]:
         own = own[np.argsort(-own.ranks)[:_MAX_VERTICES_PER_SCENE]]
         ranks = _rank_edges(own.new, own.old)
         linked = (ranks > 0).astype(np.float32)
-        triangles = ((linked @ linked) * linked).sum(1) / 2
-        while triangles.max() >= math.comb(min_parts - 1, 2):
-            seed = triangles.argmax()
+        # The triangles that each vertex lies in, with its edges to break ties.
+        promise = ((linked @ linked) * linked).sum(1) / 2 + linked.sum(1) / _MAX_VERTICES_PER_SCENE
+        while promise.max() > math.comb(min_parts - 1, 2):
+            seed = promise.argmax()
             group = np.append(np.argsort(-ranks[seed])[: min(np.count_nonzero(ranks[seed]), _MAX_NEIGHBOURS)], seed)
-            seeds.append((triangles[seed], own[group], ranks[np.ix_(group, group)]))
-            triangles[seed] = triangles[ranks[seed] > 0] = 0
+            seeds.append((promise[seed], own[group], ranks[np.ix_(group, group)]))
+            promise[seed] = promise[ranks[seed] > 0] = 0
 
     cliques = []
     for _, group_vertices, group_ranks in sorted(seeds, key=lambda seed: -seed[0])[:most]:
@@ -87,7 +95,9 @@ def find_cliques(vertices: Vertices, most: int, min_parts: int) -> list[Clique]:
         members = members[_fit_one_motion(group_vertices[members])]
         if len(members) >= min_parts:
             mean_edge = group_ranks[np.ix_(members, members)].sum() / (len(members) * (len(members) - 1))
-            cliques.append(Clique(group_vertices[members], math.sqrt(group_vertices.ranks[members].mean() * mean_edge)))
+            cliques.append(
+                Clique(group_vertices[members], clique_rank(group_vertices.ranks[members].mean(), mean_edge))
+            )
     return sorted(cliques, key=lambda clique: -len(clique.vertices) * clique.rank)
 
 

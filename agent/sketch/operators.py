@@ -1,45 +1,33 @@
-"""Edges, bars, blobs and ends in a look, from the symmetry operators of thesis 4.3.2 on 19-field windows."""
+"""The 19-field window, and the symmetry operators that give a feature's orientation in it (thesis 4.3.2)."""
 
 from functools import cache
 
 import numpy as np
 
 from ...drivers.arrays import Array
-from ...drivers.retina.foveation import Look, log_intensities
-from ...drivers.retina.geometry import Retina, fovea_offset, window_offsets
+from ...drivers.retina.geometry import fovea_offset, window_offsets
 
-# Columns of the 50 planes (Eq. 5.1). Light features come before dark ones, and orientations rise by 30 degrees.
-EDGES, BARS, BLOBS, ENDS = slice(0, 12), slice(12, 24), slice(24, 26), slice(26, 50)
+WINDOW_RADIUS = 2
+PLACES = np.array([complex(*fovea_offset(*offset)) for offset in window_offsets(WINDOW_RADIUS)])  # y up
 
-_WINDOW_RADIUS = 2
-_INTENSITY_FROM_BGR = np.array([0.2, 0.45, 0.35], np.float32)  # the paper's, section 3
-
-
-def sketch_planes(retina: Retina, look: Look) -> Array:
-    """(fields, 50) rectified responses to log intensity. Zero at the seam, at the rim and outside the picture."""
-    windows = _windows(retina)
-    planes = np.zeros((retina.field_count, ENDS.stop), np.float32)
-    planes[windows[:, 0]] = np.fmax(log_intensities(look.values @ _INTENSITY_FROM_BGR)[windows] @ _operators(), 0)
-    return planes
-
-
-def sketch_interest(retina: Retina, look: Look) -> Array:
-    """(fields,) As in the paper, blobs and ends draw the eye; what a plain edge explains does not."""
-    planes = np.ascontiguousarray(sketch_planes(retina, look).T)
-    interest: Array = np.maximum(planes[BLOBS.start :].max(0) - 0.6 * planes[EDGES].max(0), 0)
-    return interest
+# Each class of feature and its columns among the 50 planes (Eq. 5.1). Orientations rise by 30 degrees.
+FEATURES = {
+    "edge": slice(0, 12),
+    "+bar": slice(12, 18),
+    "-bar": slice(18, 24),
+    "+blob": slice(24, 25),
+    "-blob": slice(25, 26),
+    "+end": slice(26, 38),
+    "-end": slice(38, 50),
+}
+PLANES = 50
+STEP_DEG = 30
 
 
 @cache
-def _windows(retina: Retina) -> Array:
-    return retina.windows(_WINDOW_RADIUS)
-
-
-@cache
-def _operators() -> Array:
+def symmetry_operators() -> Array:
     """(19, 50). Figure 4.3: the marked fields share a weight of 1, the others one of -1."""
-    places = np.array([complex(*fovea_offset(*offset)) for offset in window_offsets(_WINDOW_RADIUS)])
-    turned = places[:, None] * np.exp(-1j * np.radians(30 * np.arange(12)))
+    turned = PLACES[:, None] * np.exp(-1j * np.radians(STEP_DEG * np.arange(12)))
     along, left, slack = turned.real, turned.imag, 1e-6
     on_axis = abs(left) <= 0.5 + slack
 
@@ -48,5 +36,28 @@ def _operators() -> Array:
         return weights
 
     edges, bars = balanced(left > slack), balanced(on_axis[:, :6])
-    blobs, ends = balanced(abs(places[:, None]) < 1.5), balanced(on_axis & (along >= -slack))
+    blobs, ends = balanced(abs(PLACES[:, None]) < 1.5), balanced(on_axis & (along >= -slack))
     return np.hstack([edges, bars, -bars, blobs, -blobs, ends, -ends]).astype(np.float32)
+
+
+@cache
+def unturning(steps: int) -> Array:
+    """(19, 19): a window times this is turned back by so many steps. The inner ring's six fields are interpolated."""
+    ring = np.repeat([0, 1, 2], [1, 6, 12])
+    apart_steps = np.angle(PLACES[:, None] * np.conj(PLACES), deg=True) / STEP_DEG - steps
+    apart_steps = abs((apart_steps + 6) % 12 - 6) * (ring > 0)
+    weights = np.maximum(1 - apart_steps / np.where(ring == 1, 2, 1), 0) * (ring[:, None] == ring)
+    return np.asarray(weights.round(6), np.float32)
+
+
+def orientation_steps(windows: Array, feature: str) -> Array:
+    """Of (n, 19) windows, by Eq. 4.1. The response keeps its sign, or an edge would tie with the opposite one."""
+    steps: Array = (windows @ symmetry_operators()[:, FEATURES[feature]]).argmax(1)
+    return steps
+
+
+def upright(windows: Array, feature: str) -> Array:
+    """Each window turned so that the feature, if it is there, lies at 0 degrees."""
+    turns = np.array([unturning(steps) for steps in range(12)])
+    turned: Array = np.einsum("ni,nij->nj", windows, turns[orientation_steps(windows, feature)])
+    return turned

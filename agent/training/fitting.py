@@ -9,8 +9,10 @@ from tqdm import trange
 from ...drivers.arrays import Array
 
 
-def optimise(model: nn.Module, batch_loss: Callable[[], Tensor], *, steps: int, rate: float) -> None:
-    optimiser = torch.optim.AdamW(model.parameters(), rate, weight_decay=0.03)
+def optimise(
+    model: nn.Module, batch_loss: Callable[[], Tensor], *, steps: int, rate: float, decay: float = 0.03
+) -> None:
+    optimiser = torch.optim.AdamW(model.parameters(), rate, weight_decay=decay)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
     with trange(steps, desc="Fitting", unit="step", disable=None) as progress:
         for _ in progress:

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from ..arrays import Array, kernel
-from .geometry import Retina
+from .geometry import Fields
 
 Kind: TypeAlias = Literal["average", "hexagon", "bell"]
 
@@ -15,7 +15,7 @@ _MIN_RADIUS_PX = 0.71  # so that every field reaches a pixel centre
 
 
 def defoveate(
-    retina: Retina,
+    retina: Fields,
     values: Array,
     gaze_px: tuple[float, float],
     size_wh: tuple[int, int],

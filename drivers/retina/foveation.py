@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array, kernel
 from ..planar import size_wh
-from .geometry import Retina
+from .geometry import Fields
 from .pyramid import OPPONENT_FROM_BGR, Pyramid, tap
 
 Profile: TypeAlias = Literal["gaussian", "uniform"]
@@ -40,7 +40,7 @@ def log_intensities(intensities: Array) -> Array:
     return logs
 
 
-def foveate(retina: Retina, pyramid: Pyramid, gaze_px: tuple[float, float], profile: Profile = "gaussian") -> Look:
+def foveate(retina: Fields, pyramid: Pyramid, gaze_px: tuple[float, float], profile: Profile = "gaussian") -> Look:
     """Each field is one tap, or a few, at the level whose blur suits it."""
     taps, routes = _plan(retina, profile, pyramid.base_step_px, len(pyramid.layout))
     picture = pyramid.picture
@@ -51,10 +51,10 @@ def foveate(retina: Retina, pyramid: Pyramid, gaze_px: tuple[float, float], prof
 
 
 def foveate_exactly(
-    retina: Retina, picture: Array, gaze_px: tuple[float, float], profile: Profile = "gaussian"
+    retina: Fields, picture: Array, gaze_px: tuple[float, float], profile: Profile = "gaussian"
 ) -> Look:
     """Eq. 3.47 with normalised weights, summed between pixels too, as the smallest fields hold no pixel centre."""
-    values, picture = np.empty((retina.field_count, 3), np.float32), picture.astype(np.float32)
+    values, picture = np.empty((len(retina.radii_px), 3), np.float32), picture.astype(np.float32)
     for radius in np.unique(retina.radii_px):
         steps = np.linspace(-radius, radius, 2 * max(8, math.ceil(2 * radius)) + 1)
         offsets = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
@@ -68,14 +68,14 @@ def foveate_exactly(
     return _marked(retina, picture, gaze_px, values)
 
 
-def _marked(retina: Retina, picture: Array, gaze_px: tuple[float, float], values: Array) -> Look:
+def _marked(retina: Fields, picture: Array, gaze_px: tuple[float, float], values: Array) -> Look:
     for axis, side in enumerate(size_wh(picture)):
         values[abs(retina.centres_px[:, axis] + (gaze_px[axis] - (side - 1) / 2)) + retina.radii_px > side / 2] = np.nan
     return Look(gaze_px, values)
 
 
 @lru_cache(maxsize=16)
-def _plan(retina: Retina, profile: Profile, base_step_px: int, levels: int) -> tuple[Array, Array]:
+def _plan(retina: Fields, profile: Profile, base_step_px: int, levels: int) -> tuple[Array, Array]:
     """(taps, 3) x, y and weight, and (taps, 2) field and level."""
     steps = base_step_px * 2 ** np.maximum(np.arange(levels) // 2 - 1, 0)
     variances = np.append((base_step_px / 2) ** 2 * 2.0 ** np.arange(levels) + _TAP_VARIANCE * steps**2, _TAP_VARIANCE)

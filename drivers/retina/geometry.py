@@ -4,8 +4,10 @@ A field is named by (ring, sector) and stored at `Retina.index(ring, sector)`. S
 """
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -44,6 +46,40 @@ def fovea_offset(ring: int, sector: int) -> tuple[float, float]:
 def window_offsets(radius: int) -> list[tuple[int, int]]:
     """The local (ring, sector) of every field in a window, centre first."""
     return [(ring, sector) for ring in range(radius + 1) for sector in range(max(6 * ring, 1))]
+
+
+class Fields(Hashable, Protocol):
+    """Any layout of round receptive fields."""
+
+    @property
+    def centres_px(self) -> Array: ...
+
+    @property
+    def radii_px(self) -> Array: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolarRetina:
+    """The paper's retina (its section 2): bands of sectors, with no stagger and no fovea. Its fields are uniform."""
+
+    bands: int = 20
+    sectors: int = 48
+    growth: float = 1.2
+    outer_radius_px: float = 64.0
+    overlap: float = 0.33
+
+    @cached_property
+    def centres_px(self) -> Array:
+        """(bands * sectors, 2), band by band from the innermost."""
+        radii_px = self.outer_radius_px * self.growth ** np.arange(1 - self.bands, 1)
+        centres = np.outer(radii_px, np.exp(-2j * np.pi * np.arange(self.sectors) / self.sectors)).ravel()
+        return np.column_stack([centres.real, centres.imag])
+
+    @cached_property
+    def radii_px(self) -> Array:
+        spacing = math.sqrt(math.log(self.growth) * 2 * math.pi / self.sectors)
+        radii: Array = np.hypot(*self.centres_px.T) * spacing / 2 / (1 - self.overlap)
+        return radii
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,1 @@
+"""Seeing through a log-polar sensor, which gives receptive-field values and never a frame."""
