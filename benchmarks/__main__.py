@@ -4,7 +4,20 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ("recognition", "streams", "scaling", "poses", "ablation", "learning", "demo")
+NAMES = (
+    "recognition",
+    "streams",
+    "scaling",
+    "poses",
+    "ablation",
+    "learning",
+    "rooms",
+    "teabox",
+    "endurance",
+    "demo",
+    "retina",
+    "looks",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark is called {unknown.pop()}; choose from {', '.join(NAMES)}.")

@@ -1,6 +1,7 @@
 """The thesis's pieces on a real photo: foveation beside `cv2.warpPolar`, the sketch, and a full comparison."""
 
 import timeit
+from itertools import pairwise
 
 from common import data, pictures, table
 
@@ -15,7 +16,9 @@ from foveal.drivers.retina.geometry import Retina
 from foveal.drivers.retina.pyramid import build_pyramid
 
 RETINA, GAZE = Retina(), (320.0, 240.0)
-OVERSAMPLING = 6  # the outer fields lie 12 pixels apart, so this is what stops warpPolar from aliasing badly
+OVERSAMPLING = (
+    8  # what brings it within 2 grey levels RMS of its limit, the bar that our fast path is held to; 6 does not
+)
 
 
 def warp_polar(picture):
@@ -45,7 +48,7 @@ def milliseconds_on(picture, other):
 
 def main():
     photos = list(pictures(data("tabletop") / "scenes").values())[:21]
-    runs = [milliseconds_on(*pair) for pair in zip(photos, photos[1:], strict=False)]
+    runs = [milliseconds_on(*pair) for pair in pairwise(photos)]
     table(
         ["Median over 20 scenes", "ms"], [(name, f"{np.median([run[name] for run in runs]):.3f}") for name in runs[0]]
     )

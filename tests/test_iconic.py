@@ -118,4 +118,4 @@ def test_a_predicted_part_draws_the_next_saccade(pair):
         for first in (can, replace(can, associates=()))
     )
     assert linked[1].model == "mug" and abs(linked[0] - (380 + 200j)) < 3
-    assert abs(unlinked[0] - (380 + 200j)) > 30
+    assert unlinked[1] is None

@@ -9,8 +9,10 @@ from functools import cache
 import numpy as np
 
 from ...drivers.arrays import Array, kernel
+from ...drivers.errors import FovealError
 from ..matching.evidence import correlation
 
+_WIDTH = 32  # frequencies, padded to whole vector registers; so there can be up to 62 sectors
 _UNIT = 255.0  # every plane is scaled to this peak, so that the correlation's floor for noise suits them all
 
 
@@ -24,11 +26,13 @@ class Stack:
     @staticmethod
     def of(planes: Array) -> "Stack":
         """From (planes, rings, sectors) values, NaN outside the picture. Sectors run anticlockwise on screen."""
+        if planes.shape[2] // 2 >= _WIDTH:
+            raise FovealError(f"A stack can have at most {2 * _WIDTH - 2} sectors, not {planes.shape[2]}")
         is_inside = np.logical_and.accumulate(~np.isnan(planes).any(2), axis=1)
         planes = np.where(is_inside[..., None], planes, 0)
         planes = planes * (_UNIT / np.maximum(abs(planes).max((1, 2), keepdims=True), 1e-6))
         spectra, sectors = np.fft.rfft(planes), planes.shape[2]
-        spectra = np.pad(spectra, ((0, 0), (0, 0), (0, _frequencies(sectors) - spectra.shape[2])))
+        spectra = np.pad(spectra, ((0, 0), (0, 0), (0, _WIDTH - spectra.shape[2])))
         sums = np.stack([planes.sum(2), (planes.astype(float) ** 2).sum(2)], axis=2)
         totals = np.pad(sums.cumsum(1), ((0, 0), (1, 0), (0, 0)))
         return Stack(
@@ -47,15 +51,10 @@ def correlate(one: Stack, other: Stack, ring_shifts: Array) -> tuple[Array, Arra
     return planes, (spectra @ _inverse_transform(one.sectors)).reshape(len(planes), len(ring_shifts), one.sectors)
 
 
-def _frequencies(sectors: int) -> int:
-    """Padded to whole vector registers."""
-    return -(-(sectors // 2 + 1) // 8) * 8
-
-
 @cache
 def _inverse_transform(sectors: int) -> Array:
     """As a matrix, which at this size is far quicker than an FFT."""
-    basis = np.eye(_frequencies(sectors))
+    basis = np.eye(_WIDTH)
     return np.fft.irfft(np.vstack([basis, 1j * basis]), sectors).astype(np.float32)
 
 
@@ -70,22 +69,22 @@ def _cross_spectra(
     shifts: Array,
     sectors: int,
 ) -> tuple[Array, Array]:
-    planes, width = np.flatnonzero(totals[:, -1, 1] * other_totals[:, -1, 1]), one.shape[3]
-    spectra = np.zeros((len(planes) * len(shifts), 2, width), np.float32)
+    planes = np.flatnonzero(totals[:, -1, 1] * other_totals[:, -1, 1])
+    spectra = np.zeros((len(planes) * len(shifts), 2, _WIDTH), np.float32)
     for row in range(len(spectra)):
         plane, shift = planes[row // len(shifts)], shifts[row % len(shifts)]
         start, end = max(0, -shift), min(rings[plane], other_rings[plane] - shift)
         if end <= start:
             continue
+        # Most rings of a feature plane are empty. Unsigned indices let the inner loop vectorise.
+        at, p = np.uint64(row), np.uint64(plane)
         for ring in range(start, end):
-            # Most rings of a feature plane are empty.
-            if totals[plane, ring + 1, 1] > totals[plane, ring, 1] and (
-                other_totals[plane, ring + shift + 1, 1] > other_totals[plane, ring + shift, 1]
-            ):
-                a, b = one[plane, ring], other[plane, ring + shift]
-                for k in range(width):
-                    spectra[row, 0, k] += a[0, k] * b[0, k] + a[1, k] * b[1, k]
-                    spectra[row, 1, k] += a[0, k] * b[1, k] - a[1, k] * b[0, k]
+            a, b, step = np.uint64(ring), np.uint64(ring + shift), np.uint64(1)
+            if (totals[p, a + step, 1] - totals[p, a, 1]) * (other_totals[p, b + step, 1] - other_totals[p, b, 1]) > 0:
+                for k in range(np.uint64(_WIDTH)):
+                    a_re, a_im, b_re, b_im = one[p, a, 0, k], one[p, a, 1, k], other[p, b, 0, k], other[p, b, 1, k]
+                    spectra[at, 0, k] += a_re * b_re + a_im * b_im
+                    spectra[at, 1, k] += a_re * b_im - a_im * b_re
         count = (end - start) * sectors
         mean = (totals[plane, end, 0] - totals[plane, start, 0]) / count
         other_mean = (other_totals[plane, end + shift, 0] - other_totals[plane, start + shift, 0]) / count
@@ -96,6 +95,6 @@ def _cross_spectra(
         spectra[row, 0, 0] -= sectors * count * mean * other_mean
         gain = np.float32(correlation(1 / count, energy, other_energy))
         for part in range(2):
-            for k in range(width):
+            for k in range(_WIDTH):
                 spectra[row, part, k] *= gain
-    return planes, spectra.reshape(len(spectra), 2 * width)
+    return planes, spectra.reshape(len(spectra), 2 * _WIDTH)

@@ -45,9 +45,9 @@ def foveate(retina: Fields, pyramid: Pyramid, gaze_px: tuple[float, float], prof
     taps, routes = _plan(retina, profile, pyramid.base_step_px, len(pyramid.layout))
     picture = pyramid.picture
     sums = _sum_taps(
-        picture.reshape(-1), *size_wh(picture), pyramid.values, pyramid.layout, taps, routes, *map(float, gaze_px)
+        picture.reshape(-1), *size_wh(picture), pyramid.values, pyramid.layout, taps, routes, *map(np.float32, gaze_px)
     )
-    return _marked(retina, picture, gaze_px, sums[0] + sums[1] @ _BGR_FROM_OPPONENT.T)
+    return _marked(retina, picture, gaze_px, sums)
 
 
 def foveate_exactly(
@@ -69,27 +69,26 @@ def foveate_exactly(
 
 
 def _marked(retina: Fields, picture: Array, gaze_px: tuple[float, float], values: Array) -> Look:
-    for axis, side in enumerate(size_wh(picture)):
-        values[abs(retina.centres_px[:, axis] + (gaze_px[axis] - (side - 1) / 2)) + retina.radii_px > side / 2] = np.nan
+    _mark_outside(retina.centres_px, retina.radii_px, *size_wh(picture), *map(float, gaze_px), values)
     return Look(gaze_px, values)
 
 
 @lru_cache(maxsize=16)
 def _plan(retina: Fields, profile: Profile, base_step_px: int, levels: int) -> tuple[Array, Array]:
-    """(taps, 3) x, y and weight, and (taps, 2) field and level."""
+    """(taps, 3) x, y and weight, and (fields, 2) level and number of taps."""
     steps = base_step_px * 2 ** np.maximum(np.arange(levels) // 2 - 1, 0)
     variances = np.append((base_step_px / 2) ** 2 * 2.0 ** np.arange(levels) + _TAP_VARIANCE * steps**2, _TAP_VARIANCE)
     taps, routes = [], []
-    for field, (centre, radius) in enumerate(zip(retina.centres_px, retina.radii_px, strict=True)):
+    for centre, radius in zip(retina.centres_px, retina.radii_px, strict=True):
         wanted = _VARIANCE_PER_RADIUS_SQUARED[profile] * radius**2 + _TAP_VARIANCE
         # A uniform field's edge is sharp, so it takes a finer level and more taps.
-        level = int(np.searchsorted(variances[:-1], wanted * (1.15 if profile == "gaussian" else 0.25))) - 1
+        level = int(np.searchsorted(variances[:-1], wanted * (1.3 if profile == "gaussian" else 0.25))) - 1
         missing, step_px = wanted - variances[level], 1 if level == _PICTURE else steps[level]
         offsets, weights = (
-            _quadrature(profile, missing, step_px) if missing > 0.15 * wanted else (np.zeros(1), np.ones(1))
+            _quadrature(profile, missing, step_px) if missing > 0.2 * wanted else (np.zeros(1), np.ones(1))
         )
         taps.append(np.column_stack([centre[0] + offsets.real, centre[1] + offsets.imag, weights]))
-        routes += [(field, level)] * len(weights)
+        routes.append((level, len(weights)))
     return np.concatenate(taps).astype(np.float32), np.array(routes)
 
 
@@ -97,7 +96,7 @@ def _quadrature(profile: Profile, variance: float, step_px: int) -> tuple[Array,
     """Complex offsets and weights of that shape and variance: Gauss's rules in the squared radius."""
     if profile == "uniform":
         sectors, squared_radii, weights = 12, [2 - 2 / math.sqrt(3), 2 + 2 / math.sqrt(3)], [0.5, 0.5]
-    elif variance < 0.2 * step_px**2:
+    elif variance < 0.45 * step_px**2:
         sectors, squared_radii, weights = 4, [2.0], [1.0]
     else:  # or the taps would lie too far apart for fine texture
         root = math.sqrt(2)
@@ -105,6 +104,14 @@ def _quadrature(profile: Profile, variance: float, step_px: int) -> tuple[Array,
     rings, turns = np.indices((len(weights), sectors))
     offsets = np.sqrt(variance * np.array(squared_radii))[rings] * np.exp(2j * np.pi * (turns + rings / 2) / sectors)
     return offsets.ravel(), np.repeat(weights, sectors) / sectors
+
+
+@kernel
+def _mark_outside(centres: Array, radii: Array, width: int, height: int, x: float, y: float, values: Array) -> None:
+    for field in range(len(values)):
+        across, down = centres[field, 0] + x - (width - 1) / 2, centres[field, 1] + y - (height - 1) / 2
+        if abs(across) + radii[field] > width / 2 or abs(down) + radii[field] > height / 2:
+            values[field] = np.nan
 
 
 @kernel
@@ -116,18 +123,25 @@ def _sum_taps(
     layout: Array,
     taps: Array,
     routes: Array,
-    x: float,
-    y: float,
+    x: np.float32,
+    y: np.float32,
 ) -> Array:
-    """(2, fields, 3): the sums over the picture, in BGR, and over the pyramid, in opponent colour."""
-    sums = np.zeros((2, routes[-1, 0] + 1, 3), np.float32)
-    for n in range(len(taps)):
-        field, level = routes[n, 0], routes[n, 1]
+    """(fields, 3) BGR."""
+    sums, n = np.empty((len(routes), 3), np.float32), np.uint64(0)
+    for field in range(len(routes)):
+        level, first, second, third = routes[field, 0], np.float32(0), np.float32(0), np.float32(0)
+        where = (layout[level, 0], layout[level, 1], layout[level, 2], np.float32(1) / np.float32(layout[level, 3]))
+        for _ in range(routes[field, 1]):
+            if level == _PICTURE:
+                colour = tap(picture, (0, width, height, np.float32(1)), x + taps[n, 0], y + taps[n, 1])
+            else:
+                colour = tap(values, where, x + taps[n, 0], y + taps[n, 1])
+            weight, n = taps[n, 2], n + np.uint64(1)
+            first, second, third = first + weight * colour[0], second + weight * colour[1], third + weight * colour[2]
         if level == _PICTURE:
-            colour = tap(picture, (0, width, height, np.float32(1)), x + taps[n, 0], y + taps[n, 1])
+            sums[field, 0], sums[field, 1], sums[field, 2] = first, second, third
         else:
-            where = (layout[level, 0], layout[level, 1], layout[level, 2], np.float32(1 / layout[level, 3]))
-            colour = tap(values, where, x + taps[n, 0], y + taps[n, 1])
-        for channel in range(3):
-            sums[int(level != _PICTURE), field, channel] += taps[n, 2] * colour[channel]
+            for channel in range(3):
+                mix = _BGR_FROM_OPPONENT[channel]
+                sums[field, channel] = mix[0] * first + mix[1] * second + mix[2] * third
     return sums

@@ -1,0 +1,88 @@
+"""A long run in a real panorama: whether learning stays flat in time, memory and file size, and what it costs perception.
+
+An argument gives the number of frames.
+"""
+
+import sys
+import threading
+import time
+from itertools import islice
+from pathlib import Path
+from unittest.mock import patch
+
+from common import scratch, table
+
+# isort: split
+import numpy as np
+from rooms import room_options
+
+from foveal.agent.api import Agent
+from foveal.agent.cli.session import Settings, open_session
+from foveal.agent.learning.learner import Learner
+from foveal.agent.loop import Loop
+
+
+def session_in(folder, *, fast, no_learn=False):
+    (folder / "cutouts").mkdir()
+    _, panorama, _, cutouts, *_, publish = room_options(0, folder / "cutouts")
+    settings = Settings(
+        camera="sim", head="sim", sensor="software", memory=folder / "memory.db", publish=publish,
+        no_learn=no_learn, fast=fast, seed=0, panorama=panorama, cutouts=cutouts,
+    )  # fmt: skip
+    return open_session(settings, print)
+
+
+def recording(owner, method, note):
+    """Patches a method so that `note` hears of its object and of the milliseconds that each call took."""
+    original = getattr(owner, method)
+
+    def timed(self, *arguments, **options):
+        start = time.perf_counter()
+        result = original(self, *arguments, **options)
+        note(self, 1000 * (time.perf_counter() - start))
+        return result
+
+    return patch.object(owner, method, timed)
+
+
+def resident_mb():
+    return int(Path("/proc/self/statm").read_text().split()[1]) // 256
+
+
+def long_run(frames):
+    scene_ms = {}
+    with (
+        scratch() as folder,
+        session_in(folder, fast=True) as session,
+        recording(Learner, "learn", lambda learner, ms: scene_ms.setdefault(learner.scenes_learned, ms)),
+    ):
+        loop, marks = Loop(session.agent, session.rig, lambda *_: None), {1800, *range(frames, 0, -frames // 5)}
+        for frame in islice(session.rig.camera.frames(), frames):
+            loop.step(frame)
+            if loop.frames not in marks:
+                continue
+            recent = np.mean(list(scene_ms.values())[-30:])
+            kilobytes = (folder / "memory.db").stat().st_size >> 10
+            yield loop.frames, len(scene_ms), round(recent), len(session.agent.objects()), resident_mb(), kilobytes
+
+
+def frame_ms(*, no_learn):
+    """In real time, with four of the eight things taught, so that there is something to perceive either way."""
+    times = []
+    with scratch() as folder, session_in(folder, fast=False, no_learn=no_learn) as session:
+        for file in sorted((folder / "cutouts").iterdir())[:4]:
+            session.agent.teach(file.stem, file)
+        with recording(Agent, "observe", lambda _, ms: times.append(ms)):
+            Loop(session.agent, session.rig, lambda *_: None).run(threading.Event(), 40)
+    return "`--no-learn`" if no_learn else "Learning", *np.percentile(times, (50, 99)).round(1)
+
+
+def main(frames="50000"):
+    sys.setswitchinterval(0.0005)  # as the command line sets it
+    table(["Perception", "Median, ms", "99th percentile"], [frame_ms(no_learn=True), frame_ms(no_learn=False)])
+    if int(frames):
+        table(["Frames", "Scenes", "Last 30, ms each", "Objects", "Resident, MB", "File, kB"], long_run(int(frames)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
