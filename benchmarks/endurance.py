@@ -1,4 +1,4 @@
-"""A long run in a real panorama: whether learning stays flat in time, memory and file size, and what it costs perception.
+"""A long run in a real panorama: whether time, memory and file size stay flat, and what learning costs perception.
 
 An argument gives the number of frames.
 """

@@ -23,7 +23,7 @@ def clip(is_mirrored=False):
 
 
 def follow(frames, boxes, nudge):
-    """The share of labelled frames with a centre inside the true box, and the objects at the end. No nudge, no lesson."""
+    """The share of labelled frames with a centre inside the true box, and the objects at the end."""
     with scratch() as folder, foveal.Agent(folder / "memory.db", lockstep=True) as agent:
         if nudge:
             agent.teach("box", frames[min(boxes)], tuple(np.add(boxes[min(boxes)], nudge).astype(int).tolist()))

@@ -12,7 +12,7 @@ from ..matching.views import View
 from .scenes import Scene
 from .sightings import Sighting, separate_placements
 
-_CLEARLY_BETTER = 0.15  # in agreement
+_CLEARLY_BETTER, _OTHER_THING = 0.15, 0.33  # gaps in agreement
 _SCRAP_RATIO = 1.3  # of areas
 _PROVISIONAL_AGREEMENT = 0.65
 _MAX_GROWTHS = 3
@@ -35,9 +35,13 @@ class Thing:
         return sum(sighting.clarity**2 for sighting in separate_placements(self.sightings))
 
     def explained_in(self, scene: Scene) -> list[Sighting]:
-        """A provisional thing may hold some background, and must not then stop a better one from being found."""
-        least = 0 if self.object_id else _PROVISIONAL_AGREEMENT
-        return [sighting for sighting in self.sightings if sighting.scene is scene and sighting.agreement > least]
+        """A poor sighting may be of a look-alike, or of a provisional thing that holds some background."""
+        own = [sighting for sighting in self.sightings if sighting.scene is scene]
+        if not own:
+            return []
+        usual = np.quantile([sighting.agreement for sighting in self.sightings], 0.75)
+        least = usual - _OTHER_THING if self.object_id else _PROVISIONAL_AGREEMENT
+        return [sighting for sighting in own if sighting.agreement > least]
 
     def has_left_a_spot(self, scene: Scene) -> bool:
         """Whether the scene is the first to show one of its spots empty, which is what proves that it moved."""
@@ -71,7 +75,9 @@ def without_look_alikes(sightings: list[Sighting], others: list[Sighting]) -> li
 
 def coincidences(ones: list[Sighting], others: list[Sighting]) -> list[tuple[Sighting, Sighting]]:
     """The most pairs that lie alike: a small thing in front of a large one lies somewhere else each time."""
-    pairs = pairs_on_one_spot(ones, others)
+    pairs = [
+        pair for pair in pairs_on_one_spot(ones, others) if abs(pair[0].agreement - pair[1].agreement) < _OTHER_THING
+    ]
     if not pairs:
         return []
     # Symmetric things are found in several poses, so only the centres are compared, and only by their distance.

@@ -44,9 +44,8 @@ def foveate(retina: Fields, pyramid: Pyramid, gaze_px: tuple[float, float], prof
     """Each field is one tap, or a few, at the level whose blur suits it."""
     taps, routes = _plan(retina, profile, pyramid.base_step_px, len(pyramid.layout))
     picture = pyramid.picture
-    sums = _sum_taps(
-        picture.reshape(-1), *size_wh(picture), pyramid.values, pyramid.layout, taps, routes, *map(np.float32, gaze_px)
-    )
+    x, y = map(np.float32, gaze_px)
+    sums = _sum_taps(picture.reshape(-1), *size_wh(picture), pyramid.values, pyramid.layout, taps, routes, x, y)
     return _marked(retina, picture, gaze_px, sums)
 
 
@@ -69,7 +68,7 @@ def foveate_exactly(
 
 
 def _marked(retina: Fields, picture: Array, gaze_px: tuple[float, float], values: Array) -> Look:
-    _mark_outside(retina.centres_px, retina.radii_px, *size_wh(picture), *map(float, gaze_px), values)
+    _mark_outside(retina.centres_px, retina.radii_px, *size_wh(picture), float(gaze_px[0]), float(gaze_px[1]), values)
     return Look(gaze_px, values)
 
 
