@@ -18,7 +18,7 @@ from .matching.tracking import Tracker
 from .memory.knowledge import Knowledge
 from .records import Recognition
 
-_GLANCE_SHARE = 1 / 8  # of a picture's peaks in each frame, so a quiet view is covered in eight
+_GLANCE_SHARE = 1 / 10  # of a picture's peaks in each frame, so a quiet view is covered in ten
 _MIN_HYPOTHESES = 10
 _DWELL_FRAMES = 5  # with a head; the fovea alone moves with every frame
 _MAX_BASE_PIXELS = 240_000

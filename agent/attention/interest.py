@@ -15,7 +15,7 @@ _RETINA = Retina()
 _SUPPRESSION_CELLS = 5.0  # the spread of the dip round a fixation
 _RECOVERY_FRAMES = 60.0
 _NOVEL_AFTER_FRAMES = 24.0
-_OVERDUE_FRAMES = 12.0  # what has gone unglanced this long, as after a saccade, is glanced at whatever the budget
+_OVERDUE_FRAMES = 13.0  # what has gone unglanced this long, as after a saccade, is glanced at whatever the budget
 _PEAK_HALF_STRENGTH, _SKETCH_HALF_STRENGTH = 5.0, 0.2
 
 

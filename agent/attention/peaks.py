@@ -10,19 +10,36 @@ import numpy as np
 from ...drivers.arrays import Array, inlined, kernel
 from ...drivers.retina.pyramid import Pyramid
 
+_CROWDING, _CROWD_CELL = 0.4, 24  # the cell is in base pixels
 _FIRST_LEVEL = 2  # sigma of one base pixel
 _MIN_RESPONSE = 0.5  # squared grey levels; sensor noise stays below it
 _DARKNESS_FLOOR = 40.0  # grey levels; strength is relative to brightness, so that shaded things get glances too
 
 
-def find_peaks(pyramid: Pyramid, most: int) -> Array:
-    """(n, 4) x, y, sigma and strength, strongest first."""
+def find_peaks(pyramid: Pyramid, most: int, crowding: float = _CROWDING) -> Array:
+    """(n, 4) x, y, sigma and strength, strongest first.
+
+    When there are too many, each gives way by the power `crowding` of the number of stronger ones near it. A patterned
+    cloth would otherwise take the glances that a plain thing on it needs.
+    """
     starts = (np.append(pyramid.layout[:, 0], len(pyramid.values)) - pyramid.layout[_FIRST_LEVEL, 0]) // 3
     peaks = _peaks(pyramid.values, pyramid.layout, starts)
+    peaks = peaks.take(np.argsort(-peaks[:, 3])[: 3 * most], axis=0)
     if len(peaks) > most:
-        peaks = peaks[np.argpartition(-peaks[:, 3], most)[:most]]
-    strongest: Array = peaks[np.argsort(-peaks[:, 3])]
-    return strongest
+        worth = peaks[:, 3] * _crowds(peaks, _CROWD_CELL * pyramid.base_step_px) ** np.float32(-crowding)
+        peaks = peaks.take(np.sort(np.argpartition(-worth, most)[:most]), axis=0)
+    return peaks
+
+
+@kernel
+def _crowds(peaks: Array, cell_px: int) -> Array:
+    """Each peak's rank, from 1, in its own cell of the picture."""
+    counts = np.zeros((int(peaks[:, 1].max()) // cell_px + 1, int(peaks[:, 0].max()) // cell_px + 1), np.float32)
+    ranks = np.empty(len(peaks), np.float32)
+    for n in range(len(peaks)):
+        row, column = int(peaks[n, 1]) // cell_px, int(peaks[n, 0]) // cell_px
+        ranks[n] = counts[row, column] = counts[row, column] + 1
+    return ranks
 
 
 @kernel

@@ -63,7 +63,9 @@ def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float, 
     for one, other in combinations(witnesses, 2):
         _compare(one, other)
     masks = {witness: _mask_of(witness) for witness in witnesses if witness.scenes}
-    if not masks:
+    # Of many fixed look-alikes, such as window panes, a few will have been hidden by something and then uncovered.
+    judged = [witness.change is not None for witness in witnesses if witness.is_place_known]
+    if not masks or (len(judged) > 3 and np.mean(judged) < 0.55):
         return None
     consensus = np.mean(list(masks.values()), axis=0) > 0.4
     merits = {witness: _merit(witness, mask, consensus) for witness, mask in masks.items()}

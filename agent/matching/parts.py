@@ -54,7 +54,7 @@ def _show(cutout: Array, unit_from_picture: Array, radius_px: float, turn: int) 
     canvas = np.tile(np.array(_BACKDROPS_BGR[turn % len(_BACKDROPS_BGR)], np.uint8), (height, width, 1))
     paste(canvas, cutout, shown_from_unit @ unit_from_cutout)
     pyramid = build_pyramid(canvas, base_step_px=2)
-    peaks = find_peaks(pyramid, 400)
+    peaks = find_peaks(pyramid, 400, crowding=0)
     x, y = carry(np.linalg.inv(shown_from_unit @ unit_from_cutout), peaks[:, :2]).round().astype(int).T
     alpha = np.pad(cutout[..., 3], 1)
     on_object = alpha[np.clip(y + 1, 0, alpha.shape[0] - 1), np.clip(x + 1, 0, alpha.shape[1] - 1)] > 127
