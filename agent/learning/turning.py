@@ -186,7 +186,7 @@ def _cross_gap(turn: _Turn, track: Track, octaves: list[Array], pixel_from_stabl
     # A flat thing turned edge on uncovers the background, which then stays as it is.
     same_spot = cut_patch(octaves, np.linalg.inv(pixel_from_stable @ gap.stable_from_window), _WINDOW_WH)
     has_changed = mean_over(change(gap.at_start, same_spot, ~core, 2), gap.uncovered) > 0.25
-    if likeness <= _MIN_LIKENESS or not has_changed:
+    if likeness <= _MIN_LIKENESS or not (has_changed or track.is_private):  # which has shown that it is solid
         return None
     claim = _fitted_to_edges(claim, octaves)
     if not (source := _cut_face(claim, octaves[0])):
@@ -209,7 +209,7 @@ def _fitted_to_edges(claim: Claim, octaves: list[Array]) -> Claim:
     side = np.searchsorted(ends, along)
     points = hull[side] + sides[side] * (1 - (ends[side] - along) / lengths[side])[:, None]
     normals = sides[side, ::-1] * (1, -1) / lengths[side, None]
-    shifts, stretches = np.linspace(-0.6, 0.6, 13), np.geomspace(0.75, 1.155, 7)
+    shifts, stretches = np.linspace(-0.6, 0.6, 13), np.geomspace(0.7, 1.06, 7)
     fits = np.array(list(product(shifts, shifts, stretches, stretches)))
     tried = carry(window_from_unit, points * fits[:, None, 2:] + fits[:, None, :2])
     x, y = np.moveaxis(tried.round().astype(int).clip(0, _SIDE - 1), 2, 0)
@@ -218,7 +218,7 @@ def _fitted_to_edges(claim: Claim, octaves: list[Array]) -> Claim:
 
 
 def _cut_face(claim: Claim, picture: Array) -> Source | None:
-    mask = filled(claim.hull, size_wh(picture))
+    mask = filled(0.9 * claim.hull + 0.1 * claim.hull.mean(0), size_wh(picture))  # clear of the hand that holds it
     try:
         cutout, cutout_from_scene = trimmed(np.dstack([picture, 255 * mask.astype(np.uint8)]))
     except FovealError:  # too little of it is in the picture
