@@ -5,14 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from foveal.agent.api import Agent
-    from foveal.agent.records import KnownObject, Recognition
+    from foveal.agent.messaging.client import Client
+    from foveal.agent.records import FrameRecord, KnownObject, Recognition
     from foveal.drivers.errors import FovealError
     from foveal.sim.sensor import LogPolarSensor
 
-__all__ = ["Agent", "FovealError", "KnownObject", "LogPolarSensor", "Recognition"]
+__all__ = ["Agent", "Client", "FovealError", "FrameRecord", "KnownObject", "LogPolarSensor", "Recognition"]
 
 _HOMES = {
     "Agent": "foveal.agent.api",
+    "Client": "foveal.agent.messaging.client",
+    "FrameRecord": "foveal.agent.records",
     "FovealError": "foveal.drivers.errors",
     "KnownObject": "foveal.agent.records",
     "LogPolarSensor": "foveal.sim.sensor",

@@ -1,10 +1,13 @@
 """The Python interface: an agent with a memory, and no sockets or devices."""
 
 import os
+from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Self, TypeVar
 
+from ..drivers.arrays import Array
 from ..drivers.errors import FovealError
 from ..drivers.pictures import PictureLike, as_picture, opaque
 from ..drivers.planar import size_wh
@@ -21,6 +24,8 @@ from .perception import Perception, stream_pyramid
 from .records import Change, KnownObject, Recognition
 from .sensing.eye import Sensor, explore
 from .sensing.live import LiveEye
+
+_Result = TypeVar("_Result")
 
 
 class Agent:
@@ -64,7 +69,8 @@ class Agent:
         pyramid = stream_pyramid(opaque(as_picture(frame)))
         learn = self._learns if learn is None else learn
         if learn and self._gate.passes(pyramid, viewpoint):
-            self._learner.offer(pyramid.picture, viewpoint.pixel_from_base if viewpoint else None)
+            scene = viewpoint.lens.rectified(pyramid.picture) if viewpoint else pyramid.picture
+            self._learner.offer(scene, viewpoint.pixel_from_base if viewpoint else None)
         self._learner.next_frame()
         if not (self._perception and self._perception.suits(pyramid, viewpoint)):
             self._perception = Perception(size_wh(pyramid.picture), viewpoint)
@@ -104,6 +110,39 @@ class Agent:
         """Where a head should turn now, if anywhere."""
         attention = self._eye or self._perception
         return attention.next_saccade() if attention else None
+
+    @property
+    def gaze_px(self) -> tuple[float, float]:
+        """Where the fovea is in the frame."""
+        attention = self._eye or self._perception
+        return attention.gaze_px if attention else (0.0, 0.0)
+
+    def interest(self) -> Array | None:
+        """The interest map over the stable frame. Any thread may ask."""
+        return self._perception.interest.values() if self._perception else None
+
+    def in_background(self, job: Callable[[Memory], _Result], *, writes: bool) -> Future[_Result]:
+        """Runs a job on the memory's thread. One that writes is settled by a later `observe`, `catch_up` or `flush`."""
+        return self._learner.in_background(job, writes=writes)
+
+    def catch_up(self) -> None:
+        """Adopts what has been learned meanwhile, as each frame does."""
+        self._learner.next_frame()
+
+    @property
+    def adopted(self) -> int:
+        """How many of the learner's jobs have taken effect. A replay passes it to `adopt_exactly`."""
+        return self._learner.adopted
+
+    def adopt_exactly(self, adopted: int) -> None:
+        self._learner.adopted_on_record = adopted
+
+    def save_copy(self, path: Path) -> None:
+        self._learner.read_memory(lambda memory: memory.save_copy(path))
+
+    @property
+    def object_count(self) -> int:
+        return len(self._learner.knowledge.models)
 
     def objects(self) -> list[KnownObject]:
         return [model.summary() for model in self._learner.knowledge.models.values()]

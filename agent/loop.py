@@ -6,44 +6,54 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from ..calibration.pinhole import Pinhole
+import msgspec
+import numpy as np
+
+from ..calibration.files import Optics
 from ..drivers.arrays import Array
 from ..drivers.cameras import Camera
 from ..drivers.clock import Clock
-from ..drivers.heads.head import Head
+from ..drivers.heads.head import Steerable
 from ..drivers.planar import size_wh
-from ..drivers.poses import Bearing
 from ..drivers.sources import Frame
 from .api import Agent
 from .attention.stable_frame import Viewpoint
-from .records import FrameRecord
-from .sensing.eye import Sensor
+from .commander import Commander
+from .commands import Command, Reply
+from .glimpses import Glimpse, Glimpses
+from .pilot import Pilot, Sight
+from .recording import Moment, Recorder, Replay
+from .records import FrameRecord, Recognition, Task
+from .sensing.eye import RETINA, Sensor
 
 Publish: TypeAlias = Callable[[str, Any], None]
 """Takes a topic, and a record or a dict."""
 
 _STATUS_PERIOD_S = 1.0
-_ARRIVED_DEG = 1.0
-_SACCADE_TIMEOUT_S = 3.0  # for a head that is blocked short of its target
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rig:
     clock: Clock
     camera: Camera
-    head: Head | None
-    field_of_view_deg: float
+    head: Steerable | None
+    optics: Optics = field(default_factory=Optics)
+    lag_s: float = 0.1
     sensor: Callable[[Array], Sensor] | None = None  # takes each frame, in the agent's stead
+    recorder: Recorder | None = None
 
 
-@dataclass(slots=True)
 class Loop:
-    agent: Agent
-    rig: Rig
-    publish: Publish
-    frames: int = 0
-    _saccade: tuple[Bearing, float] | None = None  # its target and its deadline
-    _latencies_s: list[float] = field(default_factory=list)
+    def __init__(self, agent: Agent, rig: Rig, publish: Publish) -> None:
+        self.agent, self.rig, self.publish = agent, rig, publish
+        self.frames, self.glimpses = 0, Glimpses()
+        self.pilot = Pilot(rig.head, agent.next_saccade, rig.lag_s) if rig.head else None
+        self.commander = Commander(agent, rig.head, self.pilot, self.status, self._picture)
+        self._replay = rig.camera if isinstance(rig.camera, Replay) else None
+        self._commands: list[Command] = []  # since the last frame
+        self._latencies_s: list[float] = []
+        self._rates: Reply = {"fps": 0.0, "latency_ms": None}
+        self._told_task: Task | None = None
 
     def run(self, stop: threading.Event, seconds: float | None = None) -> None:
         """Until told to stop, or the time or the source runs out."""
@@ -52,6 +62,10 @@ class Loop:
         for frame in self.rig.camera.frames():
             if frame:
                 self.step(frame)
+            elif not self._replay:
+                self._commands += self.commander.carry_out()
+                self.agent.catch_up()
+                self.publish_changes()
             if clock.now_s() - reported_s >= _STATUS_PERIOD_S:
                 self._report(clock.now_s() - reported_s)
                 reported_s = clock.now_s()
@@ -60,53 +74,71 @@ class Loop:
 
     def step(self, frame: Frame) -> None:
         assert frame.time_s is not None, "cameras stamp their frames"
-        size = size_wh(frame.picture)
-        viewpoint = self._viewpoint(size, frame.time_s)
-        # With the head lost, there is no telling the place from what moves in it.
-        learn = False if self.rig.head and not viewpoint else None
-        if self.rig.sensor:
-            found = self.agent.observe_through(self.rig.sensor(frame.picture), size, learn, viewpoint=viewpoint)
-        else:
-            found = self.agent.observe(frame.picture, learn, viewpoint=viewpoint)
-        if self.rig.head and viewpoint:
-            self._steer(self.rig.head, viewpoint)
-        self.publish_changes()
-        pose = viewpoint.pose if viewpoint else None
-        self.publish(
-            "recognitions",
-            FrameRecord(source=frame.source, frame=self.frames, time=frame.time_s, size=size, head=pose, objects=found),
+        rig, time_s, size = self.rig, frame.time_s, size_wh(frame.picture)
+        picture = rig.recorder.as_saved(frame).picture if rig.recorder else frame.picture
+        self._take_commands()
+        pose, is_still = rig.head.pose_at(time_s) if rig.head else (None, False)
+        viewpoint = Viewpoint(rig.optics.lens_for(size), rig.head.limits, pose, is_still) if rig.head and pose else None
+        found = self._perceive(picture, viewpoint)
+        is_approximate = rig.optics.calibrated is None if viewpoint else None
+        record = FrameRecord(
+            source=frame.source,
+            frame=self.frames,
+            time=time_s,
+            size=size,
+            head=pose,
+            approximate=is_approximate,
+            objects=found,
         )
-        self._latencies_s.append(self.rig.clock.now_s() - frame.time_s)
-        self.frames += 1
+        self.publish_changes()
+        self.publish("recognitions", record)
+        self._latencies_s.append(0.0 if self._replay else rig.clock.now_s() - time_s)
+        if self.pilot and viewpoint:
+            retina_deg = np.full(2, math.degrees(RETINA.diameter_px / viewpoint.lens.focal_px))
+            self.pilot.step(Sight(time_s, viewpoint, retina_deg if rig.sensor else viewpoint.lens.view_deg, found))
+        self.glimpses.add(Glimpse(picture, record, viewpoint, self.agent.gaze_px))
+        if rig.recorder:
+            adopted = self.agent.adopted
+            moment = Moment(
+                source=frame.source, time=time_s, head=pose, is_still=is_still, commands=self._commands, adopted=adopted
+            )
+            rig.recorder.save(self.frames, moment)
+        self._commands, self.frames = [], self.frames + 1
 
     def publish_changes(self) -> None:
         for change in self.agent.take_changes():
             self.publish("learned", change)
+        if self.pilot and self.pilot.task != self._told_task:
+            self._told_task = self.pilot.task
+            self.publish("task", self._told_task)
 
-    def _viewpoint(self, size: tuple[int, int], time_s: float) -> Viewpoint | None:
-        if self.rig.head is None:
-            return None
-        pose, is_still = self.rig.head.history.at(time_s)
-        lens = Pinhole(size, self.rig.field_of_view_deg)
-        return Viewpoint(lens, self.rig.head.limits, pose, is_still) if pose else None
+    def status(self) -> Reply:
+        """Any thread may ask."""
+        rig = self.rig
+        counts = {"time": rig.clock.now_s(), "frames": self.frames, **self._rates, "objects": self.agent.object_count}
+        devices = {"camera": rig.camera.health, "head": rig.head and rig.head.health}
+        extras = {"recorder": rig.recorder and rig.recorder.health, "task": self.pilot and self.pilot.task}
+        return counts | devices | self.agent.health() | extras
 
-    def _steer(self, head: Head, viewpoint: Viewpoint) -> None:
-        """Frames lag the head, so a saccade is over only when a frame shows it to be."""
-        now_s = self.rig.clock.now_s()
-        if self._saccade and (viewpoint.pose.degrees_from(self._saccade[0]) < _ARRIVED_DEG or now_s > self._saccade[1]):
-            self._saccade = None
-        if self._saccade is None and (target := self.agent.next_saccade()):
-            self._saccade = head.move_to(target), now_s + _SACCADE_TIMEOUT_S
+    def _take_commands(self) -> None:
+        if self._replay:
+            self.agent.adopt_exactly(self._replay.moment.adopted)
+            for command in self._replay.moment.commands:
+                self.commander.submit(msgspec.json.encode(command))
+        self._commands += self.commander.carry_out()
+
+    def _perceive(self, picture: Array, viewpoint: Viewpoint | None) -> list[Recognition]:
+        # With the head lost, there is no telling the place from what moves in it.
+        learn = False if self.rig.head and not viewpoint else None
+        if self.rig.sensor:
+            return self.agent.observe_through(self.rig.sensor(picture), size_wh(picture), learn, viewpoint=viewpoint)
+        return self.agent.observe(picture, learn, viewpoint=viewpoint)
+
+    def _picture(self, frame: int | None) -> Array:
+        return self._replay.picture(frame) if self._replay and frame is not None else self.glimpses.picture(frame)
 
     def _report(self, period_s: float) -> None:
         latencies_s, self._latencies_s = self._latencies_s, []
-        status = {
-            "time": self.rig.clock.now_s(),
-            "frames": self.frames,
-            "fps": round(len(latencies_s) / period_s, 1),
-            "latency_ms": round(1000 * sum(latencies_s) / len(latencies_s), 1) if latencies_s else None,
-            "objects": len(self.agent.objects()),
-            "camera": self.rig.camera.health,
-            "head": self.rig.head and self.rig.head.health,
-        }
-        self.publish("status", status | self.agent.health())
+        latency_ms = round(1000 * sum(latencies_s) / len(latencies_s), 1) if latencies_s else None
+        self._rates = {"fps": round(len(latencies_s) / period_s, 1), "latency_ms": latency_ms}
+        self.publish("status", self.status())

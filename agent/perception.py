@@ -33,7 +33,7 @@ class Perception:
         self.interest = InterestMap(StableFrame(size, viewpoint))
         self._tracker, self._turns = Tracker(), Turns()
         self._has_head = viewpoint is not None
-        self._gaze_px = (size[0] - 1) / 2, (size[1] - 1) / 2
+        self.gaze_px = (size[0] - 1) / 2, (size[1] - 1) / 2
         self._frames_dwelt = 0
 
     def suits(self, pyramid: Pyramid, viewpoint: Viewpoint | None) -> bool:
@@ -60,7 +60,7 @@ class Perception:
         else:
             self._frames_dwelt = 0
         if viewpoint is None:
-            self._gaze_px = tuple(self.interest.next_gaze().tolist())
+            self.gaze_px = tuple(self.interest.next_gaze().tolist())
         found = [
             knowledge.describe(
                 claim, track, viewpoint.lens.bearing(claim.centre, viewpoint.pose) if viewpoint else None
@@ -80,7 +80,7 @@ class Perception:
         most = peak_count(pyramid)
         peaks = find_peaks(pyramid, most)
         self.interest.add_frame(
-            pyramid, peaks, self._gaze_px, self._tracker.sweeps(self.interest.stable.pixels, size_wh(pyramid.picture))
+            pyramid, peaks, self.gaze_px, self._tracker.sweeps(self.interest.stable.pixels, size_wh(pyramid.picture))
         )
         chosen = self.interest.allot(peaks, int(_GLANCE_SHARE * most))
         if knowledge.models:

@@ -1,13 +1,10 @@
 """What the agent tells its users: recognitions, frame records and the objects that it knows."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-if TYPE_CHECKING:  # subscribers import this file, and need no numpy
-    from ..drivers.poses import Bearing
+from ..drivers.poses import Bearing
 
 RECORD_VERSION = 1
 
@@ -55,7 +52,18 @@ class FrameRecord:
     time: float | None
     size: tuple[int, int]
     head: Bearing | None
+    approximate: bool | None = None  # whether the bearings rest on an assumed field of view; None without a head
     objects: list[Recognition]
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """What the head is doing."""
+
+    mode: Literal["explore", "stop", "look_at", "search", "follow"]
+    label: str | None = None
+    state: Literal["searching", "found", "following", "absent"] | None = None
+    bearing: Bearing | None = None
 
 
 def to_json(record: Any) -> str:

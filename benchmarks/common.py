@@ -12,6 +12,8 @@ for _name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM
     os.environ[_name] = "1"
 
 FOVEAL = [sys.executable, "-P", "-m", "foveal"]
+ANY_PORT = "tcp://127.0.0.1:0"
+FREE_PORTS = ["--publish", ANY_PORT, "--control", ANY_PORT, "--view", "127.0.0.1:0"]
 
 
 def data(name):

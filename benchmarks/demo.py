@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections import Counter, defaultdict
 
-from common import FOVEAL, scratch
+from common import FOVEAL, FREE_PORTS, scratch
 
 # isort: split
 import numpy as np
@@ -20,7 +20,7 @@ def degrees_between(one, other):
 
 
 def listen(seed, truth_path, extra):
-    command = ["demo", "--seconds", "40", "--seed", str(seed), "--truth", truth_path, "--publish", "tcp://127.0.0.1:0"]
+    command = ["demo", "--seconds", "40", "--seed", str(seed), "--truth", truth_path, *FREE_PORTS]
     records = []
     with (
         subprocess.Popen(

@@ -10,26 +10,26 @@ from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
-from common import scratch, table
+from common import ANY_PORT, scratch, table
 
 # isort: split
 import numpy as np
 from rooms import room_options
 
 from foveal.agent.api import Agent
-from foveal.agent.cli.session import Settings, open_session
+from foveal.agent.cli.session import Options, open_session
+from foveal.agent.cli.settings import Settings
 from foveal.agent.learning.learner import Learner
-from foveal.agent.loop import Loop
 
 
 def session_in(folder, *, fast, no_learn=False):
     (folder / "cutouts").mkdir()
-    _, panorama, _, cutouts, *_, publish = room_options(0, folder / "cutouts")
-    settings = Settings(
-        camera="sim", head="sim", sensor="software", memory=folder / "memory.db", publish=publish,
-        no_learn=no_learn, fast=fast, seed=0, panorama=panorama, cutouts=cutouts,
-    )  # fmt: skip
-    return open_session(settings, print)
+    _, panorama, _, cutouts, *_ = room_options(0, folder / "cutouts")
+    settings = Settings().overridden(source="sim", port="sim", publish=ANY_PORT, control=ANY_PORT)
+    options = Options(
+        memory=folder / "memory.db", no_learn=no_learn, no_view=True, fast=fast, panorama=panorama, cutouts=cutouts
+    )
+    return open_session(settings, options, print)
 
 
 def recording(owner, method, note):
@@ -56,14 +56,14 @@ def long_run(frames):
         session_in(folder, fast=True) as session,
         recording(Learner, "learn", lambda learner, ms: scene_ms.setdefault(learner.scenes_learned, ms)),
     ):
-        loop, marks = Loop(session.agent, session.rig, lambda *_: None), {1800, *range(frames, 0, -frames // 5)}
-        for frame in islice(session.rig.camera.frames(), frames):
+        loop, marks = session.loop, {1800, *range(frames, 0, -frames // 5)}
+        for frame in islice(session.loop.rig.camera.frames(), frames):
             loop.step(frame)
             if loop.frames not in marks:
                 continue
             recent = np.mean(list(scene_ms.values())[-30:])
             kilobytes = (folder / "memory.db").stat().st_size >> 10
-            yield loop.frames, len(scene_ms), round(recent), len(session.agent.objects()), resident_mb(), kilobytes
+            yield loop.frames, len(scene_ms), round(recent), len(session.loop.agent.objects()), resident_mb(), kilobytes
 
 
 def frame_ms(*, no_learn):
@@ -71,9 +71,9 @@ def frame_ms(*, no_learn):
     times = []
     with scratch() as folder, session_in(folder, fast=False, no_learn=no_learn) as session:
         for file in sorted((folder / "cutouts").iterdir())[:4]:
-            session.agent.teach(file.stem, file)
+            session.loop.agent.teach(file.stem, file)
         with recording(Agent, "observe", lambda _, ms: times.append(ms)):
-            Loop(session.agent, session.rig, lambda *_: None).run(threading.Event(), 40)
+            session.loop.run(threading.Event(), 40)
     return "`--no-learn`" if no_learn else "Learning", *np.percentile(times, (50, 99)).round(1)
 
 

@@ -4,7 +4,7 @@ import re
 import shutil
 import subprocess
 
-from common import FOVEAL, data, scratch, table
+from common import FOVEAL, FREE_PORTS, data, scratch, table
 
 # isort: split
 import numpy as np
@@ -16,7 +16,7 @@ def room_options(seed, folder):
         shutil.copy(file, folder)
     panoramas = sorted(data("panoramas").glob("*.jpg"))
     options = "--panorama", panoramas[seed % len(panoramas)], "--cutouts", folder, "--seed", str(seed)
-    return *options, "--publish", "tcp://127.0.0.1:0"
+    return *options, *FREE_PORTS
 
 
 def row(seed):

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
-import numba
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -18,6 +17,8 @@ def kernel(function: _Function) -> _Function:
 
     The cache does not notice an edit to a callee in another file: delete __pycache__ after one.
     """
+    import numba  # here, so that clients can use the array type without it
+
     try:
         return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # neither the install nor the home folder is writable
@@ -26,4 +27,6 @@ def kernel(function: _Function) -> _Function:
 
 def inlined(function: _Function) -> _Function:
     """Compiles a helper into the kernels that call it, so that passing it arrays costs nothing."""
+    import numba
+
     return cast(_Function, numba.njit(forceinline=True, **_OPTIONS)(function))

@@ -1,5 +1,6 @@
 """Streams of timed frames: a live camera, or files played at their own rate."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -8,20 +9,22 @@ from itertools import chain
 from pathlib import Path
 from queue import Empty, Queue
 from typing import Protocol
-from urllib.parse import urlsplit
 
 import cv2
+import numpy as np
 
+from .arrays import Array
 from .clock import Clock
 from .errors import FovealError
 from .sources import Frame, list_files, read_frames, refuse
 
 _PICTURE_PERIOD_S = 0.2  # between the pictures of a folder
-_ASSUMED_LAG_S = 0.1  # from exposure to delivery; typical of webcams
+_USUAL_SIZE = 640, 480
 _WAIT_S = 0.25
 _STREAM_TIMEOUT_MS = 2000
 _FIRST_FRAME_S = 5.0
 _SILENCE_S = 1.5
+_FROZEN_S = 0.3  # a real sensor has noise, so a frame that repeats exactly for this long is stale
 _REOPEN_S = 1.0
 
 
@@ -36,26 +39,93 @@ class Camera(Protocol):
     def close(self) -> None: ...
 
 
-def open_camera(spec: str, clock: Clock, on_bad_file: Callable[[FovealError], None]) -> Camera:
-    if spec.isdecimal():
-        return LiveCamera(lambda: cv2.VideoCapture(int(spec)), f"camera {spec}", clock)
+class Device(Protocol):
+    """The part of `cv2.VideoCapture` that is used."""
+
+    def isOpened(self) -> bool: ...
+
+    def read(self) -> tuple[bool, Array]: ...
+
+    def release(self) -> None: ...
+
+
+def name_of(spec: str) -> str:
+    """Of a URL only the host, since a password may lie before it or after."""
+    scheme, is_url, rest = spec.partition("://")
+    if not is_url:
+        return f"camera {spec}" if spec.isdecimal() else spec
+    # With an @ after a slash, either the password or the query holds one of the two, and there is no telling which.
+    is_plain = "@" not in rest or not re.search("[/?#]", rest.rpartition("@")[0])
+    return f"{scheme}://{re.split('[/?#]', rest.rpartition('@')[2])[0] if is_plain else 'stream'}"
+
+
+def open_camera(
+    spec: str,
+    clock: Clock,
+    on_bad_file: Callable[[FovealError], None],
+    lag_s: float,
+    size: tuple[int, int] | None = None,
+) -> Camera:
+    """`lag_s` is the time from exposure to delivery, and `size` is asked of a device."""
     if "://" in spec:
-        # Only FFmpeg: the other backends print the URL, password and all. Our own messages name just the host.
+        # Only FFmpeg: the other backends print the URL, password and all.
         timeouts = [
             cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
             _STREAM_TIMEOUT_MS,
             cv2.CAP_PROP_READ_TIMEOUT_MSEC,
             _STREAM_TIMEOUT_MS,
         ]
-        host = "stream"
-        with suppress(ValueError):
-            host = urlsplit("//" + spec.partition("://")[2].rpartition("@")[2]).netloc
-        return LiveCamera(
-            lambda: cv2.VideoCapture(spec, cv2.CAP_FFMPEG, timeouts), f"{spec.partition(':')[0]}://{host}", clock
-        )
-    if Path(spec).is_char_device():
-        return LiveCamera(lambda: cv2.VideoCapture(spec, cv2.CAP_V4L2), spec, clock)
+        return LiveCamera(lambda: cv2.VideoCapture(spec, cv2.CAP_FFMPEG, timeouts), name_of(spec), clock, lag_s)
+    if spec == "picamera":
+        return LiveCamera(lambda: _PiCamera(size or _USUAL_SIZE), spec, clock, lag_s)
+    if spec.isdecimal() or Path(spec).is_char_device():
+        return LiveCamera(lambda: _webcam(spec, size), name_of(spec), clock, lag_s)
     return Playback(Path(spec), clock, on_bad_file)
+
+
+def _webcam(spec: str, size: tuple[int, int] | None) -> Device:
+    device = cv2.VideoCapture(int(spec)) if spec.isdecimal() else cv2.VideoCapture(spec, cv2.CAP_V4L2)
+    if size:  # uncompressed, most webcams give large frames at a third of the rate
+        device.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        device.set(cv2.CAP_PROP_FRAME_WIDTH, size[0])
+        device.set(cv2.CAP_PROP_FRAME_HEIGHT, size[1])
+    return device
+
+
+class _PiCamera:
+    def __init__(self, size: tuple[int, int]) -> None:
+        try:
+            from picamera2 import Picamera2
+        except ImportError:
+            raise FovealError(
+                "picamera needs Picamera2: apt install python3-picamera2, and make the venv with --system-site-packages"
+            ) from None
+        self._camera = None
+        with suppress(RuntimeError, IndexError):  # busy, or absent
+            self._camera = camera = Picamera2()
+            camera.configure(camera.create_video_configuration({"size": size, "format": "RGB888"}))  # B, G, R in memory
+            camera.start()
+
+    def isOpened(self) -> bool:
+        return self._camera is not None
+
+    def read(self) -> tuple[bool, Array]:
+        with suppress(TimeoutError, RuntimeError):
+            if self._camera:
+                return True, self._camera.capture_array(wait=_SILENCE_S)
+        return False, np.empty(0)
+
+    def release(self) -> None:
+        if self._camera:
+            self._camera.close()
+
+
+def paced(clock: Clock, due_s: float) -> Iterator[None]:
+    """Sleeps until then, handing back control now and again."""
+    while due_s > clock.now_s() + _WAIT_S:
+        clock.sleep_until(clock.now_s() + _WAIT_S)
+        yield None
+    clock.sleep_until(due_s)
 
 
 class Playback:
@@ -74,10 +144,7 @@ class Playback:
         start_s = self._clock.now_s()
         for number, frame in enumerate(self._frames):
             due_s = start_s + (number * _PICTURE_PERIOD_S if frame.time_s is None else frame.time_s)
-            while due_s > self._clock.now_s() + _WAIT_S:
-                self._clock.sleep_until(self._clock.now_s() + _WAIT_S)
-                yield None
-            self._clock.sleep_until(due_s)
+            yield from paced(self._clock, due_s)
             yield replace(frame, time_s=self._clock.now_s())
 
     def close(self) -> None:
@@ -87,7 +154,8 @@ class Playback:
 class LiveCamera:
     """A thread drains the device and keeps only the newest frame: a queued one shows where the head used to be."""
 
-    def __init__(self, open_device: Callable[[], cv2.VideoCapture], name: str, clock: Clock) -> None:
+    def __init__(self, open_device: Callable[[], Device], name: str, clock: Clock, lag_s: float) -> None:
+        self._lag_s = lag_s
         self._open_device, self._name, self._clock = open_device, name, clock
         self._newest: Queue[Frame] = Queue(maxsize=1)
         self._closing, self._delivering = threading.Event(), threading.Event()
@@ -106,7 +174,7 @@ class LiveCamera:
     @property
     def health(self) -> str:
         silent_s = self._clock.now_s() - self._last_frame_s
-        return "ok" if silent_s < _SILENCE_S else f"lost: no frame for {silent_s:.0f} s"
+        return "ok" if silent_s < _SILENCE_S else f"lost: no new frame for {silent_s:.0f} s"
 
     def frames(self) -> Iterator[Frame | None]:
         while True:
@@ -119,17 +187,21 @@ class LiveCamera:
         self._closing.set()
         self._thread.join()  # a thread still inside OpenCV at exit aborts the process
 
-    def _drain(self, device: cv2.VideoCapture) -> None:
+    def _drain(self, device: Device) -> None:
+        previous, opened_s = np.empty(0), self._clock.now_s()
         while not self._closing.is_set():
             was_read, picture = device.read()
-            if was_read:
-                self._last_frame_s = self._clock.now_s()
+            now_s = self._clock.now_s()
+            if was_read and not np.array_equal(picture[::4, ::4], previous):
+                previous, self._last_frame_s = picture[::4, ::4].copy(), now_s
+            if was_read and now_s - self._last_frame_s < _FROZEN_S:
                 with suppress(Empty):
                     self._newest.get_nowait()
-                self._newest.put(Frame(picture, self._name, self._last_frame_s - _ASSUMED_LAG_S))
+                self._newest.put(Frame(picture, self._name, now_s - self._lag_s))
                 self._delivering.set()
-            else:
+            elif not was_read or now_s - max(self._last_frame_s, opened_s) > _SILENCE_S:
                 device.release()
-                if not self._closing.wait(_REOPEN_S):
-                    device = self._open_device()
+                if self._closing.wait(_REOPEN_S):
+                    return
+                device, opened_s = self._open_device(), self._clock.now_s()
         device.release()

@@ -60,8 +60,10 @@ def save_picture(path: Path, picture: Array) -> None:
     path.write_bytes(encode_picture(picture, path.suffix))
 
 
-def encode_picture(picture: Array, suffix: str) -> bytes:
-    return cv2.imencode(suffix, picture)[1].tobytes()
+def encode_picture(picture: Array, suffix: str, jpeg_quality: int = 95) -> bytes:
+    return cv2.imencode(suffix, picture, [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] if suffix == ".jpg" else [])[
+        1
+    ].tobytes()
 
 
 def decode_picture(encoded: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> Array:

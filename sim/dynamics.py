@@ -4,9 +4,12 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-from ..drivers.poses import Bearing, Limits
+import numpy as np
 
-END_STOPS = Limits(pan_deg=90, tilt_deg=45)
+from ..drivers.heads.mounting import Mounting
+from ..drivers.poses import Bearing
+
+END_STOP_DEG = 90.0
 
 _WOBBLE_DEG = 0.4
 
@@ -45,9 +48,16 @@ class Axis:
 
 
 class Mechanism:
-    def __init__(self, top_speed_deg_per_s: float = 120.0, settling_s: float = 0.08) -> None:
-        self.pan = Axis(END_STOPS.pan_deg, top_speed_deg_per_s, settling_s)
-        self.tilt = Axis(END_STOPS.tilt_deg, top_speed_deg_per_s, settling_s)
+    """Two motors, and the bracket between them and the camera."""
+
+    def __init__(
+        self, top_speed_deg_per_s: float = 120.0, settling_s: float = 0.08, mounting: Mounting | None = None
+    ) -> None:
+        self.axes = tuple(Axis(END_STOP_DEG, top_speed_deg_per_s, settling_s) for _ in range(2))
+        self._mounting, self._angles = mounting or Mounting(), np.zeros(2)
 
     def pose_at(self, time_s: float) -> Bearing:
-        return Bearing(self.pan.angle_deg(time_s), self.tilt.angle_deg(time_s))
+        """Where there is backlash, ask in order of time."""
+        driven = self._mounting.driven(Bearing(*(axis.angle_deg(time_s) for axis in self.axes)))
+        self._angles = self._mounting.dragged(self._angles, driven)
+        return self._mounting.pose(self._angles)

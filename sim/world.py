@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -12,7 +13,7 @@ from ..calibration.pinhole import Pinhole
 from ..drivers.arrays import Array
 from ..drivers.errors import FovealError
 from ..drivers.pictures import load_picture, opaque
-from ..drivers.planar import paste, resized, similarity, size_wh
+from ..drivers.planar import box_corners, carry, paste, resized, similarity, size_wh
 from ..drivers.poses import Bearing, angles_deg
 from ..drivers.sources import list_files
 from .room import LEDGES, draw_room
@@ -65,11 +66,8 @@ class World:
                 card_from_cutout = similarity(scale=scale, angle_rad=math.radians(placement.roll_deg)) @ similarity(
                     shift=(1 - size) / 2
                 )
-                paste(
-                    picture,
-                    self.things[name],
-                    lens.pixel_from_base(pose) @ placement.bearing.base_from_camera() @ card_from_cutout,
-                )
+                ideal_from_cutout = lens.pixel_from_base(pose) @ placement.bearing.base_from_camera() @ card_from_cutout
+                paste(picture, self.things[name], _through(lens, ideal_from_cutout, size))
 
     def _free_placement(self, name: str, taken: dict[str, Placement]) -> Placement:
         """Clear of the others and of the thing's own old place, or as nearly so as can be found."""
@@ -99,6 +97,18 @@ def build_world(
     if panorama:
         return World(_load_panorama(panorama), things, _anywhere, moves_rng, move_period_s)
     return World(draw_room(room_rng), things, _on_a_ledge, moves_rng, move_period_s)
+
+
+def _through(lens: Pinhole, ideal_from_cutout: Array, size: Array) -> Array:
+    """A card is small enough for the lens's distortion to be taken at its corners alone."""
+    if not any(lens.distortion):
+        return ideal_from_cutout
+    corners = box_corners(0, 0, *size)
+    rays = np.pad(carry(np.linalg.inv(lens.matrix) @ ideal_from_cutout, corners), ((0, 0), (0, 1)), constant_values=1)
+    if abs(rays[:, :2]).max() > 0.8 * lens.size_wh[0] / lens.focal_px:
+        return ideal_from_cutout  # out of sight, where the polynomial would fold it back in
+    seen = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), lens.matrix, np.array(lens.distortion))[0]
+    return cv2.getPerspectiveTransform(corners.astype(np.float32), seen.reshape(-1, 2).astype(np.float32))
 
 
 def _on_a_ledge(rng: Generator, cutout: Array) -> Placement:

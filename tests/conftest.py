@@ -7,6 +7,8 @@ import foveal
 from foveal.agent.cli.warm_up import warm_up
 from foveal.sim.things import draw_thing
 
+from .staging import start_foveal
+
 # Without the data there is nothing to guard, which is not the same as a skip.
 collect_ignore = [] if os.environ.get("FOVEAL_BENCH") else ["test_benchmark_figures.py"]
 
@@ -45,3 +47,26 @@ def taught(agent, things):
     for label in ("carton", "can", "mug"):
         agent.teach(label, things[label])
     return agent
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path_factory, monkeypatch):
+    """No test may meet the settings, calibration or memory of whoever runs it."""
+    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+        monkeypatch.setenv(name, str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture
+def start():
+    """As `start_foveal`, and kills what is left running."""
+    processes = []
+
+    def start(*arguments):
+        started = start_foveal(*arguments)
+        processes.append(started[0])
+        return started
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()

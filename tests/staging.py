@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from functools import cache
 
 import cv2
@@ -15,6 +16,7 @@ from foveal.sim.room import draw_room
 
 FOVEAL = [sys.executable, "-P", "-m", "foveal"]
 ANY_PORT = "tcp://127.0.0.1:0"
+FREE_PORTS = ["--publish", ANY_PORT, "--control", ANY_PORT, "--view", "127.0.0.1:0"]
 
 
 @cache
@@ -56,10 +58,22 @@ def foveal_command(*arguments, **options):
     return subprocess.run([*FOVEAL, *map(str, arguments)], capture_output=True, text=True, timeout=240, **options)
 
 
-def start_foveal(*arguments):
-    """A live command, and the endpoint that it announces."""
-    command = [*FOVEAL, *map(str, arguments), "--publish", ANY_PORT]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    line = process.stderr.readline()
-    assert line.startswith("Publishing on "), line
-    return process, line.split()[-1]
+def start_foveal(command, *arguments):
+    """A live command on free ports, and the addresses that it announces: events, commands and the page."""
+    words = [*FOVEAL, command, *FREE_PORTS, *map(str, arguments)]
+    process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    addresses = []
+    for start in ("Publishing on ", "Taking commands on ", "The page is at ")[: 3 - ("--no-view" in arguments)]:
+        line = process.stderr.readline()
+        assert line.startswith(start), line
+        addresses.append(line.split()[-1])
+    return process, *addresses
+
+
+def eventually(check, seconds=60):
+    """What the check gives, once that is true."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result

@@ -11,7 +11,7 @@ import pytest
 
 from foveal.drivers.pictures import load_picture, save_picture
 
-from .staging import ANY_PORT, backdrop, foveal_command, staged, write_video
+from .staging import ANY_PORT, FREE_PORTS, backdrop, foveal_command, staged, write_video
 from .test_learning import scenes
 
 
@@ -105,8 +105,15 @@ def test_a_bad_picture_in_a_batch_is_named_and_the_rest_are_done(taught, memory,
         ("run --camera shots --memory notes.png --publish FREE", "notes.png: not a Foveal memory"),
         ("run --camera gone.avi --memory new.db --publish FREE", "gone.avi: No such file"),
         ("run --camera shots --head dynamixel:gone --memory new.db --publish FREE", "No such file"),
-        ("run --camera shots --head morse:gone --memory new.db --publish FREE", "choose from: dynamixel"),
+        ("run --camera shots --head morse:gone --memory new.db --publish FREE", "choose from: firmata"),
         ("run --camera sim --memory new.db --publish BUSY", "Address already in use"),
+        ("run --camera sim --memory new.db --publish FREE --control BUSY", "pick another with --control"),
+        ("run --camera sim --memory new.db --publish FREE --view TAKEN", "pick another with --view"),
+        ("run --camera sim --memory new.db --publish FREE --control tcp://*:0", "add --keys"),
+        ("run --camera sim --memory new.db --publish FREE --record shots", "new or empty folder"),
+        ("run --camera picamera --memory new.db --publish FREE", "needs Picamera2"),
+        ("run --head sim --follow cat --memory things.db --publish FREE", "No object has the label 'cat'"),
+        ("calibrate head --config notes.png", "notes.png"),
         ("demo --truth truth.jsonl --publish BUSY", "Address already in use"),
         ("demo --panorama gone.jpg --publish FREE", "gone.jpg: No such file"),
     ],
@@ -119,7 +126,12 @@ def test_a_fault_gives_one_line_that_names_it_and_changes_nothing(agent, tmp_pat
         (tmp_path / name).write_text("These are my notes.\n" * 20)
     before = files()
     with socket.create_server(("127.0.0.1", 0)) as busy:
-        command = command.replace("FREE", ANY_PORT).replace("BUSY", f"tcp://127.0.0.1:{busy.getsockname()[1]}")
+        command = command.replace("TAKEN", f"127.0.0.1:{busy.getsockname()[1]}")
+        command = (
+            command.replace("--publish", " ".join([*FREE_PORTS, "--publish"]))
+            .replace("FREE", ANY_PORT)
+            .replace("BUSY", f"tcp://127.0.0.1:{busy.getsockname()[1]}")
+        )
         result = foveal_command(*command.split(), cwd=tmp_path)
     (line,) = result.stderr.splitlines()
     assert cause in line

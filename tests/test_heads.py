@@ -1,140 +1,204 @@
+"""One suite that every protocol passes."""
+
 import os
+import signal
+import subprocess
 import threading
-from contextlib import closing, suppress
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from foveal import FovealError
-from foveal.drivers.clock import SimulatedClock
-from foveal.drivers.heads import dynamixel
-from foveal.drivers.heads.dynamixel import Packet, packets_in
-from foveal.drivers.heads.head import Head
+from foveal.drivers.clock import SimulatedClock, SystemClock
+from foveal.drivers.heads import link
+from foveal.drivers.heads.head import CODECS, Head
+from foveal.drivers.heads.mounting import Mounting
 from foveal.drivers.poses import Bearing, Limits
 from foveal.sim.dynamics import Mechanism
-from foveal.sim.dynamixel import DynamixelEmulator
-from foveal.sim.port import EmulatedPort
+from foveal.sim.port import TerminalPort
+from foveal.sim.rig import EMULATORS
 
-# From the ROBOTIS e-Manual, Protocol 2.0; the last two are computed by its rules.
-VECTORS = [
-    ("FF FF FD 00 01 03 00 01 19 4E", 0x01, ""),
-    ("FF FF FD 00 01 07 00 55 00 06 04 26 65 5D", 0x55, "00 06 04 26"),
-    ("FF FF FD 00 01 07 00 02 84 00 04 00 1D 15", 0x02, "84 00 04 00"),
-    ("FF FF FD 00 01 08 00 55 00 A6 00 00 00 8C C0", 0x55, "00 A6 00 00 00"),
-    ("FF FF FD 00 01 09 00 03 74 00 00 02 00 00 CA 89", 0x03, "74 00 00 02 00 00"),
-    ("FF FF FD 00 01 06 00 03 40 00 01 DB 66", 0x03, "40 00 01"),
-    ("FF FF FD 00 01 09 00 55 00 FF FF FD FD FF DA 9E", 0x55, "00 FF FF FD FF"),
-]
+from .staging import FOVEAL, backdrop, eventually, staged, write_video
+
+pytestmark = pytest.mark.skipif(not hasattr(os, "openpty"), reason="no ptys here")
 
 
 class Bench:
-    """An emulated head behind a wire that a test may tamper with."""
+    """An emulated head on a pty, behind a wire that a test may tamper with. Its time is simulated."""
 
-    def __init__(self):
-        self.clock, self.mechanism = SimulatedClock(), Mechanism()
-        self.emulator = DynamixelEmulator(self.mechanism, self.clock)
-        self.tamper = lambda request, reply: reply
-        self.port = EmulatedPort(lambda request: self.tamper(request, self.emulator.feed(request)))
+    def __init__(self, protocol, device, mounting=None):
+        self.protocol, self.device, self.clock = protocol, device, SimulatedClock()
+        self.mechanism = Mechanism(mounting=mounting)
+        self.emulator = EMULATORS[protocol](self.mechanism, self.clock)
+        self.wire = self.emulator.feed
+        self.plug_in()
 
-    def head(self, url=None):
-        return closing(Head("dynamixel", url or self.port.url, Limits(), self.clock))
+    def plug_in(self):
+        self.port = TerminalPort(lambda request: self.wire(request))
+        self.device.unlink(missing_ok=True)
+        self.device.symlink_to(self.port.url)
+
+    def head(self, mounting=None):
+        return closing(Head(self.protocol, str(self.device), Limits(), self.clock, mounting=mounting))
 
     def pose_after(self, seconds):
         self.clock.sleep_until(self.clock.now_s() + seconds)
         return self.mechanism.pose_at(self.clock.now_s())
 
+    def lands(self, head, *angles_deg):
+        head.move_to(Bearing(*angles_deg))
+        return self.pose_after(1).degrees_from(Bearing(*angles_deg)) < 0.15 and head.health == "ok"
 
-@pytest.fixture
-def bench():
-    bench = Bench()
+
+@pytest.fixture(params=CODECS)
+def bench(request, tmp_path):
+    bench = Bench(request.param, tmp_path / "ttyUSB0")
     yield bench
     bench.port.close()
 
 
-@pytest.mark.parametrize(("wire", "instruction", "parameters"), VECTORS)
-def test_packets_match_the_manual(wire, instruction, parameters):
-    wire, packet = bytes.fromhex(wire), Packet(1, instruction, bytes.fromhex(parameters))
-    assert packet.encode() == wire
-    assert list(packets_in(b"\xff\xff\xfd\x00\x01\xff" + wire + b"\xff")) == [(packet, 6 + len(wire))]
-    assert not any(list(packets_in(wire[:cut])) for cut in range(len(wire)))
-    assert not list(packets_in(wire[:-1] + bytes([wire[-1] ^ 1])))
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(link, "_REPLY_TIMEOUT_S", 0.1)
 
 
-def test_the_emulator_answers_a_request_that_comes_byte_by_byte(bench):
-    replies = b"".join(bench.emulator.feed(bytes([byte])) for byte in bytes.fromhex(VECTORS[2][0]))
-    assert replies == Packet(1, dynamixel.STATUS, b"\0" + (2048).to_bytes(4, "little")).encode()
+@pytest.mark.parametrize("protocol", CODECS)
+def test_in_real_time_against_foveal_simulate(protocol):
+    clock = SystemClock()
+    with subprocess.Popen([*FOVEAL, "simulate", protocol], stdout=subprocess.PIPE, text=True) as simulator:
+        try:
+            port = simulator.stdout.readline().strip()
+
+            def resting_pose(head):
+                return eventually(lambda: (seen := head.pose_at(clock.now_s() - 0.1))[1] and seen[0])
+
+            with closing(Head(protocol, port, Limits(), clock)) as head:
+                assert head.move_to(Bearing(80, -10)) == Bearing(30, -10)
+                time.sleep(0.2)
+                assert resting_pose(head).degrees_from(Bearing(30, -10)) < 0.25
+                head.move_to(Bearing(-30, -10))
+                eventually(lambda: head.pose_at(clock.now_s())[0].pan_deg < 28)
+            time.sleep(0.6)
+            with closing(Head(protocol, port, Limits(), clock)) as head:
+                assert -25 < resting_pose(head).pan_deg < 28, "it stopped on closing, and did not jump on opening"
+        finally:
+            simulator.terminate()
+    assert simulator.returncode == 0
 
 
-def test_a_move_takes_time_overshoots_and_settles():
-    mechanism = Mechanism(top_speed_deg_per_s=100, settling_s=0.08)
-    mechanism.pan.start_move(0, 30)
-    mechanism.tilt.start_move(0, 400)
-    assert mechanism.pose_at(0.1).pan_deg == pytest.approx(10)
-    assert 30.1 < mechanism.pose_at(0.32).pan_deg < 30.5
-    assert mechanism.pose_at(1) == Bearing(30, 45)
-
-
-def test_a_saccade_stays_within_the_limits_and_history_tells_motion_from_rest(bench):
+def test_history_tells_motion_from_rest_and_a_halt_is_at_once(bench):
     with bench.head() as head:
-        assert head.move_to(Bearing(80, -10)) == Bearing(30, -10)
-        assert bench.pose_after(1).degrees_from(Bearing(30, -10)) < 0.1
+        assert bench.lands(head, 25, -10)
         for time_s, is_still in [(0.15, False), (0.8, True)]:
-            pose, was_still = head.history.at(time_s)
-            assert was_still == is_still
-            assert pose.degrees_from(bench.mechanism.pose_at(time_s)) < 0.6
+            pose, was_still = head.pose_at(time_s)
+            assert was_still == is_still and pose.degrees_from(bench.mechanism.pose_at(time_s)) < 3
+        head.move_to(Bearing(-30, 0))
+        at_halt = bench.pose_after(0.2)
+        head.halt()
+        assert bench.pose_after(1).degrees_from(at_halt) < 5
 
 
-def test_the_head_neither_jumps_at_start_nor_runs_on_after_closing(bench):
-    bench.mechanism.pan.start_move(-5, -20)
+def test_echoed_and_split_replies(bench):
+    def dribble(request):
+        for byte in request + bench.emulator.feed(request):
+            bench.port.write(bytes([byte]))
+            time.sleep(0.0001)
+        return b""
+
+    bench.wire = dribble
     with bench.head() as head:
-        assert bench.pose_after(0.5).pan_deg == pytest.approx(-20, abs=0.1)
-        head.move_to(Bearing(30, 0))
-        at_close = bench.pose_after(0.2)
-    assert -10 < at_close.pan_deg < 20
-    assert bench.pose_after(1).degrees_from(at_close) < 0.1
+        assert bench.lands(head, -12, 7)
 
 
-def test_echoes_noise_and_a_damaged_reply_are_survived(bench):
-    damaged = iter([True])
-    bench.tamper = lambda request, reply: request + b"\xff\x00" + (reply[:-1] + b"?" if next(damaged, False) else reply)
+@pytest.mark.parametrize("fault", ["late", "garbled"])
+def test_a_bad_reply_now_and_then(bench, impatient, fault):
+    replies, goals_deg = iter(range(1, 10**6)), []
+
+    def spoil(request):
+        reply = bench.emulator.feed(request)
+        goals_deg.append(max(abs(axis.angle_deg(1e9)) for axis in bench.mechanism.axes))
+        if reply and next(replies) % 37 == 0:
+            time.sleep(0.13 * (fault == "late"))
+            return reply if fault == "late" else reply[:-3] + bytes([reply[-3:][0] ^ 0x0C]) + reply[-3:][1:]
+        return reply
+
     with bench.head() as head:
-        head.move_to(Bearing(10, 5))
-        assert bench.pose_after(0.5).degrees_from(Bearing(10, 5)) < 0.1
-        assert head.health == "ok"
+        bench.wire = spoil
+        assert bench.lands(head, 10, 5)
+    assert max(goals_deg) < 10.5
 
 
-def test_a_head_that_falls_silent_is_reported_and_resumed_without_the_stale_move(bench):
+def test_unplugging_is_told_and_survived_without_the_stale_move(bench):
     with bench.head() as head:
-        bench.tamper = lambda request, reply: b""
+        assert bench.lands(head, 10, 5)
+        bench.port.close()
         bench.pose_after(0.8)
-        assert head.health.startswith("lost")
-        assert head.history.at(bench.clock.now_s()) == (None, False)
-        head.move_to(Bearing(20, 0))
-        bench.tamper = lambda request, reply: reply
-        assert (bench.pose_after(1), head.health) == (Bearing(0, 0), "ok")
+        assert head.health.startswith("lost") and head.pose_at(bench.clock.now_s()) == (None, False)
+        head.move_to(Bearing(-20, 0))
+        bench.plug_in()
+        assert bench.pose_after(1.2).degrees_from(Bearing(10, 5)) < 0.15
+        assert bench.lands(head, 0, -5)
 
 
-def test_a_servo_fault_or_a_missing_port_is_named(bench, tmp_path):
-    bench.tamper = lambda request, reply: Packet(1, dynamixel.STATUS, b"\x80").encode()
-    with pytest.raises(FovealError, match="servo 1 reports: hardware alert"):
-        bench.head()
+def test_boards_that_are_deaf_for_three_seconds(tmp_path):
+    def wake(protocol):
+        bench, awake = Bench(protocol, tmp_path / protocol), threading.Event()
+        bench.wire = lambda request: bench.emulator.feed(request) if awake.is_set() else b""
+        threading.Timer(3, lambda: (bench.port.write(b"\xf9\x02\x05booting\r\n"), awake.set())).start()
+        with closing(bench.port), bench.head() as head:
+            return bench.lands(head, 8, 3)
+
+    with ThreadPoolExecutor(len(CODECS)) as pool:
+        assert dict(zip(CODECS, pool.map(wake, CODECS), strict=True)) == dict.fromkeys(CODECS, True)
+
+
+@pytest.mark.parametrize("protocol", ["visca", "pelco", "ptu", "dynamixel", "feetech"])
+def test_a_head_that_never_arrives_is_told_and_used_on(protocol, tmp_path, monkeypatch):
+    bench = Bench(protocol, tmp_path / "port")
+    with closing(bench.port), bench.head() as head:
+        with monkeypatch.context() as jammed:
+            jammed.setattr(bench.mechanism.axes[0], "start_move", lambda *_: None)
+            for _ in range(3):
+                assert not bench.lands(head, 20, 0)
+            assert head.health == "stuck: 20 degrees short of its target"
+            assert head.pose_at(bench.clock.now_s() - 0.1)[1]
+        assert bench.lands(head, -5, 5)
+
+
+def test_a_board_that_restarts_is_set_up_again(tmp_path):
+    bench = Bench("firmata", tmp_path / "port")
+    with closing(bench.port), bench.head() as head:
+        bench.emulator.power_up()
+        bench.pose_after(0.1)
+        assert "restarted" in head.health
+        bench.pose_after(1.1)
+        assert bench.lands(head, 9, 9)
+
+
+def test_a_mounting_is_undone_and_no_command_leaves_the_limits(tmp_path):
+    mounting = Mounting(is_swapped=True, gains=(-0.7, 1.3), backlash_deg=(1.0, 0.6))
+    bench = Bench("feetech", tmp_path / "port", mounting)
+    with closing(bench.port), bench.head(mounting) as head:
+        assert bench.lands(head, 12, -6) and bench.lands(head, 3, 2)
+        head.move_to(Bearing(90, 90))
+        assert bench.pose_after(1).tilt_deg <= 15
+        assert [axis.angle_deg(1e9) for axis in bench.mechanism.axes] == pytest.approx([15 / 1.3, -30], abs=0.1)
+
+
+def test_a_missing_port_is_named(tmp_path):
     with pytest.raises(FovealError, match="No such file"):
-        bench.head(str(tmp_path / "ttyUSB0"))
+        Head("visca", str(tmp_path / "ttyUSB0"), Limits(), SimulatedClock())
 
 
-@pytest.mark.skipif(not hasattr(os, "openpty"), reason="no ptys here")
-def test_it_works_through_a_real_serial_device(bench):
-    master, slave = os.openpty()
-
-    def answer():
-        with suppress(OSError):
-            while request := os.read(master, 256):
-                os.write(master, bench.emulator.feed(request))
-
-    thread = threading.Thread(target=answer, daemon=True)
-    thread.start()
-    with bench.head(os.ttyname(slave)) as head:
-        head.move_to(Bearing(-12, 7))
-        assert bench.pose_after(0.5).degrees_from(Bearing(-12, 7)) < 0.1
-    os.close(slave)
-    thread.join()
-    os.close(master)
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_head_in_mid_move(start, tmp_path, memory, how):
+    clock, mechanism = SystemClock(), Mechanism(top_speed_deg_per_s=4)
+    video = write_video(tmp_path / "room.avi", [staged(backdrop(size=(160, 120)))] * 300, fps=10)
+    with closing(TerminalPort(EMULATORS["ptu"](mechanism, clock).feed)) as port:
+        process, *_ = start("run", "--camera", video, "--head", f"ptu:{port.url}", "--memory", memory)
+        eventually(lambda: abs(mechanism.pose_at(clock.now_s()).tilt_deg) > 0.5)
+        process.send_signal(how)
+        assert process.wait(30) == 0
+    assert abs(mechanism.pose_at(clock.now_s() + 100).tilt_deg) < 10

@@ -7,6 +7,7 @@ import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle
 
 import pytest
 import zmq
@@ -14,7 +15,7 @@ import zmq
 from foveal.drivers.pictures import encode_picture
 from foveal.drivers.poses import Bearing
 
-from .staging import ANY_PORT, backdrop, foveal_command, staged, start_foveal, write_video
+from .staging import FREE_PORTS, backdrop, foveal_command, staged, write_video
 
 
 def events(process, endpoint):
@@ -32,24 +33,10 @@ def events(process, endpoint):
 
 
 @pytest.fixture
-def start():
-    processes = []
-
-    def start(*arguments):
-        process, endpoint = start_foveal(*arguments)
-        processes.append(process)
-        return process, endpoint
-
-    yield start
-    for process in processes:
-        process.kill()
-        process.communicate()
-
-
-@pytest.fixture
 def stream(things):
     """A network camera on loopback that shows the can, for as long as `is_on` is set."""
-    jpeg, is_on = encode_picture(staged(backdrop(), (things["can"], (200, 300))), ".jpg"), threading.Event()
+    jpegs = cycle([encode_picture(staged(backdrop(), (things["can"], (200, 300)), seed=n), ".jpg") for n in (0, 1)])
+    is_on = threading.Event()
 
     class Camera(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -58,6 +45,7 @@ def stream(things):
             self.end_headers()
             with suppress(ConnectionError):
                 while is_on.is_set():
+                    jpeg = next(jpegs)
                     self.wfile.write(
                         b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
                     )
@@ -74,7 +62,7 @@ def stream(things):
 
 
 def test_the_demo_learns_things_and_publishes_their_true_bearings(start, tmp_path):
-    process, endpoint = start("demo", "--fast", "--seconds", 30, "--seed", 2, "--truth", tmp_path / "truth.jsonl")
+    process, endpoint, *_ = start("demo", "--fast", "--seconds", 30, "--seed", 2, "--truth", tmp_path / "truth.jsonl")
     heard = list(events(process, endpoint))
     truth = [json.loads(line) for line in (tmp_path / "truth.jsonl").read_text().splitlines()]
 
@@ -105,7 +93,7 @@ def test_run_plays_a_video_and_publishes_every_frame(start, taught, memory, tmp_
     video = write_video(
         tmp_path / "clip.avi", [staged(backdrop(), (things["mug"], (150 + 5 * n, 300))) for n in range(40)]
     )
-    process, endpoint = start("run", "--camera", video, "--memory", memory, "--no-learn")
+    process, endpoint, *_ = start("run", "--camera", video, "--memory", memory, "--no-learn")
     records = [body for topic, body in events(process, endpoint) if topic == "recognitions"][-20:]
     assert [record["frame"] for record in records] == list(range(20, 40))
     assert {(one["label"], one["track"], one["bearing"]) for record in records for one in record["objects"]} == {
@@ -117,7 +105,7 @@ def test_run_plays_a_video_and_publishes_every_frame(start, taught, memory, tmp_
 def test_a_live_camera_is_recognised_from_missed_and_reopened(start, taught, memory, stream):
     url, is_on = stream
     is_on.set()
-    process, endpoint = start("run", "--camera", url, "--memory", memory, "--no-learn")
+    process, endpoint, *_ = start("run", "--camera", url, "--memory", memory, "--no-learn")
     heard = events(process, endpoint)
     record = next(body for topic, body in heard if topic == "recognitions" and body["objects"])
     is_on.clear()
@@ -131,14 +119,14 @@ def test_a_live_camera_is_recognised_from_missed_and_reopened(start, taught, mem
 
 
 def test_a_camera_that_refuses_is_named_without_its_password(memory, stream):
-    result = foveal_command("run", "--camera", stream[0], "--memory", memory, "--publish", ANY_PORT)
+    result = foveal_command("run", "--camera", stream[0], "--memory", memory, *FREE_PORTS)
     assert result.stderr.startswith("Error: Cannot open http://127.0.0.1:")
     assert "s3cret" not in result.stderr
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_watch_tells_of_a_running_agent_which_a_signal_ends_cleanly(start, memory, how):
-    process, endpoint = start("run", "--camera", "sim", "--head", "sim", "--memory", memory)
+    process, endpoint, *_ = start("run", "--camera", "sim", "--head", "sim", "--memory", memory)
     next(events(process, endpoint))
     assert "frames/s, 0 objects known" in foveal_command("watch", endpoint, "--seconds", 3).stdout
     line = foveal_command("watch", endpoint, "--seconds", 1.5, "--json", "--topic", "recognitions").stdout.splitlines()[

@@ -12,7 +12,7 @@ from foveal.calibration.pinhole import Pinhole
 from foveal.drivers.pictures import save_picture
 from foveal.drivers.poses import Bearing, Limits
 
-from .staging import ANY_PORT, backdrop, foveal_command, labels, staged
+from .staging import FREE_PORTS, backdrop, foveal_command, labels, staged
 
 VGA = (640, 480)
 
@@ -75,7 +75,7 @@ def test_on_a_head_it_stays_on_the_axis_and_gives_bearings(taught, things):
 
 
 def test_what_the_demo_learns_through_the_sensor_is_found_without_it(memory):
-    options = "--sensor", "logpolar", "--head", "none", "--fast", "--seconds", 25, "--publish", ANY_PORT
+    options = "--sensor", "logpolar", "--head", "none", "--fast", "--seconds", 25, *FREE_PORTS
     assert "Learned 0" not in foveal_command("demo", *options, "--memory", memory).stdout
-    options = "--fast", "--seconds", 5, "--no-learn", "--publish", ANY_PORT
+    options = "--fast", "--seconds", 5, "--no-learn", *FREE_PORTS
     assert foveal_command("demo", *options, "--memory", memory).stdout[:9] in {f"Learned {n}" for n in range(1, 7)}

@@ -26,7 +26,7 @@ def run_in(world, memory, seconds):
         closing(Head(PROTOCOL, simulation.port.url, LIMITS, clock)) as head,
         foveal.Agent(memory, lockstep=True) as agent,
     ):
-        rig = Rig(clock=clock, camera=simulation.camera, head=head, field_of_view_deg=LENS.field_of_view_deg)
+        rig = Rig(clock=clock, camera=simulation.camera, head=head)
         Loop(agent, rig, lambda *event: events.append(event)).run(threading.Event(), seconds)
         agent.flush()
         return events, agent.objects()
@@ -58,7 +58,7 @@ def test_one_thing_moves_at_a_time_and_each_in_turn():
 def test_frames_lag_the_head_and_are_noisy():
     clock, mechanism = SimulatedClock(), Mechanism()
     frames = SimulatedCamera(build_world(0), mechanism, clock, 0, lag_s=0.1).frames()
-    mechanism.pan.start_move(0, 30)
+    mechanism.axes[0].start_move(0, 30)
     first, second, _, _, fifth = (next(frames) for _ in range(5))
     assert fifth.time_s == pytest.approx(clock.now_s() - 0.1)
     assert 2 < (first.picture.astype(int) - second.picture).std() < 5

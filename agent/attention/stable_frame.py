@@ -37,8 +37,11 @@ class StableFrame:
         if viewpoint is None:
             self._step, self._middle, half = self.cell_px, (np.array(size_wh) - 1) / 2, np.array(size_wh) / 2
         else:
-            self._step, self._middle = -viewpoint.lens.field_of_view_deg * self.cell_px / size_wh[0], np.zeros(2)
-            view_deg = -self._step * np.array(size_wh) / self.cell_px
+            self._step, self._middle = (
+                -viewpoint.lens.field_of_view_deg * self.cell_px / size_wh[0],
+                np.array([0, viewpoint.limits.centre_tilt_deg]),
+            )
+            view_deg = viewpoint.lens.view_deg
             half = (viewpoint.limits.pan_deg, viewpoint.limits.tilt_deg) + _REACH_PAST_LIMITS * view_deg
         self._counts_xy = np.maximum(np.round(2 * half / abs(self._step)), 1).astype(int)
         self.shape = int(self._counts_xy[1]), int(self._counts_xy[0])

@@ -8,9 +8,11 @@ from typing import Any
 import click
 
 from ...drivers.errors import FovealError
-from .live import demo, run, watch
+from .calibrate import calibrate, simulate
+from .live import demo, run
 from .objects import objects
 from .pictures import find, learn, teach
+from .remote import keys, schema, send, watch
 from .reproduce import reproduce
 from .train import train
 
@@ -29,7 +31,10 @@ class _Commands(click.Group):
             ) from None
 
 
-@click.group(cls=_Commands, commands=[demo, run, watch, teach, learn, find, objects, train, reproduce])
+@click.group(
+    cls=_Commands,
+    commands=[demo, run, watch, send, teach, learn, find, objects, calibrate, simulate, keys, schema, train, reproduce],
+)
 @click.version_option(package_name="foveal")
 def commands() -> None:
     """Foveal: an active-vision agent that learns and recognises objects. Start with `foveal demo`."""

@@ -1,8 +1,10 @@
 """What several commands share: the memory flag, reports of skipped input, and the note about compiling."""
 
+import math
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 from platformdirs import user_data_path
@@ -11,18 +13,65 @@ from ...drivers.errors import FovealError
 
 if TYPE_CHECKING:
     from ..api import Agent
+    from .settings import Settings
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
 
 PATH = click.Path(path_type=Path, readable=False)  # a missing file is a failure, not a wrong call
 
 memory_option = click.option(
     "--memory", type=PATH, metavar="FILE", help="The memory file. Default: one in your data folder."
 )
+unused_memory_option = click.option("--memory", hidden=True, expose_value=False)  # every command takes it
 sensor_option = click.option(
     "--sensor",
     type=click.Choice(["software", "logpolar"]),
     default="software",
     help="With logpolar the agent gets only a retina's values, and must move its gaze to see.",
 )
+
+
+def finite(_context: click.Context, _parameter: click.Parameter, number: float | None) -> float | None:
+    if number is not None and math.isnan(number):
+        raise click.BadParameter("it is not a number")
+    return number
+
+
+def seconds_option(default: float | None) -> Callable[[_Command], _Command]:
+    positive, text = click.FloatRange(0, min_open=True), "Stop after this long."
+    return click.option(
+        "--seconds", type=positive, callback=finite, default=default, show_default=True, metavar="N", help=text
+    )
+
+
+def rig_options(command: _Command) -> _Command:
+    for option in (
+        click.option(
+            "--config", type=PATH, metavar="FILE", help="Settings. Default: settings.toml in your config folder."
+        ),
+        click.option(
+            "--head", metavar="SPEC", help="PROTOCOL:PORT, sim, or none (the default) to move only the fovea."
+        ),
+        click.option(
+            "--camera", metavar="SPEC", help="An index (default: 0), a device, a URL, files, picamera, or sim."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def settings_for(config: Path | None, camera: str | None, head: str | None) -> "Settings":
+    from .settings import load_settings
+
+    # A simulated camera must never bring the real head of the settings to life, nor the other way round.
+    head = head or ("none" if camera == "sim" else None)
+    settings = load_settings(config).overridden(source=camera or ("sim" if head == "sim" else None), port=head)
+    port = settings.head.port
+    if port != "none" and (port == "sim") != (settings.camera.source == "sim"):
+        raise click.UsageError("The simulated head and the simulated camera only go with each other.")
+    if port not in ("none", "sim") and ":" not in port:
+        raise click.BadParameter(f"{port!r} is not PROTOCOL:PORT, sim or none", param_hint="--head")
+    return settings
 
 
 def default_memory() -> Path:

@@ -5,7 +5,7 @@ from typing import Any
 from .wording import counted
 
 _HEALTHY = ("ok", "off", None)
-_DEVICES = ("camera", "head", "learner", "store")
+_DEVICES = ("camera", "head", "learner", "store", "recorder")
 
 
 class Narrator:
@@ -18,6 +18,11 @@ class Narrator:
                 return [f"merged {event['label']} into object {event['into']}"]
             counts = counted(event["parts"], "part"), counted(event["sightings"], "sighting")
             return [f"{event['change']} {event['label']}: {', '.join(counts)}"]
+        if topic == "task":
+            return [
+                " ".join(filter(None, (event["mode"], event["label"])))
+                + (f": {event['state']}" if event["state"] else "")
+            ]
         if topic == "status":
             return [describe_status(event)]
         appeared = [found for found in event["objects"] if found["track"] not in self._in_view]

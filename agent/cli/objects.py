@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 import click
 
 from ...drivers.errors import FovealError
-from ..records import KnownObject, to_json
 from .common import PATH, default_memory, memory_option, open_agent
 from .wording import counted, describe_object
 
 if TYPE_CHECKING:
     from ..api import Agent
+    from ..records import KnownObject
 
 _some_objects = click.argument("chosen", metavar="[OBJECT]...", nargs=-1)
 
 
-def _resolve(agent: "Agent", text: str) -> KnownObject:
+def _resolve(agent: "Agent", text: str) -> "KnownObject":
     """A label may be a number too, so one that could mean two objects is refused."""
     if not (text.isascii() and text.removeprefix("#").isdigit()):
         return agent.resolve(text)
@@ -35,7 +35,7 @@ def _resolve(agent: "Agent", text: str) -> KnownObject:
     return numbered
 
 
-def _resolve_all(agent: "Agent", chosen: tuple[str, ...]) -> list[KnownObject]:
+def _resolve_all(agent: "Agent", chosen: tuple[str, ...]) -> list["KnownObject"]:
     """With none chosen, all."""
     return list(dict.fromkeys(_resolve(agent, text) for text in chosen)) or agent.objects()
 
@@ -50,6 +50,8 @@ def objects() -> None:
 @memory_option
 def list_objects(as_json: bool, memory: Path | None) -> None:
     """List the taught and learned objects."""
+    from ..records import to_json
+
     if memory or default_memory().exists():
         with open_agent(memory, read_only=True) as agent:
             for known in agent.objects():

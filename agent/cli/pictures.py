@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import click
 
 from ...drivers.errors import FovealError
-from ..records import FrameRecord, to_json
 from .common import PATH, Skipped, explain_compiling, memory_option, note, open_agent, sensor_option
 from .wording import describe_object, describe_recognition
 
@@ -109,6 +108,7 @@ def find(
     """Recognise known objects in pictures, folders or videos. Never changes the memory."""
     from ...drivers.planar import size_wh
     from ...sim.sensor import LogPolarSensor
+    from ..records import FrameRecord, to_json
     from .drawing import Drawings
 
     if looks and sensor != "logpolar":

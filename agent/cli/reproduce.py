@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from ...drivers.errors import FovealError
-from ..records import to_json
-from .common import PATH, explain_compiling, note
+from .common import PATH, explain_compiling, note, unused_memory_option
 
 
 @click.command()
@@ -15,10 +14,11 @@ from .common import PATH, explain_compiling, note
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line per result.")
 @click.option("--faces", type=PATH, metavar="DIR", help="Faces of 14 or more people, each cropped from brow to chin.")
 @click.option("--plots", type=PATH, metavar="DIR", help="Save the curves there.")
-@click.option("--memory", hidden=True, expose_value=False)  # every command takes it
+@unused_memory_option
 def reproduce(name: str | None, as_json: bool, faces: Path | None, plots: Path | None) -> None:
     """Rerun the experiments of the thesis and the paper, or the one called NAME, beside the published results."""
     from ..experiments.catalogue import experiments
+    from ..records import to_json
 
     every, group = experiments(faces), (name or "").partition("/")[0]
     if name and group not in every:

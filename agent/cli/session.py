@@ -1,30 +1,34 @@
 """Wires a camera, a head, an agent and a publisher into a loop, and takes them apart again."""
 
+import shutil
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TextIO
 
+import click
+import msgspec
 from tqdm import tqdm
 
-from ...calibration.pinhole import ASSUMED_FIELD_OF_VIEW_DEG
-from ...drivers.cameras import Camera, open_camera
-from ...drivers.clock import Clock, SimulatedClock, SystemClock
+from ...drivers.clock import SimulatedClock, SystemClock
 from ...drivers.errors import FovealError
-from ...drivers.heads.head import Head
-from ...drivers.poses import Limits
-from ...sim import rig as simulated
 from ...sim.camera import LENS
+from ...sim.rig import Simulation
 from ...sim.sensor import LogPolarSensor
-from ...sim.world import build_world
-from ..api import Agent
+from ..commands import Follow
 from ..loop import Loop, Publish, Rig
+from ..messaging.control import ControlServer
 from ..messaging.events import Publisher
+from ..recording import MEMORY_FILE, RecordedRig, Recorder, Replay, check_unused, is_recording
+from ..web.server import PageServer
 from .common import explain_compiling, note, open_agent
+from .devices import Room, calibration_of, open_head, open_source
 from .narration import describe_status, faults
+from .settings import Settings
 from .warm_up import warm_up
 from .wording import counted
 
@@ -32,90 +36,137 @@ _LOGGED_STATUS_PERIOD = 10  # status events between lines, where there is no ter
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Settings:
-    camera: str
-    head: str
-    sensor: str
-    memory: Path | None
-    publish: str
-    no_learn: bool
-    fast: bool
-    seed: int
-    panorama: Path | None
-    cutouts: Path | None
-    field_of_view_deg: float | None = None
+class Options(Room):
+    """The flags that are not settings."""
+
+    memory: Path | None = None
+    sensor: str = "software"
+    no_learn: bool = False
+    no_view: bool = False
+    fast: bool = False
+    follow: str | None = None
+    record: Path | None = None
     truth: Path | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Session:
-    agent: Agent
-    rig: Rig
-    publisher: Publisher
-    simulation: simulated.Simulation | None
+    loop: Loop
+    simulation: Simulation | None
     truth_file: TextIO | None
 
     def run(self, seconds: float | None, also_tell: Publish | None = None) -> None:
         """Until the time is up, the source ends, or Ctrl-C or SIGTERM asks."""
-        stop = threading.Event()
+        stop, loop, to_subscribers = threading.Event(), self.loop, self.loop.publish
         with _stopping_on_signals(stop), closing(_Progress(seconds)) as progress:
 
             def publish(topic: str, body: Any) -> None:
-                for listener in filter(None, (self.publisher.publish, progress.hear, also_tell)):
+                for listener in filter(None, (to_subscribers, progress.hear, also_tell)):
                     listener(topic, body)
 
-            loop = Loop(self.agent, self.rig, publish)
+            loop.publish = publish
             loop.run(stop, seconds)
+        if loop.rig.head:
+            loop.rig.head.halt()
         if not stop.is_set():
-            self.agent.flush()
+            loop.agent.flush()
             loop.publish_changes()
 
 
 @contextmanager
-def open_session(settings: Settings, on_bad_file: Callable[[FovealError], None]) -> Iterator[Session]:
+def open_session(settings: Settings, options: Options, on_bad_file: Callable[[FovealError], None]) -> Iterator[Session]:
     """Files are opened for writing last, so that a fault in anything else changes nothing."""
     explain_compiling()
-    with ExitStack() as stack:
-        publisher = stack.enter_context(closing(Publisher(settings.publish)))
-        clock: Clock = SimulatedClock() if settings.fast else SystemClock()
-        simulation, field_of_view_deg = None, settings.field_of_view_deg or ASSUMED_FIELD_OF_VIEW_DEG
-        if settings.camera == "sim":
-            world = build_world(settings.seed, settings.panorama, settings.cutouts)
-            simulation = stack.enter_context(closing(simulated.Simulation(world, clock, settings.seed)))
-            camera: Camera = simulation.camera
-            field_of_view_deg = settings.field_of_view_deg or LENS.field_of_view_deg
+    network, source = settings.network, Path(str(settings.camera.source))
+    _check(settings, options, is_recording(source))
+    with ExitStack() as stack, ExitStack() as devices:  # the head stops first
+        publisher = stack.enter_context(closing(Publisher(network.publish)))
+        control = stack.enter_context(
+            closing(ControlServer(network.control, Path(network.keys) if network.keys else None))
+        )
+        page = None if options.no_view else stack.enter_context(closing(PageServer(network.view)))
+        if is_recording(source):
+            (rig, options), simulation = _replay(source, options, stack), None
         else:
-            camera = stack.enter_context(closing(open_camera(settings.camera, clock, on_bad_file)))
-        head = _open_head(settings.head, simulation, clock)
-        with ExitStack() as devices:
-            if head:
-                devices.callback(head.close)
-            agent = open_agent(settings.memory, learn=not settings.no_learn, lockstep=settings.fast)
-            stack.callback(agent.close, flush=False)  # after the head has stopped
-            if not settings.no_learn:
-                agent.begin_learning()
-            truth_file = stack.enter_context(settings.truth.open("w", encoding="utf-8")) if settings.truth else None
-            note(f"Publishing on {publisher.endpoint}")
-            if head and not simulation and not settings.field_of_view_deg:
-                note(f"Bearings assume a field of view of {field_of_view_deg:.0f} degrees; --fov sets your camera's.")
-            sensor = LogPolarSensor if settings.sensor == "logpolar" else None
-            warm_up(with_sensor=bool(sensor))
-            yield Session(
-                agent,
-                Rig(clock=clock, camera=camera, head=head, field_of_view_deg=field_of_view_deg, sensor=sensor),
-                publisher,
-                simulation,
-                truth_file,
+            rig, simulation = _open_rig(settings, options, stack, devices, on_bad_file)
+        if options.follow and not rig.head:
+            raise click.UsageError("--follow needs a head.")
+        agent = open_agent(
+            options.memory, must_exist=bool(options.follow), learn=not options.no_learn, lockstep=options.fast
+        )
+        stack.callback(agent.close, flush=False)
+        if options.follow:
+            agent.resolve(options.follow)
+        if not options.no_learn:
+            agent.begin_learning()
+        truth_file = stack.enter_context(options.truth.open("w", encoding="utf-8")) if options.truth else None
+        if options.record:
+            limits = rig.head.limits if rig.head else None
+            recorded = RecordedRig(
+                optics=rig.optics, limits=limits, lag_s=rig.lag_s, sensor=options.sensor, learns=not options.no_learn
             )
+            rig = replace(rig, recorder=stack.enter_context(closing(Recorder(options.record, recorded))))
+            agent.save_copy(options.record / MEMORY_FILE)
+
+        note(
+            f"Publishing on {publisher.endpoint}\nTaking commands on {control.endpoint}"
+            + (f"\nThe page is at {page.url}" if page else "")
+        )
+        if rig.head and not rig.optics.calibrated:
+            note(f"Bearings assume a view of {rig.optics.field_of_view_deg:.0f} degrees; see `foveal calibrate`.")
+        warm_up(with_sensor=options.sensor == "logpolar")
+        loop = Loop(
+            agent, replace(rig, sensor=LogPolarSensor if options.sensor == "logpolar" else None), publisher.publish
+        )
+        stack.callback(loop.commander.close)
+        if options.follow:
+            loop.commander.submit(msgspec.json.encode(Follow(options.follow)))
+        control.serve(loop.commander.submit)
+        if page:
+            page.serve(loop)
+        yield Session(loop, simulation, truth_file)
 
 
-def _open_head(spec: str, simulation: simulated.Simulation | None, clock: Clock) -> Head | None:
-    if spec == "none":
-        return None
-    if simulation:
-        return Head(simulated.PROTOCOL, simulation.port.url, simulated.LIMITS, clock)
-    protocol, _, port = spec.partition(":")
-    return Head(protocol.lower(), port, Limits(), clock)
+def _check(settings: Settings, options: Options, is_replay: bool) -> None:
+    if settings.camera.source != "sim" and (options.panorama or options.cutouts or (options.fast and not is_replay)):
+        raise click.UsageError("--panorama and --cutouts need --camera sim, and --fast needs that or a recording.")
+    if options.record:
+        check_unused(options.record)
+
+
+def _open_rig(
+    settings: Settings,
+    options: Options,
+    stack: ExitStack,
+    devices: ExitStack,
+    on_bad_file: Callable[[FovealError], None],
+) -> tuple[Rig, Simulation | None]:
+    clock, calibration = SimulatedClock() if options.fast else SystemClock(), calibration_of(settings)
+    camera, simulation = open_source(settings, options, clock, calibration.lag_s, stack, on_bad_file)
+    head, optics = None, calibration.optics
+    if settings.head.port != "none":
+        head = devices.enter_context(closing(open_head(settings, simulation, clock, calibration.mounting)))
+    if simulation and not optics.calibrated and optics.field_of_view_deg == LENS.field_of_view_deg:
+        optics = replace(optics, calibrated=LENS)  # as if its maker had supplied one
+    return Rig(clock=clock, camera=camera, head=head, optics=optics, lag_s=calibration.lag_s), simulation
+
+
+def _replay(folder: Path, options: Options, stack: ExitStack) -> tuple[Rig, Options]:
+    """No real head is opened. Unless told otherwise, it works on a copy of the memory that the recording began with."""
+    clock = SimulatedClock() if options.fast else SystemClock()
+    replay = Replay(folder, clock)
+    memory = options.memory or Path(
+        shutil.copyfile(folder / MEMORY_FILE, Path(stack.enter_context(TemporaryDirectory()), MEMORY_FILE))
+    )
+    rig = Rig(
+        clock=clock,
+        camera=replay,
+        head=replay if replay.rig.limits else None,
+        optics=replay.rig.optics,
+        lag_s=replay.rig.lag_s,
+    )
+    no_learn = options.no_learn or not replay.rig.learns
+    return rig, replace(options, memory=memory, sensor=replay.rig.sensor, no_learn=no_learn, fast=False)
 
 
 @contextmanager

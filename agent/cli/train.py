@@ -9,7 +9,7 @@ from typing import TypeVar
 import click
 
 from ...drivers.errors import FovealError
-from .common import PATH
+from .common import PATH, unused_memory_option
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
@@ -17,7 +17,7 @@ _Command = TypeVar("_Command", bound=Callable[..., None])
 def _training_options(steps: int) -> Callable[[_Command], _Command]:
     def add(command: _Command) -> _Command:
         for option in (
-            click.option("--memory", hidden=True, expose_value=False),  # every command takes it
+            unused_memory_option,
             click.option(
                 "--out", type=PATH, metavar="DIR", help="Where the weights go. Default: over the installed ones."
             ),

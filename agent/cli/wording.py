@@ -1,20 +1,23 @@
 """Records as lines for people."""
 
-from ..records import KnownObject, Recognition
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..records import KnownObject, Recognition
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def describe_object(known: KnownObject) -> str:
+def describe_object(known: "KnownObject") -> str:
     counts = ", ".join(
         counted(*pair) for pair in ((known.views, "view"), (known.parts, "part"), (known.sightings, "sighting"))
     )
     return f"{known.id:>3}  {known.label}  ({known.origin}; {counts})"
 
 
-def describe_recognition(found: Recognition) -> str:
+def describe_recognition(found: "Recognition") -> str:
     x, y = found.center
     pose = f"at {x:.0f},{y:.0f}  scale {found.scale:.2f}  turned {round(found.rotation_deg)} deg"
     return f"{found.label}  score {found.score:.2f}  {pose}"

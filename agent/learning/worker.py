@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
@@ -19,6 +19,7 @@ MAX_QUEUED_SCENES = 48
 
 _LOCKSTEP_DELAY_FRAMES = 10
 _Result = TypeVar("_Result")
+_Job: TypeAlias = Future[tuple[Knowledge, list[Change], Any]]
 
 
 class LearnerThread:
@@ -30,8 +31,9 @@ class LearnerThread:
         self.failure: BaseException | None = None  # why a scene was not learned from
         self._memory, self._lockstep, self._learner = memory, lockstep, Learner(memory)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="foveal-learner")
-        self._queued: deque[tuple[int, Future[tuple[Knowledge, list[Change]]]]] = deque()
-        self._frame = 0
+        self._queued: deque[tuple[int, _Job, Future[Any] | None]] = deque()  # due frame, and who waits
+        self._frame = self.adopted = 0
+        self.adopted_on_record: int | None = None  # in a replay, it adopts just as many jobs as the recorded run had
         self._is_writer = False
 
     @property
@@ -69,9 +71,21 @@ class LearnerThread:
         self.become_writer()
         self._queue(partial(self._learner.learn_face, face))
 
+    def in_background(self, job: Callable[[Memory], _Result], *, writes: bool) -> Future[_Result]:
+        """Takes its turn behind the scenes. The future is settled once the outcome is in effect."""
+        if not writes:
+            return self._thread.submit(job, self._memory)
+        self.become_writer()
+        outcome: Future[_Result] = Future()
+        self._queue(partial(job, self._memory), outcome)
+        return outcome
+
     def next_frame(self) -> None:
         """Adopts what has been learned meanwhile."""
         self._frame += 1
+        if self.adopted_on_record is not None:
+            self._adopt_down_to(max(self.backlog - (self.adopted_on_record - self.adopted), 0))
+            return
         while self._queued and (self._queued[0][0] <= self._frame if self._lockstep else self._queued[0][1].done()):
             self._adopt_down_to(self.backlog - 1)
 
@@ -87,21 +101,27 @@ class LearnerThread:
         self._queued.clear()
         self._memory.close()
 
-    def _queue(self, learn: Callable[[], None]) -> None:
-        self._queued.append((self._frame + _LOCKSTEP_DELAY_FRAMES, self._thread.submit(self._learn, learn)))
+    def _queue(self, work: Callable[[], Any], outcome: Future[Any] | None = None) -> None:
+        self._queued.append((self._frame + _LOCKSTEP_DELAY_FRAMES, self._thread.submit(self._do, work), outcome))
 
-    def _learn(self, learn: Callable[[], None]) -> tuple[Knowledge, list[Change]]:
-        learn()
+    def _do(self, work: Callable[[], Any]) -> tuple[Knowledge, list[Change], Any]:
+        result = work()
         _ = self._memory.knowledge.library  # built here, so that perception never has to
-        return self._memory.knowledge, self._memory.take_changes()
+        return self._memory.knowledge, self._memory.take_changes(), result
 
     def _adopt_down_to(self, backlog: int) -> None:
         while self.backlog > backlog:
-            job = self._queued.popleft()[1]
+            _, job, outcome = self._queued.popleft()
+            self.adopted += 1
             if error := job.exception():
-                self.failure = error
-            else:
-                self.knowledge, changes = job.result()
-                self.changes += changes
-                if changes and isinstance(self.failure, FovealError):
-                    self.failure = None  # saving works again
+                if outcome:
+                    outcome.set_exception(error)
+                else:
+                    self.failure = error
+                continue
+            self.knowledge, changes, result = job.result()
+            self.changes += changes
+            if changes and isinstance(self.failure, FovealError):
+                self.failure = None  # saving works again
+            if outcome:
+                outcome.set_result(result)

@@ -118,6 +118,9 @@ class Memory:
         new = [pair for pair in pictures if not any(np.array_equal(pair[0].cutout, source.cutout) for source in own)]
         return self.add_views(known.id, new, by_user=foreign.is_named) if new else known
 
+    def save_copy(self, path: Path) -> None:
+        self._store.save_copy(path)
+
     def take_changes(self) -> list[Change]:
         changes, self._changes = self._changes, []
         return changes

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +110,10 @@ class Store:
         with self._transaction("BEGIN"):
             return [row for (row,) in self._db.execute("SELECT id FROM objects WHERE NOT is_named ORDER BY touched")]
 
+    def save_copy(self, path: Path) -> None:
+        with self._errors_named(), closing(sqlite3.connect(path)) as copy:
+            self._db.backup(copy)
+
     def become_writer(self) -> bool:
         """Returns whether another program wrote since `load`, which must then be called again."""
         if self._read_only:
@@ -121,7 +125,8 @@ class Store:
                 self._lock.acquire()
             except Timeout:
                 raise FovealError(
-                    f"{self.path}: another Foveal program is writing to this memory; stop it first"
+                    f"{self.path}: another Foveal program is writing to this memory. Stop it first; or, if it is"
+                    " `foveal run`, teach, rename, merge and forget on its page or with `foveal send`"
                 ) from None
             return self._pragma("data_version") != self._loaded_data_version
 

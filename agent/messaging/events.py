@@ -9,6 +9,7 @@ import zmq
 
 from ...drivers.errors import FovealError
 from ..records import Change, to_json
+from .endpoints import bind, connect
 
 _LINGER_MS = 200  # time for the last events to leave
 _POLL_MS = 200
@@ -22,16 +23,10 @@ class Publisher:
         self._socket = self._context.socket(zmq.PUB)
         self._seq = 0
         try:
-            self._socket.bind(endpoint)
-        except zmq.ZMQError as error:
+            self.endpoint = bind(self._socket, endpoint, "publish", "--publish")
+        except FovealError:
             self.close()
-            cure = (
-                "stop what uses it, or pick another with --publish"
-                if error.errno == zmq.EADDRINUSE
-                else "use tcp://HOST:PORT"
-            )
-            raise FovealError(f"Cannot publish on {endpoint}: {zmq.strerror(error.errno or 0)}; {cure}") from None
-        self.endpoint = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
+            raise
 
     def publish(self, topic: str, body: Any) -> None:
         self._seq += 1
@@ -44,16 +39,14 @@ class Publisher:
         self._context.destroy(linger=_LINGER_MS)
 
 
-def receive(endpoint: str, topics: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]] | None]:
+def receive(
+    endpoint: str, topics: Sequence[str], *, newest_only: bool = False
+) -> Iterator[tuple[str, dict[str, Any]] | None]:
     """Events as they come, and None now and then while there are none."""
     with zmq.Context() as context, context.socket(zmq.SUB) as socket:
         socket.linger = 0
-        try:
-            socket.connect(endpoint)
-        except zmq.ZMQError as error:
-            raise FovealError(
-                f"Cannot listen to {endpoint}: {zmq.strerror(error.errno or 0)}; use tcp://HOST:PORT"
-            ) from None
+        socket.conflate = newest_only
+        connect(socket, endpoint)
         for topic in topics:
             socket.subscribe(f"{topic} ")
         while True:

@@ -58,20 +58,22 @@ class LiveEye:
     def next_saccade(self) -> Bearing | None:
         if not self._panorama or self._frames_dwelt < _DWELL_FRAMES:
             return None
-        gains = self._eye.gains()
-        angles = self._panorama.angles_deg(CELL_PX * (np.moveaxis(np.indices(gains.shape)[::-1], 0, 2) + 0.5))
-        reachable = (abs(angles) <= self._panorama.limits_deg + 1).all(2)
-        return Bearing(*angles.reshape(-1, 2)[np.where(reachable, gains, -1).argmax()].tolist())
+        margin = int(RETINA.diameter_px / 2 / CELL_PX)  # the panorama reaches this far past the head's limits
+        gains = self._eye.gains()[margin:, margin:][: 1 - margin, : 1 - margin]
+        cell = np.array(np.unravel_index(gains.argmax(), gains.shape)[::-1]) + margin
+        return Bearing(*self._panorama.angles_deg(CELL_PX * (cell + 0.5)).tolist())
 
 
 class _Panorama:
     """Pan and tilt as pixels, at the camera's own resolution."""
 
     def __init__(self, viewpoint: Viewpoint) -> None:
-        self.limits_deg = np.array([viewpoint.limits.pan_deg, viewpoint.limits.tilt_deg])
         self._px_per_deg = math.radians(viewpoint.lens.focal_px)
-        self._middle = self.limits_deg * self._px_per_deg + RETINA.diameter_px / 2
+        self._middle = (
+            np.array([viewpoint.limits.pan_deg, viewpoint.limits.tilt_deg]) * self._px_per_deg + RETINA.diameter_px / 2
+        )
         self.size_wh = int(2 * self._middle[0]), int(2 * self._middle[1])
+        self._middle[1] += viewpoint.limits.centre_tilt_deg * self._px_per_deg
 
     def places(self, pixels: Array, viewpoint: Viewpoint) -> Array:
         return np.asarray(self._middle - self._px_per_deg * viewpoint.lens.angles_deg(pixels, viewpoint.pose))

@@ -1,77 +1,193 @@
 """A pan-tilt head on a serial port. One repeating task owns the port; others leave targets and read history."""
 
-from collections import deque
-from collections.abc import Callable
+import threading
+import time
 from contextlib import suppress
+from typing import Literal, Protocol
 
+import numpy as np
+
+from ..arrays import Array
 from ..clock import Clock
 from ..errors import FovealError
 from ..poses import Bearing, Limits, PoseHistory
+from .codec import Codec, Wiring
 from .dynamixel import Dynamixel
-from .link import PORT_ERRORS, Codec, Link
+from .feetech import Feetech
+from .firmata import Firmata
+from .link import PORT_ERRORS, HeadFault, HeadSilent, Link
+from .maestro import Maestro
+from .mounting import Mounting
+from .pelco import Pelco
+from .ptu import Ptu
+from .visca import Visca
 
-CODECS: dict[str, Callable[[], Codec]] = {"dynamixel": Dynamixel}
+CODECS: dict[str, type[Codec]] = {
+    codec.__name__.lower(): codec for codec in (Firmata, Maestro, Visca, Pelco, Ptu, Dynamixel, Feetech)
+}
 
 _POLL_S = 0.02
 _RECONNECT_S = 1.0
+_ARRIVED_DEG, _STUCK_DEG, _STEADY_DEG = 0.3, 2.0, 0.1
+_GIVE_UP_S = 0.5  # of standing still short of the target
+_FASTEST_DEG_PER_S = 400.0
+
+
+class Steerable(Protocol):
+    """A head, or the recording of one."""
+
+    limits: Limits
+
+    @property
+    def health(self) -> str: ...
+
+    def pose_at(self, time_s: float) -> tuple[Bearing | None, bool]: ...
+
+    def move_to(self, target: Bearing) -> Bearing: ...
+
+    def halt(self) -> None: ...
 
 
 class Head:
-    def __init__(self, protocol: str, port: str, limits: Limits, clock: Clock) -> None:
+    def __init__(
+        self,
+        protocol: str,
+        port: str,
+        limits: Limits,
+        clock: Clock,
+        wiring: Wiring | None = None,
+        mounting: Mounting | None = None,
+    ) -> None:
         if protocol not in CODECS:
             raise FovealError(f"Unknown head protocol {protocol!r}; choose from: {', '.join(CODECS)}")
-        self.limits = limits
-        self.history = PoseHistory()
-        self.health = "ok"
-        self._codec, self._port, self._clock = CODECS[protocol](), port, clock
-        self._pending: deque[Bearing] = deque(maxlen=1)
-        self._retry_at_s = 0.0
-        self._link: Link | None = None
+        self.codec_type, self._port, self._clock = CODECS[protocol], port, clock
+        self._wiring, self._mounting = wiring or Wiring(), mounting or Mounting()
+        # The limits bind both what is commanded and what the calibration says will come of it.
+        self._reach = np.array([limits.pan_deg, limits.tilt_deg]) * np.minimum(np.abs(self._mounting.gains), 1)
+        self.limits = Limits(*self._reach.tolist(), self._mounting.centre_tilt_deg)
+        self.health, self._history = "ok", PoseHistory(self._mounting.settling_s)
+        self._lock = threading.Lock()
+        self._wanted: Bearing | Literal["halt"] | None = None
+        self._goal: Array | None = None
+        self._codec: Codec | None = None
+        self._is_awake, self._retry_at_s, self._wake_by_s = False, 0.0, 0.0
         try:
-            self._exchange()
+            while not self._connect():
+                pass
         except (*PORT_ERRORS, ValueError) as error:
             self._drop_link()
             raise FovealError(f"Cannot use the head on {port}: {getattr(error, 'strerror', None) or error}") from None
+        except BaseException:
+            self._drop_link()
+            raise
         self._stop_polling = clock.repeat(_POLL_S, self._poll, "foveal-head")
 
+    def pose_at(self, time_s: float) -> tuple[Bearing | None, bool]:
+        """The pose, if it is known, and whether the head was still around then."""
+        return self._history.at(time_s)
+
     def move_to(self, target: Bearing) -> Bearing:
-        """Starts a saccade and returns at once, with the target as the limits allow it."""
-        target = self.limits.clamp(target)
-        self._pending.append(target)
+        """Starts a move and returns at once, with the target as the limits allow it."""
+        with self._lock:
+            self._wanted = target = self.limits.clamp(target)
+            self._history.begin_move(self._clock.now_s())
         return target
+
+    def halt(self) -> None:
+        with self._lock:
+            self._wanted = "halt"
 
     def close(self) -> None:
         """Stops the head where it is."""
         self._stop_polling()
-        if self._link:
+        if self._codec and self._is_awake:
             with suppress(*PORT_ERRORS):
-                self._codec.stop(self._link.ask)
+                self._codec.hold(self._agreed_pose(self._codec))
+                self._codec.read_pose()  # the stop has then left the port
         self._drop_link()
 
     def _poll(self) -> None:
-        if self._clock.now_s() < self._retry_at_s:
-            return
         try:
-            self._exchange()
-            self.health = "ok"
+            if self._codec and self._is_awake:
+                self._steer(self._codec)
+                self._watch(self._codec)
+            elif self._clock.now_s() >= self._retry_at_s and self._connect():
+                self.health = "ok"
         except PORT_ERRORS as error:
             self.health = f"lost: {error}"
             self._drop_link()
             self._retry_at_s = self._clock.now_s() + _RECONNECT_S
 
-    def _exchange(self) -> None:
-        if self._link is None:
-            self._link = Link(self._port, self._codec.baud)
-            self._codec.connect(self._link.ask)
-            self._pending.clear()  # a move asked for while the head was away is stale
-        if self._pending:
-            self._codec.move(self._link.ask, self._pending.pop())
-        asked_s = self._clock.now_s()
-        pose = self._codec.read_pose(self._link.ask)
-        self.history.add((asked_s + self._clock.now_s()) / 2, pose)
+    def _connect(self) -> bool:
+        """False while it may still be waking up. The port stays open meanwhile, as opening it resets some boards."""
+        if self._codec is None:
+            self._codec = self.codec_type(Link(self._port, self._wiring.baud or self.codec_type.baud), self._wiring)
+            self._wake_by_s = time.monotonic() + self._codec.wake_s
+        try:
+            self._codec.connect()
+            self._own = self._agreed_pose(self._codec)
+            self._codec.hold(self._own)
+        except HeadSilent:
+            if time.monotonic() > self._wake_by_s:
+                raise
+            return False
+        self._read_s = self._moved_s = self._clock.now_s()
+        self._angles = self._start_angles = self._mounting.driven(self._own)
+        self._is_awake = True
+        with self._lock:
+            self._wanted = self._goal = None  # a move asked for while the head was away is stale
+            self._history.end_move(self._read_s)
+        self._history.add(self._read_s, self._mounting.pose(self._angles))
+        return True
+
+    def _steer(self, codec: Codec) -> None:
+        with self._lock:
+            wanted, self._wanted = self._wanted, None
+        if isinstance(wanted, Bearing):
+            goal = np.array([wanted.pan_deg, wanted.tilt_deg - self._mounting.centre_tilt_deg])
+            self._start_angles = self._angles
+            play = np.sign(goal - self._angles) * self._mounting.backlash_deg / 2
+            self._goal, self._moved_s = np.clip(goal + play, -self._reach, self._reach), self._clock.now_s()
+        elif wanted:
+            self._goal = None
+            codec.hold(self._agreed_pose(codec))
+        if self._goal is not None and codec.needs_ramp:
+            now, step = self._mounting.driven(self._own), self._wiring.speed_deg_per_s * _POLL_S
+            codec.move(self._mounting.own(np.clip(self._goal, now - step, now + step)))
+        elif self._goal is not None and wanted:
+            codec.move(self._mounting.own(self._goal))
+
+    def _watch(self, codec: Codec) -> None:
+        asked_s, own = self._clock.now_s(), codec.read_pose()
+        if own.degrees_from(self._own) > _FASTEST_DEG_PER_S * (self._clock.now_s() - self._read_s):
+            own = self._agreed_pose(codec)
+        is_steady, self._read_s = own.degrees_from(self._own) < _STEADY_DEG, (asked_s + self._clock.now_s()) / 2
+        self._own, driven = own, self._mounting.driven(own)
+        # From the move's start, as the calibration has already taken any overshoot off the play.
+        self._angles = self._mounting.dragged(self._start_angles, driven)
+        self._history.add(self._read_s + _POLL_S * codec.needs_ramp, self._mounting.pose(self._angles))
+        self._moved_s = self._moved_s if is_steady else self._read_s
+        short_deg = 0.0 if self._goal is None else abs(self._goal - driven).max()
+        if is_steady and (short_deg < _ARRIVED_DEG or self._read_s - self._moved_s > _GIVE_UP_S):
+            with self._lock:
+                if self._wanted is None:
+                    self._history.end_move(self._moved_s)
+            if self._goal is not None:
+                self.health = f"stuck: {short_deg:.0f} degrees short of its target" if short_deg > _STUCK_DEG else "ok"
+            self._goal = None
+
+    def _agreed_pose(self, codec: Codec) -> Bearing:
+        """Four of the protocols have no checksum, and a garbled pose must never become a target."""
+        asked_s, pose = self._clock.now_s(), codec.read_pose()
+        for _ in range(3):
+            again_s, again = self._clock.now_s(), codec.read_pose()
+            if again.degrees_from(pose) <= _STEADY_DEG + _FASTEST_DEG_PER_S * (self._clock.now_s() - asked_s):
+                return again
+            asked_s, pose = again_s, again
+        raise HeadFault("the head's positions make no sense; check the wiring and the baud rate")
 
     def _drop_link(self) -> None:
-        if self._link:
+        if self._codec:
             with suppress(*PORT_ERRORS):
-                self._link.close()
-        self._link = None
+                self._codec.link.close()
+        self._codec, self._is_awake = None, False

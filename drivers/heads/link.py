@@ -1,13 +1,11 @@
-"""One serial port, with the time-outs and retries that every protocol needs."""
+"""One serial port, with the time-outs, retries and echo removal that every protocol needs."""
 
 import sys
 import time
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import serial
-
-from ..poses import Bearing
 
 if sys.platform == "win32":
     PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)
@@ -22,46 +20,41 @@ _ATTEMPTS = 3
 
 
 class HeadFault(OSError):
-    """The head is silent, or refused a request."""
+    """The head refused a request, or cannot be used as it is set up."""
 
 
-class Ask(Protocol):
-    def __call__(self, request: bytes, parse: Callable[[bytes], _Reply | None], least_bytes: int = 1) -> _Reply:
-        """Sends a request, then offers all bytes received since to `parse` until it returns something.
-
-        `least_bytes` is the shortest that the reply can be, which saves reading it byte by byte.
-        """
-
-
-class Codec(Protocol):
-    """A head's protocol: bytes and values only. Requests must be safe to repeat."""
-
-    baud: int
-
-    def connect(self, ask: Ask) -> None:
-        """Readies the head without moving it."""
-
-    def move(self, ask: Ask, target: Bearing) -> None: ...
-
-    def read_pose(self, ask: Ask) -> Bearing: ...
-
-    def stop(self, ask: Ask) -> None: ...
+class HeadSilent(HeadFault):
+    """Nothing came back that could be understood."""
 
 
 class Link:
     def __init__(self, url: str, baud: int) -> None:
         self._port = serial.serial_for_url(url, baud, timeout=0.02, write_timeout=_REPLY_TIMEOUT_S, exclusive=True)
 
-    def ask(self, request: bytes, parse: Callable[[bytes], _Reply | None], least_bytes: int = 1) -> _Reply:
-        for _ in range(_ATTEMPTS):
-            self._port.reset_input_buffer()  # or a late reply would answer this request
+    def send(self, request: bytes, pause_bytes: int = 0) -> None:
+        """For a request whose reply, if any, is not wanted. It then waits as long as so many bytes take on the wire."""
+        self._port.write(request)
+        time.sleep(10 * pause_bytes / self._port.baudrate)
+
+    def ask(self, request: bytes, parse: Callable[[bytes], _Reply | None]) -> _Reply:
+        """Sends a request, which must be safe to repeat, and offers the bytes since to `parse` until it answers."""
+        for attempt in range(_ATTEMPTS):
+            self._port.reset_input_buffer()
             self._port.write(request)
             received, deadline = b"", time.monotonic() + _REPLY_TIMEOUT_S
             while time.monotonic() < deadline:
-                received += self._port.read(max(self._port.in_waiting, 1 if received else least_bytes))
-                if (reply := parse(received)) is not None:
+                received += self._read()
+                # One-wire adapters hear their own requests.
+                if (reply := parse(received.rpartition(request)[2])) is not None:
+                    time.sleep(_REPLY_TIMEOUT_S * bool(attempt))  # or a late twin would answer the next request
                     return reply
-        raise HeadFault("the head does not answer; check its power, wiring and baud rate")
+        raise HeadSilent("the head does not answer; check its power, wiring and baud rate")
 
     def close(self) -> None:
         self._port.close()
+
+    def _read(self) -> bytes:
+        data = self._port.read(1)
+        while len(data) < 256 and (waiting := self._port.in_waiting):
+            data += self._port.read(waiting)
+        return data

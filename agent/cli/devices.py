@@ -1,0 +1,68 @@
+"""Opens the camera and the head that the settings name, with their calibration."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...calibration.files import HeadCalibration, Optics, read_camera, read_head
+from ...drivers.cameras import Camera, open_camera
+from ...drivers.clock import Clock
+from ...drivers.errors import FovealError
+from ...drivers.heads.head import Head
+from ...drivers.heads.mounting import Mounting
+from ...drivers.poses import Limits
+from ...sim import rig as simulated
+from ...sim.world import build_world
+from .settings import Settings
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Room:
+    """For the simulated camera."""
+
+    seed: int = 0
+    panorama: Path | None = None
+    cutouts: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    optics: Optics
+    mounting: Mounting
+    lag_s: float
+
+
+def calibration_of(settings: Settings) -> Calibration:
+    """What is on file, and for the rest what the settings state."""
+    head: HeadCalibration | None = read_head(settings.head_file) if settings.head_file.exists() else None
+    lens = read_camera(settings.camera_file) if settings.camera_file.exists() else head and head.lens
+    stated = settings.camera
+    if head:
+        return Calibration(Optics(lens, roll_deg=head.lens.roll_deg), head.mounting, head.lag_s)
+    return Calibration(Optics(lens, stated.field_of_view_deg, 180.0 * stated.upside_down), Mounting(), stated.lag_s)
+
+
+def open_source(
+    settings: Settings,
+    room: Room,
+    clock: Clock,
+    lag_s: float,
+    stack: ExitStack,
+    on_bad_file: Callable[[FovealError], None],
+) -> tuple[Camera, simulated.Simulation | None]:
+    if settings.camera.source != "sim":
+        camera = open_camera(str(settings.camera.source), clock, on_bad_file, lag_s, settings.camera.size)
+        return stack.enter_context(closing(camera)), None
+    world = build_world(room.seed, room.panorama, room.cutouts)
+    simulation = stack.enter_context(closing(simulated.Simulation(world, clock, room.seed, stated_lag_s=lag_s)))
+    return simulation.camera, simulation
+
+
+def open_head(settings: Settings, simulation: simulated.Simulation | None, clock: Clock, mounting: Mounting) -> Head:
+    if simulation:
+        return Head(
+            simulation.protocol, simulation.port.url, settings.head.limits(simulated.LIMITS), clock, None, mounting
+        )
+    protocol, _, port = settings.head.port.partition(":")
+    return Head(protocol.lower(), port, settings.head.limits(Limits()), clock, settings.head.wiring(), mounting)

@@ -1,0 +1,101 @@
+"""The commands that deal with a running agent from outside: watch, send, keys and schema."""
+
+import json
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .common import PATH, note, seconds_option, unused_memory_option
+
+TOPICS = ("recognitions", "learned", "task", "status")
+
+
+@click.command()
+@click.argument("endpoint", required=False)
+@click.option("--topic", "topics", type=click.Choice(TOPICS), multiple=True, help="Only this topic; may be repeated.")
+@click.option("--json", "as_json", is_flag=True, help="Print every event as a JSON line, with its topic.")
+@seconds_option(None)
+@unused_memory_option
+def watch(endpoint: str | None, topics: tuple[str, ...], as_json: bool, seconds: float | None) -> None:
+    """Print what a running agent publishes at ENDPOINT (default: tcp://127.0.0.1:5556)."""
+    from ..messaging.endpoints import DEFAULT_EVENTS
+    from ..messaging.events import receive
+    from .narration import Narrator
+
+    note(f"Listening to {endpoint or DEFAULT_EVENTS}")
+    narrator, end_s = Narrator(), time.monotonic() + (seconds or math.inf)
+    try:
+        for event in receive(endpoint or DEFAULT_EVENTS, topics or TOPICS):
+            if event:
+                for line in [json.dumps({"topic": event[0]} | event[1])] if as_json else narrator.lines(*event):
+                    click.echo(line)
+            if time.monotonic() >= end_s:
+                break
+    except KeyboardInterrupt:
+        pass  # the usual way to end it
+
+
+@click.command(context_settings={"ignore_unknown_options": True})  # so that -5 can be an angle
+@click.argument("command")
+@click.argument("values", nargs=-1)
+@click.option("--control", metavar="ENDPOINT", help="Where the agent takes commands. Default: tcp://127.0.0.1:5557.")
+@click.option("--keys", type=PATH, metavar="DIR", help="The folder that `foveal keys` made.")
+@unused_memory_option
+def send(command: str, values: tuple[str, ...], control: str | None, keys: Path | None) -> None:
+    """Command a running agent, and print its reply. VALUES go in this order, or as NAME=VALUE.
+
+    \b
+    status | objects | explore | stop
+    look_at PAN_DEG TILT_DEG | search LABEL | follow LABEL
+    teach LABEL X,Y,W,H [FRAME]
+    rename ID LABEL | merge ID INTO | forget ID
+    """
+    from ..commands import COMMANDS
+    from ..messaging.client import Client
+    from ..messaging.endpoints import DEFAULT_CONTROL
+
+    if (command := command.lower().replace("-", "_")) not in COMMANDS:
+        raise click.BadParameter(f"choose from {', '.join(COMMANDS)}", param_hint="COMMAND")
+    fields = _fields(COMMANDS[command].__struct_fields__, values)
+    click.echo(json.dumps(Client(control=control or DEFAULT_CONTROL, keys=keys).send(command, **fields)))
+
+
+def _fields(names: tuple[str, ...], values: tuple[str, ...]) -> dict[str, Any]:
+    named = [value for value in values if "=" in value and value.partition("=")[0] in names]
+    texts, unnamed = dict(value.split("=", 1) for value in named), [value for value in values if value not in named]
+    if len(unnamed) > len(left := [name for name in names if name not in texts]):
+        raise click.UsageError(
+            f"Too many values; it takes {', '.join(names) or 'none'}. Quote a label that has spaces."
+        )
+    texts |= dict(zip(left, unnamed, strict=False))
+    readers: dict[str, Any] = {"label": str, "pan_deg": float, "tilt_deg": float}
+    readers["box"] = lambda text: [int(number) for number in text.strip("[]").split(",")]
+    try:
+        return {name: readers.get(name, int)(text) for name, text in texts.items()}
+    except ValueError as error:
+        raise click.UsageError(f"Not a number: {str(error).rpartition(': ')[2]}") from None
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+@unused_memory_option
+def keys(folder: Path) -> None:
+    """Make the keys that commands need beyond this computer."""
+    from ..messaging.keys import make_keys
+
+    make_keys(folder)
+    click.echo(
+        f"Give --keys {click.format_filename(folder)} to the agent. A client needs agent.key and client.key_secret."
+    )
+
+
+@click.command()
+@unused_memory_option
+def schema() -> None:
+    """Print the JSON Schema of the events, commands and replies."""
+    from ..messaging.schema import message_schema
+
+    click.echo(json.dumps(message_schema(), indent=1))

@@ -1,0 +1,116 @@
+"""The settings file. Flags override it."""
+
+import hashlib
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+from platformdirs import user_config_path, user_data_path
+
+from ...calibration.files import CAMERA_FILE, HEAD_FILE
+from ...drivers.cameras import name_of
+from ...drivers.heads.codec import Wiring
+from ...drivers.poses import Limits
+from ...drivers.text_files import read_typed
+from ..messaging.endpoints import DEFAULT_CONTROL, DEFAULT_EVENTS, DEFAULT_VIEW
+
+_Channel: TypeAlias = Annotated[int, Meta(ge=0, le=127)]
+_Side: TypeAlias = Annotated[int, Meta(ge=16, le=8192)]
+
+
+class _Table(Struct, forbid_unknown_fields=True, frozen=True):
+    pass
+
+
+class CameraSettings(_Table, frozen=True):
+    source: str | Annotated[int, Meta(ge=0)] = 0
+    size: tuple[_Side, _Side] | None = None
+    field_of_view_deg: Annotated[float, Meta(ge=1, le=170)] = 60.0
+    lag_s: Annotated[float, Meta(ge=0, le=2)] = 0.1
+    upside_down: bool = False
+
+
+class HeadSettings(_Table, frozen=True):
+    port: str = "none"
+    pan_limit_deg: Annotated[float, Meta(gt=0, le=170)] | None = None
+    tilt_limit_deg: Annotated[float, Meta(gt=0, le=85)] | None = None
+    speed_deg_per_s: Annotated[float, Meta(ge=5, le=300)] = 120.0
+    baud: Annotated[int, Meta(ge=300, le=4_500_000)] | None = None
+    address: Annotated[int, Meta(ge=1, le=255)] = 1
+    channels: tuple[_Channel, _Channel] | None = None
+    counts_per_deg: Annotated[float, Meta(ge=1, le=200)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.port.lower().startswith("visca:") and self.address > 7:
+            raise ValueError("a VISCA `address` is 1 to 7")
+        if self.channels and self.channels[0] == self.channels[1]:
+            raise ValueError("the two `channels` must differ")
+
+    def wiring(self) -> Wiring:
+        return Wiring(
+            baud=self.baud, address=self.address, channels=self.channels,
+            counts_per_deg=self.counts_per_deg, speed_deg_per_s=self.speed_deg_per_s,
+        )  # fmt: skip
+
+    def limits(self, usual: Limits) -> Limits:
+        return Limits(self.pan_limit_deg or usual.pan_deg, self.tilt_limit_deg or usual.tilt_deg)
+
+
+class NetworkSettings(_Table, frozen=True):
+    publish: str = DEFAULT_EVENTS
+    control: str = DEFAULT_CONTROL
+    view: str = DEFAULT_VIEW
+    keys: str | None = None
+
+
+class Settings(_Table, frozen=True):
+    calibration: str | None = None  # a folder, for a rig whose ports change their names
+    camera: CameraSettings = field(default_factory=CameraSettings)
+    head: HeadSettings = field(default_factory=HeadSettings)
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+
+    def overridden(self, **flags: object) -> "Settings":
+        """Takes values by their keys. None leaves one alone."""
+        tables = {"camera": self.camera, "head": self.head, "network": self.network}
+        return replace(
+            self,
+            **{
+                name: replace(
+                    table, **{key: flags[key] for key in table.__struct_fields__ if flags.get(key) is not None}
+                )
+                for name, table in tables.items()
+            },
+        )
+
+    @property
+    def camera_file(self) -> Path:
+        return self._folder_for(str(self.camera.source)) / CAMERA_FILE
+
+    @property
+    def head_file(self) -> Path:
+        return self._folder_for(str(self.camera.source), self.head.port) / HEAD_FILE
+
+    def _folder_for(self, *specs: str) -> Path:
+        if self.calibration:
+            return Path(self.calibration)
+        # A stream is known by its address without its user and its query, so that a new password changes nothing.
+        identity = " ".join(re.sub(r"//.*@", "//", spec).partition("?")[0] for spec in specs)
+        name = re.sub(r"[^A-Za-z0-9]+", "-", " ".join(map(name_of, specs))).strip("-")[-60:]
+        digest = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:4]
+        return user_data_path("foveal", appauthor=False) / "rigs" / f"{name}-{digest}"
+
+
+def load_settings(path: Path | None) -> Settings:
+    """Folders named in it are relative to the file."""
+    usual = user_config_path("foveal", appauthor=False) / "settings.toml"
+    if path is None and not usual.exists():
+        return Settings()
+    path = path or usual
+    settings = read_typed(path, tomllib.loads, Settings)
+    calibration, keys = (
+        text and str(path.parent / Path(text).expanduser()) for text in (settings.calibration, settings.network.keys)
+    )
+    return replace(settings, calibration=calibration).overridden(keys=keys)

@@ -1,0 +1,133 @@
+"""Carries out commands. They are taken from any thread, and run by the loop between frames."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+from ..drivers.arrays import Array
+from ..drivers.errors import FovealError
+from ..drivers.heads.head import Steerable
+from ..drivers.poses import Bearing
+from . import commands
+from .api import Agent
+from .commands import Command, Reply, parse_command, refusal
+from .learning.teaching import clean_label, prepare_lesson
+from .memory.knowledge import Model
+from .memory.memory import Memory
+from .pilot import Pilot
+
+_MAX_WAITING = 64
+
+
+class Commander:
+    def __init__(
+        self,
+        agent: Agent,
+        head: Steerable | None,
+        pilot: Pilot | None,
+        status: Callable[[], Reply],
+        picture: Callable[[int | None], Array],
+    ) -> None:
+        self._agent, self._head, self._pilot, self._status, self._picture = agent, head, pilot, status, picture
+        self._waiting: deque[tuple[Command | Callable[[Memory], Reply], Future[Reply]]] = deque()
+        self._unanswered: set[Future[Reply]] = set()
+
+    def submit(self, message: bytes) -> Future[Reply]:
+        """The future always comes to a reply, never to an exception."""
+        try:
+            command = parse_command(message)
+        except FovealError as error:
+            return _settled(refusal(error))
+        if isinstance(command, commands.Stop) and self._head:
+            self._head.halt()  # without waiting for a frame
+        return self._enqueue(command)
+
+    def consult(self, read: Callable[[Memory], Reply]) -> Future[Reply]:
+        """Reads the memory on the thread that owns it."""
+        return self._enqueue(read)
+
+    def carry_out(self) -> list[Command]:
+        """Returns those that were accepted and may change what happens next."""
+        done = []
+        while self._waiting:
+            request, reply = self._waiting.popleft()
+            try:
+                outcome = self._agent.in_background(request, writes=False) if callable(request) else self._obey(request)
+            except FovealError as error:
+                reply.set_result(refusal(error))
+                continue
+            outcome.add_done_callback(partial(_answer, reply))
+            if not callable(request) and not isinstance(request, commands.Status | commands.Objects):
+                done.append(request)
+        return done
+
+    def close(self) -> None:
+        for reply in list(self._unanswered):
+            reply.set_result(refusal("The agent is stopping"))
+
+    def _enqueue(self, request: Command | Callable[[Memory], Reply]) -> Future[Reply]:
+        if len(self._unanswered) >= _MAX_WAITING and not isinstance(request, commands.Stop):
+            return _settled(refusal("Too many commands are waiting; try again"))
+        reply: Future[Reply] = Future()
+        self._unanswered.add(reply)
+        reply.add_done_callback(self._unanswered.discard)
+        self._waiting.append((request, reply))
+        return reply
+
+    def _obey(self, command: Command) -> Future[Reply]:
+        match command:
+            case commands.Status():
+                return _settled(self._status())
+            case commands.Objects():
+                return _settled({"objects": self._agent.objects()})
+            case commands.Teach(label, box, frame):
+                picture = self._picture(frame)
+                return self._change(lambda memory: prepare_lesson(label, picture, box).save(memory))
+            case commands.Rename(which, label):
+                return self._change(lambda memory: memory.rename(which, clean_label(label)))
+            case commands.Merge(which, into):
+                return self._change(lambda memory: memory.merge(which, into))
+            case commands.Forget(which):
+                return self._change(lambda memory: memory.forget(which))
+            case _ if self._head and self._pilot:
+                self._steer(command, self._head, self._pilot)
+            case commands.LookAt() | commands.Search() | commands.Follow():
+                raise FovealError("That needs a head, and this agent has none")
+        return _settled({})
+
+    def _steer(self, command: Command, head: Steerable, pilot: Pilot) -> None:
+        match command:
+            case commands.LookAt(pan_deg, tilt_deg):
+                target, limits = Bearing(pan_deg, tilt_deg), head.limits
+                if limits.clamp(target) != target:
+                    low, high = (limits.centre_tilt_deg + side * limits.tilt_deg for side in (-1, 1))
+                    raise FovealError(
+                        f"The head may pan {limits.pan_deg:.1f} either way, and tilt {low:.1f} to {high:.1f}"
+                    )
+                if head.health.startswith("lost"):
+                    raise FovealError(f"The head is {head.health}")
+                pilot.look_at(target)
+            case commands.Search(label):
+                pilot.search(self._agent.resolve(label))
+            case commands.Follow(label):
+                pilot.follow(self._agent.resolve(label))
+            case commands.Explore():
+                pilot.explore()
+            case commands.Stop():
+                pilot.stop()
+
+    def _change(self, change: Callable[[Memory], Model]) -> Future[Reply]:
+        return self._agent.in_background(lambda memory: {"object": change(memory).summary()}, writes=True)
+
+
+def _settled(reply: Reply) -> Future[Reply]:
+    future: Future[Reply] = Future()
+    future.set_result(reply)
+    return future
+
+
+def _answer(reply: Future[Reply], outcome: Future[Any]) -> None:
+    if not reply.done():
+        reply.set_result(refusal(error) if (error := outcome.exception()) else {"ok": True} | outcome.result())

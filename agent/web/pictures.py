@@ -1,0 +1,64 @@
+"""Draws the page's panels. They are made only when asked for, and only read what the loop has left."""
+
+import cv2
+import numpy as np
+
+from ...drivers.arrays import Array
+from ...drivers.planar import resized
+from ...drivers.poses import Bearing, directions
+from ...drivers.retina.defoveation import defoveate
+from ...drivers.retina.foveation import Look, foveate
+from ...drivers.retina.pyramid import build_pyramid
+from ..attention.stable_frame import Viewpoint
+from ..glimpses import Glimpse
+from ..sensing.eye import RETINA
+from ..sketch.operators import FEATURES
+from ..sketch.planes import sketch_planes
+
+_SIDE_PX = 256
+_PANORAMA_WIDTH_PX = 900
+_BACKGROUND_BGR = (23, 18, 15)
+_FEATURE_BGR = {"edge": (235, 235, 235), "bar": (255, 190, 70), "blob": (60, 200, 255), "end": (170, 110, 255)}
+_PLANE_BGR = np.array(
+    [_FEATURE_BGR[name.lstrip("+-")] for name, c in FEATURES.items() for _ in range(c.start, c.stop)], np.float32
+)
+
+
+def retina_and_sketch(glimpse: Glimpse) -> Array:
+    """Side by side."""
+    left, top = (max(round(at) - _SIDE_PX // 2 - 8, 0) for at in glimpse.gaze_px)
+    around = np.ascontiguousarray(glimpse.picture[top:, left:][: _SIDE_PX + 16, : _SIDE_PX + 16])
+    look: Look = foveate(RETINA, build_pyramid(around, 2), (glimpse.gaze_px[0] - left, glimpse.gaze_px[1] - top))
+    features = 2.6 * sketch_planes(RETINA, look, winner_takes_all=True) @ _PLANE_BGR + 0.12 * look.values
+    painted = defoveate(RETINA, np.hstack([look.values, features]), (_SIDE_PX / 2,) * 2, (_SIDE_PX,) * 2, "hexagon")
+    both = np.hstack([painted[..., :3], painted[..., 3:]])
+    return cv2.convertScaleAbs(np.where(np.isnan(both), np.array(_BACKGROUND_BGR, np.float32), both))
+
+
+def heat_map(interest: Array) -> Array:
+    levels = cv2.convertScaleAbs(interest, alpha=255 / max(float(interest.max()), 1e-6))
+    return cv2.applyColorMap(resized(levels, 320 / interest.shape[1])[0], cv2.COLORMAP_INFERNO)
+
+
+class Panorama:
+    """All that the head has rested on, in pan and tilt."""
+
+    def __init__(self, viewpoint: Viewpoint) -> None:
+        limits = viewpoint.limits
+        self.span_deg = 2 * np.array([limits.pan_deg, limits.tilt_deg]) + viewpoint.lens.view_deg
+        self.middle_deg = np.array([0, limits.centre_tilt_deg])
+        size = (_PANORAMA_WIDTH_PX * self.span_deg / self.span_deg.max()).astype(int)
+        self.picture = np.full((size[1], size[0], 3), _BACKGROUND_BGR, np.uint8)
+        shares = (np.dstack(np.meshgrid(*map(np.arange, size))) + 0.5) / size
+        self._directions = directions(self.middle_deg + (0.5 - shares) * self.span_deg).astype(np.float32)
+
+    def share(self, bearing: Bearing) -> list[float]:
+        """Of its width and height."""
+        shares: list[float] = (0.5 - ((bearing.pan_deg, bearing.tilt_deg) - self.middle_deg) / self.span_deg).tolist()
+        return shares
+
+    def paint(self, picture: Array, viewpoint: Viewpoint) -> None:
+        lens = viewpoint.lens.at_size((picture.shape[1], picture.shape[0]))
+        x, y, depth = cv2.split(cv2.transform(self._directions, lens.pixel_from_base(viewpoint.pose)))
+        depth = np.maximum(depth, 1e-3)
+        cv2.remap(lens.rectified(picture), x / depth, y / depth, cv2.INTER_LINEAR, self.picture, cv2.BORDER_TRANSPARENT)

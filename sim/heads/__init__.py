@@ -1,0 +1,1 @@
+"""Emulators that answer as real heads would, and drive a simulated mechanism."""
