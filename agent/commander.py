@@ -50,7 +50,7 @@ class Commander:
 
     def carry_out(self) -> list[Command]:
         """Returns those that were accepted and may change what happens next."""
-        done = []
+        done: list[Command] = []
         while self._waiting:
             request, reply = self._waiting.popleft()
             try:

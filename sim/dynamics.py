@@ -36,15 +36,18 @@ class Axis:
         )
 
     def angle_deg(self, time_s: float) -> float:
+        return sum(self.course_and_wobble_deg(time_s))
+
+    def course_and_wobble_deg(self, time_s: float) -> tuple[float, float]:
         moves = self._moves.copy()
         move = next((move for move in reversed(moves) if move.start_s <= time_s), moves[0])
         travel_deg = move.to_deg - move.from_deg
         since_arrival_s = time_s - move.start_s - abs(travel_deg) / move.speed_deg_per_s
         if since_arrival_s < 0:
-            return move.to_deg + math.copysign(move.speed_deg_per_s, travel_deg) * since_arrival_s
+            return move.to_deg + math.copysign(move.speed_deg_per_s, travel_deg) * since_arrival_s, 0.0
         settled = min(since_arrival_s / self._settling_s, 1)
         wobble_deg = math.copysign(min(_WOBBLE_DEG, abs(travel_deg) / 4), travel_deg)
-        return move.to_deg + wobble_deg * (1 - settled) * math.sin(2 * math.pi * settled)
+        return move.to_deg, wobble_deg * (1 - settled) * math.sin(2 * math.pi * settled)
 
 
 class Mechanism:
@@ -58,6 +61,6 @@ class Mechanism:
 
     def pose_at(self, time_s: float) -> Bearing:
         """Where there is backlash, ask in order of time."""
-        driven = self._mounting.driven(Bearing(*(axis.angle_deg(time_s) for axis in self.axes)))
-        self._angles = self._mounting.dragged(self._angles, driven)
-        return self._mounting.pose(self._angles)
+        course, wobble = zip(*(axis.course_and_wobble_deg(time_s) for axis in self.axes), strict=True)
+        self._angles = self._mounting.dragged(self._angles, self._mounting.driven(Bearing(*course)))
+        return self._mounting.pose(self._angles + self._mounting.driven(Bearing(*wobble)))

@@ -95,8 +95,7 @@ def test_an_unknown_rig_is_measured(protocol, is_swapped, gains, field_of_view_d
     found, head_time_s = calibrated(EMPTY_ROOM, build, is_said_upside_down)
     assert head_time_s < 60
     assert (found.mounting.is_swapped, found.mounting.gains) == (is_swapped, pytest.approx(gains, rel=0.02))
-    # An overshoot takes up some of the play by itself.
-    assert found.mounting.backlash_deg == pytest.approx((1.6, 1.0), abs=0.55)
+    assert found.mounting.backlash_deg == pytest.approx((2.0, 1.4), abs=0.15)
     assert (found.lens.field_of_view_deg, found.lens.roll_deg) == pytest.approx((field_of_view_deg, roll_deg), abs=1)
     assert found.lag_s == pytest.approx(0.17, abs=0.025) and found.mounting.settling_s < 0.2
     assert max(saccade_errors_deg(EMPTY_ROOM, build, found)) < 0.5

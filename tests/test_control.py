@@ -98,7 +98,7 @@ def test_teach_rename_merge_and_forget_while_it_runs(start, memory, still_life):
 def test_real_output_fits_the_published_schema(start):
     assert json.loads((Path(__file__).parents[1] / "docs" / "messages.schema.json").read_text()) == message_schema()
     heard = list(events(*start("demo", "--fast", "--seconds", 20, "--no-view")[:2]))
-    fullest = {topic: body for topic, body in sorted(heard, key=lambda event: len(str(event)))}
+    fullest = dict(sorted(heard, key=lambda event: len(str(event))))
     assert {"recognitions", "learned", "status"} <= set(fullest) and fullest["recognitions"]["objects"]
     for topic, body in fullest.items():
         check(topic, body)
@@ -135,7 +135,7 @@ def test_the_client_imports_neither_opencv_nor_numba(tmp_path):
 
 
 def test_a_recording_replays_to_the_same_results_whoever_was_listening(start, tmp_path):
-    process, published, control, _ = start("demo", "--seconds", 20, "--record", tmp_path / "run")
+    process, published, control, _ = start("demo", "--seconds", 12, "--record", tmp_path / "run")
     client, live = foveal.Client(published, control, timeout_s=60), {}
     with zmq.Context() as context, context.socket(zmq.SUB) as never_read:
         never_read.linger, never_read.rcvhwm = 0, 1

@@ -36,7 +36,7 @@ class Calibration:
 def calibration_of(settings: Settings) -> Calibration:
     """What is on file, and for the rest what the settings state."""
     head: HeadCalibration | None = read_head(settings.head_file) if settings.head_file.exists() else None
-    lens = read_camera(settings.camera_file) if settings.camera_file.exists() else head and head.lens
+    lens = read_camera(settings.camera_file) if settings.camera_file.exists() else head.lens if head else None
     stated = settings.camera
     if head:
         return Calibration(Optics(lens, roll_deg=head.lens.roll_deg), head.mounting, head.lag_s)

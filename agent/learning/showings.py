@@ -67,7 +67,7 @@ class Showing:
     def change_of_place(self, kept: list[Scene], sightings: list[Sighting]) -> tuple[Array | None, bool]:
         """How the window differs from views of that spot without the thing, if any; and whether the place is known."""
         scene, core, ring = self.sighting.scene, self.window.core, self.window.ring
-        occupied = {other.scene for other in sightings if self.sighting.is_same_placement(other)}
+        occupied = {scene} | {other.scene for other in sightings if self.sighting.is_same_placement(other)}
         others = [other for other in kept if other is not scene and other.shows(scene, self.sighting.centre[None])[0]]
         is_known = scene.place == HEAD_PLACE or not occupied <= {scene}
         numbers = [other.number for other in occupied]  # in between, it was only hidden

@@ -103,10 +103,12 @@ def absorb(heir: Thing, sightings: list[Sighting]) -> None:
     pairs = pairs_on_one_spot(sightings, heir.sightings)
     replaced = {pair[is_scrap] for pair in pairs}
     poses = {one: one.scene_from_object @ own_from_heir for one in sightings if one not in replaced}
-    heir.sightings = [one for one in heir.sightings if one not in replaced] + [
+    gained = [
         replace(one, scene_from_object=pose, hull=carry(pose, outline).astype(np.float32))
         for one, pose in poses.items()
+        if (outline @ pose[2, :2] / pose[2, 2] > -0.5).all()  # a perspective carried this far can fold over
     ]
+    heir.sightings = [one for one in heir.sightings if one not in replaced] + gained
     if is_scrap and heir.growths < _MAX_GROWTHS:
         heir.placements_used, heir.growths = 1, heir.growths + 1
 

@@ -15,6 +15,7 @@ from .endpoints import bind, is_loopback
 from .keys import secure
 
 _MAX_FRAME_BYTES = 16 << 20  # a larger one is not even read, so its sender is dropped without an answer
+_DOMAIN = "foveal"
 _IDLE_POLL_MS, _BUSY_POLL_MS = 100, 2
 
 
@@ -29,14 +30,14 @@ class ControlServer:
         self._socket, self._thread = self._context.socket(zmq.ROUTER), threading.Thread()
         self._authenticator: ThreadAuthenticator | None = None
         # A domain also shuts out the oldest wire format, which a web page could imitate with a POST.
-        self._socket.maxmsgsize, self._socket.rcvhwm, self._socket.zap_domain = _MAX_FRAME_BYTES, 16, b"foveal"
+        self._socket.maxmsgsize, self._socket.rcvhwm, self._socket.zap_domain = _MAX_FRAME_BYTES, 16, _DOMAIN.encode()
         try:
             if keys:
                 secure(self._socket, keys, as_agent=True)
             self._authenticator = ThreadAuthenticator(self._context)
             self._authenticator.start()
             if keys:
-                self._authenticator.configure_curve(location=keys)
+                self._authenticator.configure_curve(_DOMAIN, keys)
             self.endpoint = bind(self._socket, endpoint, "take commands", "--control")
         except BaseException:
             self.close()

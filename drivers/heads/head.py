@@ -64,7 +64,7 @@ class Head:
         self._wiring, self._mounting = wiring or Wiring(), mounting or Mounting()
         # The limits bind both what is commanded and what the calibration says will come of it.
         self._reach = np.array([limits.pan_deg, limits.tilt_deg]) * np.minimum(np.abs(self._mounting.gains), 1)
-        self.limits = Limits(*self._reach.tolist(), self._mounting.centre_tilt_deg)
+        self.limits = Limits(float(self._reach[0]), float(self._reach[1]), self._mounting.centre_tilt_deg)
         self.health, self._history = "ok", PoseHistory(self._mounting.settling_s)
         self._lock = threading.Lock()
         self._wanted: Bearing | Literal["halt"] | None = None
@@ -163,7 +163,7 @@ class Head:
             own = self._agreed_pose(codec)
         is_steady, self._read_s = own.degrees_from(self._own) < _STEADY_DEG, (asked_s + self._clock.now_s()) / 2
         self._own, driven = own, self._mounting.driven(own)
-        # From the move's start, as the calibration has already taken any overshoot off the play.
+        # From the move's start, so that a wobble on arrival is not taken for a reversal.
         self._angles = self._mounting.dragged(self._start_angles, driven)
         self._history.add(self._read_s + _POLL_S * codec.needs_ramp, self._mounting.pose(self._angles))
         self._moved_s = self._moved_s if is_steady else self._read_s
