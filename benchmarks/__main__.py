@@ -15,6 +15,8 @@ NAMES = (
     "teabox",
     "endurance",
     "demo",
+    "heads",
+    "latency",
     "retina",
     "looks",
 )

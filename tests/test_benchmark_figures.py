@@ -3,9 +3,13 @@
 import importlib
 from pathlib import Path
 
+import cv2
 import pytest
 
 from foveal.agent.experiments import paper
+from foveal.calibration.files import read_camera
+
+from .staging import foveal_command
 
 
 @pytest.fixture
@@ -14,7 +18,7 @@ def benchmark_module(monkeypatch):
     return importlib.import_module
 
 
-@pytest.mark.parametrize(("name", "f1"), [("tabletop", 0.965), ("covers", 0.995), ("cartons", 0.92)])
+@pytest.mark.parametrize(("name", "f1"), [("tabletop", 0.97), ("covers", 0.995), ("cartons", 0.92)])
 def test_taught_objects_are_found(benchmark_module, name, f1):
     assert benchmark_module("recognition").compare(name, peers=())["foveal"]["f1"] >= f1
 
@@ -26,3 +30,18 @@ def test_objects_are_learned_with_no_labels(benchmark_module, name, f1):
 
 def test_the_papers_experiments_on_real_faces(benchmark_module):
     assert [result.agrees for result in paper.faces(benchmark_module("common").data("faces"))] == [True] * 4
+
+
+def test_the_focal_length_is_within_a_hundredth_of_opencvs_own_fit(benchmark_module, tmp_path):
+    boards = benchmark_module("common").data("chessboard")
+    theirs = cv2.FileStorage(str(boards / "left_intrinsics.yml"), cv2.FILE_STORAGE_READ)
+    foveal_command("calibrate", "camera", boards, "--out", tmp_path / "ours.yaml")
+    assert read_camera(tmp_path / "ours.yaml").focal_px == pytest.approx(
+        theirs.getNode("camera_matrix").mat()[0, 0], rel=0.01
+    )
+
+
+def test_a_box_that_is_turned_by_hand_is_followed_and_gains_views(benchmark_module):
+    teabox = benchmark_module("teabox")
+    share, objects = teabox.follow(*teabox.clip(), teabox.NUDGES[0])
+    assert share >= 0.85 and objects[0].views > 1

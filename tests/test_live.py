@@ -5,17 +5,21 @@ import signal
 import threading
 import time
 from collections import Counter, defaultdict
-from contextlib import suppress
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 import zmq
 
+from foveal.drivers.cameras import LiveCamera, name_of
+from foveal.drivers.clock import SystemClock
 from foveal.drivers.pictures import encode_picture
 from foveal.drivers.poses import Bearing
 
-from .staging import FREE_PORTS, backdrop, foveal_command, staged, write_video
+from .staging import FREE_PORTS, backdrop, eventually, foveal_command, staged, write_video
 
 
 def events(process, endpoint):
@@ -136,3 +140,22 @@ def test_watch_tells_of_a_running_agent_which_a_signal_ends_cleanly(start, memor
     process.send_signal(how)
     assert "Traceback" not in process.communicate(timeout=30)[1]
     assert process.returncode == 0
+
+
+def test_a_frozen_camera_is_noticed_and_reopened():
+    noise, opened = np.random.default_rng(0), []
+
+    def open_device():
+        """The first to be opened repeats one frame."""
+        levels = 100 if opened else 1
+        opened.append(Mock(read=lambda: (time.sleep(0.02) is None, noise.integers(0, levels, (48, 64, 3), np.uint8))))
+        return opened[-1]
+
+    with closing(LiveCamera(open_device, "mock", SystemClock(), 0.1)) as camera:
+        assert eventually(lambda: camera.health != "ok")
+        assert eventually(lambda: camera.health == "ok") and len(opened) == 2
+
+
+@pytest.mark.parametrize("url", ["rtsp://me:s3cret@door/live", "http://door/?key=a@s3cret", "rtsp://me:s3/cret@door"])
+def test_no_part_of_a_password_is_in_a_cameras_name(url):
+    assert "s3" not in name_of(url)
