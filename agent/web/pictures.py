@@ -7,7 +7,7 @@ from ...drivers.arrays import Array
 from ...drivers.planar import resized
 from ...drivers.poses import Bearing, directions
 from ...drivers.retina.defoveation import defoveate
-from ...drivers.retina.foveation import Look, foveate
+from ...drivers.retina.foveation import foveate
 from ...drivers.retina.pyramid import build_pyramid
 from ..attention.stable_frame import Viewpoint
 from ..glimpses import Glimpse
@@ -28,7 +28,7 @@ def retina_and_sketch(glimpse: Glimpse) -> Array:
     """Side by side."""
     left, top = (max(round(at) - _SIDE_PX // 2 - 8, 0) for at in glimpse.gaze_px)
     around = np.ascontiguousarray(glimpse.picture[top:, left:][: _SIDE_PX + 16, : _SIDE_PX + 16])
-    look: Look = foveate(RETINA, build_pyramid(around, 2), (glimpse.gaze_px[0] - left, glimpse.gaze_px[1] - top))
+    look = foveate(RETINA, build_pyramid(around, 2), (glimpse.gaze_px[0] - left, glimpse.gaze_px[1] - top))
     features = 2.6 * sketch_planes(RETINA, look, winner_takes_all=True) @ _PLANE_BGR + 0.12 * look.values
     painted = defoveate(RETINA, np.hstack([look.values, features]), (_SIDE_PX / 2,) * 2, (_SIDE_PX,) * 2, "hexagon")
     both = np.hstack([painted[..., :3], painted[..., 3:]])

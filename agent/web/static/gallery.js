@@ -4,6 +4,12 @@ import { $, colourOf, post, say, send } from "./agent.js";
 export let objects = [];
 const cards = new Map();
 let merging = null;
+let loading = Promise.resolve();
+
+// One at a time: they wait behind the learner, and must not use up the connections that Stop needs.
+function loadPicture(picture, { id, parts }) {
+  loading = loading.then(() => Object.assign(picture, { src: `objects/${id}.png?${parts}` }).decode()).catch(() => {});
+}
 
 function setMerging(known) {
   merging = known;
@@ -45,7 +51,7 @@ export async function refreshGallery() {
   }
   for (const known of objects) {
     const card = cards.get(known.id) ?? newCard(known.id);
-    if (known.parts !== card.known?.parts) card.querySelector("img").src = `objects/${known.id}.png?${known.parts}`;
+    if (known.parts !== card.known?.parts) loadPicture(card.querySelector("img"), known);
     if (known.label !== card.known?.label) card.querySelector("input").value = known.label;
     card.querySelector("small").textContent = `${known.origin}, ${known.views} view${known.views === 1 ? "" : "s"}`;
     card.known = known;
