@@ -1,9 +1,9 @@
 """Guards the accuracy on real photographs. Collected only where FOVEAL_BENCH points to them."""
 
 import importlib
+import re
 from pathlib import Path
 
-import cv2
 import pytest
 
 from foveal.agent.experiments import paper
@@ -34,11 +34,9 @@ def test_the_papers_experiments_on_real_faces(benchmark_module):
 
 def test_the_focal_length_is_within_a_hundredth_of_opencvs_own_fit(benchmark_module, tmp_path):
     boards = benchmark_module("common").data("chessboard")
-    theirs = cv2.FileStorage(str(boards / "left_intrinsics.yml"), cv2.FILE_STORAGE_READ)
+    theirs = re.search(r"camera_matrix.*?\[\s*([^,]+)", (boards / "left_intrinsics.yml").read_text(), re.DOTALL)[1]
     foveal_command("calibrate", "camera", boards, "--out", tmp_path / "ours.yaml")
-    assert read_camera(tmp_path / "ours.yaml").focal_px == pytest.approx(
-        theirs.getNode("camera_matrix").mat()[0, 0], rel=0.01
-    )
+    assert read_camera(tmp_path / "ours.yaml").focal_px == pytest.approx(float(theirs), rel=0.01)
 
 
 def test_a_box_that_is_turned_by_hand_is_followed_and_gains_views(benchmark_module):

@@ -55,7 +55,9 @@ def join_moved_camera(scene: Scene, vertices: Vertices, kept: dict[int, Scene]) 
         old_from_new, fits = cv2.findHomography(new, old, cv2.USAC_DEFAULT, 2.5, maxIters=500)
         if old_from_new is None or len(fitting := new[fits.ravel() > 0]) < _MIN_PLACE_MATCHES:
             continue
-        spread = cv2.contourArea(cv2.convexHull(fitting)) / scene.picture[..., 0].size
+        # In both pictures, since many parts that resemble one old part fit a map that collapses onto it.
+        areas_px = [cv2.contourArea(cv2.convexHull(points)) for points in (fitting, old[fits.ravel() > 0])]
+        spread = min(areas_px) / scene.picture[..., 0].size
         if spread < _MIN_PLACE_SPREAD or np.linalg.det(old_from_new) <= 0:
             continue
         place_from_scene = kept[number].place_from_scene @ old_from_new
