@@ -48,6 +48,7 @@ def test_teach_list_find_and_draw(tmp_path, things, shots):
         "time": None,
         "size": [640, 480],
         "head": None,
+        "approximate": None,
         "objects": [],
     }
     (found,) = with_can["objects"]

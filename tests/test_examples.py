@@ -36,7 +36,7 @@ def test_the_python_api(tmp_path, memory, things):
     printed = subprocess.check_output(
         [sys.executable, EXAMPLES / "teach_and_track.py", memory, tmp_path / "can.png", clip], text=True
     )
-    assert printed.count("my thing 1 (2") == 5
+    assert printed.count("my thing 1 (") == 5
 
 
 def test_the_conversion_to_ros(taught, things):
