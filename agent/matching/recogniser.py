@@ -31,6 +31,8 @@ _HOPELESS_LOG_ODDS = -5.0
 _CONTEXT_WEIGHT, _CHANCE_VOTES = 4.0, 3.5
 # A few parts do not: any red can shares them with the taught one, and in a small memory nothing else claims them.
 _DOUBT_WEIGHT, _FAIR_AGREEMENT, _MANY_VOTES = 14.0, 0.6, 16.0
+# Nor do many in a mere scrap of the view, which may be background that a loose box let in.
+_SCRAP_WEIGHT, _SCRAP_AGREEMENT = 25.0, 0.28
 _AGREEMENT = IMAGE_EVIDENCE.index("agreement")
 
 
@@ -150,6 +152,7 @@ def _judge(network: str, inputs: Array, hypotheses: Hypotheses) -> Array:
 def _claims(library: Library, hypotheses: Hypotheses, inputs: Array) -> list[Claim]:
     agreements = np.nan_to_num(inputs[:, _AGREEMENT])
     doubt = _DOUBT_WEIGHT * np.maximum(_FAIR_AGREEMENT - agreements, 0) / (1 + (hypotheses.votes / _MANY_VOTES) ** 2)
+    doubt += _SCRAP_WEIGHT * np.maximum(_SCRAP_AGREEMENT - agreements, 0)
     log_odds = _judge("verdict", inputs, hypotheses) - doubt
     views = [library.views[row] for row in hypotheses.views]
     return [
