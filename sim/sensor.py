@@ -5,6 +5,8 @@ from ..drivers.retina.foveation import Look, foveate
 from ..drivers.retina.geometry import Retina
 from ..drivers.retina.pyramid import base_step_for, build_pyramid
 
+_RETINA = Retina()
+
 
 class LogPolarSensor:
     """The thesis's reference retina, 256 pixels across, facing one picture."""
@@ -14,4 +16,4 @@ class LogPolarSensor:
         self._pyramid = build_pyramid(picture, min(base_step_for(picture), 2))
 
     def __call__(self, gaze_px: tuple[float, float]) -> Look:
-        return foveate(Retina(), self._pyramid, gaze_px)
+        return foveate(_RETINA, self._pyramid, gaze_px)

@@ -19,7 +19,7 @@ _MAX_SHOWINGS = 8
 _REFERENCES_TRIED = 3
 _MIN_AREA_PX, _MIN_SIDE_PX = 900, 16
 _MAX_UNLIKENESS_ELSEWHERE = 0.33  # a corner of a room, seen from another side, differs by more
-_FAIR_MERIT = 0.6  # of the best showing's, for a further view
+_FAIR_MERIT = 0.45  # of the best showing's, for a further view
 _AGREEMENT_ON_OBJECT = 0.75  # the rest is occlusion, shading and the thing's own turning
 
 

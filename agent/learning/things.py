@@ -58,7 +58,7 @@ class Thing:
         """More than one if it looks different from place to place, as a solid thing does."""
         agreements = [sighting.agreement for sighting in self.sightings]
         varies = len(self.views) > 1 or np.quantile(agreements, 0.3) < _SAME_VIEW_AGREEMENT
-        return min(max(placements // 2, 1), _MAX_VIEWS) if varies else 1
+        return min(max(placements - 1, 1), _MAX_VIEWS) if varies else 1
 
 
 def pairs_on_one_spot(ones: list[Sighting], others: list[Sighting]) -> list[tuple[Sighting, Sighting]]:
