@@ -3,22 +3,23 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import Future
+from itertools import count
 from pathlib import Path
 from types import TracebackType
 from typing import Self, TypeVar
 
 from ..drivers.arrays import Array
 from ..drivers.errors import FovealError
-from ..drivers.pictures import PictureLike, as_picture, opaque
+from ..drivers.pictures import PictureLike, Reduced, as_picture, as_reduced, opaque
 from ..drivers.planar import size_wh
 from ..drivers.poses import Bearing
-from ..drivers.retina.pyramid import build_pyramid
 from .attention.stable_frame import Viewpoint
+from .finding import find
 from .learning.gate import SceneGate
 from .learning.teaching import Lesson, clean_label, prepare_lesson
 from .learning.worker import LearnerThread
-from .matching.recogniser import compete, recognise, survey
 from .matching.views import Pictures
+from .memory.knowledge import Knowledge
 from .memory.memory import Memory
 from .perception import Perception, stream_pyramid
 from .records import Change, KnownObject, Recognition
@@ -48,6 +49,7 @@ class Agent:
         self._perception: Perception | None = None
         self._eye: LiveEye | None = None
         self._gate = SceneGate()
+        self._track_numbers = count(1)  # never reused, even when the camera or the head comes and goes
 
     def teach(self, label: str, picture: PictureLike, box: tuple[int, int, int, int] | None = None) -> KnownObject:
         """Teaches the picture, or the box x, y, width, height in it, and saves. Transparency is the mask."""
@@ -59,8 +61,7 @@ class Agent:
 
     def find(self, picture: PictureLike) -> list[Recognition]:
         """Recognises one picture on its own, surest first. Changes nothing."""
-        pyramid, knowledge = build_pyramid(opaque(as_picture(picture))), self._learner.knowledge
-        return [knowledge.describe(claim) for claim in compete(recognise(knowledge.library, pyramid, survey(pyramid)))]
+        return find(self.knowledge, as_reduced(picture))
 
     def observe(
         self, frame: PictureLike, learn: bool | None = None, *, viewpoint: Viewpoint | None = None
@@ -70,16 +71,16 @@ class Agent:
         learn = self._learns if learn is None else learn
         if learn and self._gate.passes(pyramid, viewpoint):
             scene = viewpoint.lens.rectified(pyramid.picture) if viewpoint else pyramid.picture
-            self._learner.offer(scene, viewpoint.pixel_from_base if viewpoint else None)
+            self._learner.offer(Reduced(scene, size_wh(scene)), viewpoint.pixel_from_base if viewpoint else None)
         self._learner.next_frame()
         if not (self._perception and self._perception.suits(pyramid, viewpoint)):
-            self._perception = Perception(size_wh(pyramid.picture), viewpoint)
+            self._perception = Perception(size_wh(pyramid.picture), viewpoint, self._track_numbers)
         learn_face = self._learner.offer_face if learn else None
-        return self._perception.perceive(pyramid, self._learner.knowledge, viewpoint, learn_face)
+        return self._perception.perceive(pyramid, self.knowledge, viewpoint, learn_face)
 
     def explore(self, sensor: Sensor, size: tuple[int, int], looks: int = 30) -> list[Recognition]:
         """As `find`, but of a picture that only a log-polar sensor can see, at gazes that the agent chooses."""
-        return self.find(explore(sensor, size, looks, self._learner.knowledge.library))
+        return self.find(explore(sensor, size, looks, self.knowledge.library))
 
     def observe_through(
         self, sensor: Sensor, size: tuple[int, int], learn: bool | None = None, *, viewpoint: Viewpoint | None = None
@@ -88,19 +89,17 @@ class Agent:
         if not (self._eye and self._eye.size_wh == size and self._eye.has_head == (viewpoint is not None)):
             self._eye = LiveEye(size, viewpoint)
         look = sensor(self._eye.gaze_px)
-        found = self.observe(
-            self._eye.take(look, viewpoint, self._learner.knowledge.library), learn, viewpoint=viewpoint
-        )
+        found = self.observe(self._eye.take(look, viewpoint, self.knowledge.library), learn, viewpoint=viewpoint)
         return [one for one in found if self._eye.covers(look, one.center)]
 
-    def learn(self, picture: PictureLike, *, in_stream: bool = False) -> None:
+    def learn(self, picture: PictureLike | Reduced, *, in_stream: bool = False) -> None:
         """Learns from a picture without recognising it. Waits for the learner rather than drop the picture.
 
         With `in_stream` it is the next frame of a video, and is used only if it begins a new scene.
         """
-        picture = opaque(as_picture(picture))
-        if not in_stream or self._gate.passes(stream_pyramid(picture), None):
-            self._learner.offer(picture, None, wait=True)
+        reduced = as_reduced(picture)
+        if not in_stream or self._gate.passes(stream_pyramid(reduced.picture), None):
+            self._learner.offer(reduced, None, wait=True)
 
     def begin_learning(self) -> None:
         """Claims the right to write the memory now, instead of at the first scene."""
@@ -141,15 +140,16 @@ class Agent:
         self._learner.read_memory(lambda memory: memory.save_copy(path))
 
     @property
-    def object_count(self) -> int:
-        return len(self._learner.knowledge.models)
+    def knowledge(self) -> Knowledge:
+        """The present snapshot. Any thread may read it."""
+        return self._learner.knowledge
 
     def objects(self) -> list[KnownObject]:
-        return [model.summary() for model in self._learner.knowledge.models.values()]
+        return [model.summary() for model in self.knowledge.models.values()]
 
     def resolve(self, which: int | str) -> KnownObject:
         """The object with this id or label. The id of one that was merged away gives the survivor."""
-        return self._learner.knowledge.resolve(which).summary()
+        return self.knowledge.resolve(which).summary()
 
     def rename(self, which: int | str, label: str) -> KnownObject:
         """Names an object, which also puts it beyond the learner's power to merge away or forget."""
@@ -168,7 +168,7 @@ class Agent:
 
     def copy_from(self, other: "Agent", which: int | str) -> KnownObject:
         """Copies an object from another memory. If it is here already, by name or by picture, it gains what is new."""
-        model, pictures = other._learner.knowledge.resolve(which), other.pictures_of(which)
+        model, pictures = other.knowledge.resolve(which), other.pictures_of(which)
         return self._learner.change_memory(lambda memory: memory.copy_in(model, pictures)).summary()
 
     def take_changes(self) -> list[Change]:

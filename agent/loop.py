@@ -10,9 +10,11 @@ import msgspec
 import numpy as np
 
 from ..calibration.files import Optics
+from ..calibration.pinhole import Pinhole
 from ..drivers.arrays import Array
 from ..drivers.cameras import Camera
 from ..drivers.clock import Clock
+from ..drivers.errors import FovealError
 from ..drivers.heads.head import Steerable
 from ..drivers.planar import size_wh
 from ..drivers.sources import Frame
@@ -53,6 +55,7 @@ class Loop:
         self._commands: list[Command] = []  # since the last frame
         self._latencies_s: list[float] = []
         self._rates: Reply = {"fps": 0.0, "latency_ms": None}
+        self._camera_fault: str | None = None
         self._told_task: Task | None = None
 
     def run(self, stop: threading.Event, seconds: float | None = None) -> None:
@@ -78,7 +81,8 @@ class Loop:
         picture = rig.recorder.as_saved(frame).picture if rig.recorder else frame.picture
         self._take_commands()
         pose, is_still = rig.head.pose_at(time_s) if rig.head else (None, False)
-        viewpoint = Viewpoint(rig.optics.lens_for(size), rig.head.limits, pose, is_still) if rig.head and pose else None
+        lens = self._lens_for(size) if rig.head else None
+        viewpoint = Viewpoint(lens, rig.head.limits, pose, is_still) if rig.head and pose and lens else None
         found = self._perceive(picture, viewpoint)
         is_approximate = rig.optics.calibrated is None if viewpoint else None
         record = FrameRecord(
@@ -115,8 +119,13 @@ class Loop:
     def status(self) -> Reply:
         """Any thread may ask."""
         rig = self.rig
-        counts = {"time": rig.clock.now_s(), "frames": self.frames, **self._rates, "objects": self.agent.object_count}
-        devices = {"camera": rig.camera.health, "head": rig.head and rig.head.health}
+        counts = {
+            "time": rig.clock.now_s(),
+            "frames": self.frames,
+            **self._rates,
+            "objects": len(self.agent.knowledge.models),
+        }
+        devices = {"camera": self._camera_fault or rig.camera.health, "head": rig.head and rig.head.health}
         extras = {"recorder": rig.recorder and rig.recorder.health, "task": self.pilot and self.pilot.task}
         return counts | devices | self.agent.health() | extras
 
@@ -126,6 +135,16 @@ class Loop:
             for command in self._replay.moment.commands:
                 self.commander.submit(msgspec.json.encode(command))
         self._commands += self.commander.carry_out()
+
+    def _lens_for(self, size: tuple[int, int]) -> Pinhole | None:
+        """A wrong shape stops a run from starting. A camera that comes back in one only loses its bearings."""
+        try:
+            lens, self._camera_fault = self.rig.optics.lens_for(size), None
+        except FovealError as error:
+            if not self.frames:
+                raise
+            lens, self._camera_fault = None, f"unfit: {error}"
+        return lens
 
     def _perceive(self, picture: Array, viewpoint: Viewpoint | None) -> list[Recognition]:
         # With the head lost, there is no telling the place from what moves in it.

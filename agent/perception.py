@@ -1,6 +1,6 @@
 """One stream of frames: re-verify the tracks, update the interest map, and glance where it says."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -29,9 +29,9 @@ def stream_pyramid(picture: Array) -> Pyramid:
 
 
 class Perception:
-    def __init__(self, size: tuple[int, int], viewpoint: Viewpoint | None) -> None:
+    def __init__(self, size: tuple[int, int], viewpoint: Viewpoint | None, track_numbers: Iterator[int]) -> None:
         self.interest = InterestMap(StableFrame(size, viewpoint))
-        self._tracker, self._turns = Tracker(), Turns()
+        self._tracker, self._turns = Tracker(track_numbers), Turns()
         self._has_head = viewpoint is not None
         self.gaze_px = (size[0] - 1) / 2, (size[1] - 1) / 2
         self._frames_dwelt = 0

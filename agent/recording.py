@@ -15,10 +15,10 @@ from ..drivers.arrays import Array
 from ..drivers.cameras import paced
 from ..drivers.clock import Clock
 from ..drivers.errors import FovealError
+from ..drivers.files import read_typed
 from ..drivers.pictures import decode_picture, encode_picture, load_picture
 from ..drivers.poses import Bearing, Limits
 from ..drivers.sources import Frame
-from ..drivers.text_files import read_typed
 from .commands import Command
 
 MEMORY_FILE = "memory.db"

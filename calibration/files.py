@@ -1,8 +1,9 @@
 """A rig's calibration on disk: `camera.yaml`, in ROS's camera_info format, and `head.json`."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -10,8 +11,8 @@ import yaml
 from msgspec import Meta, Struct
 
 from ..drivers.errors import FovealError
+from ..drivers.files import read_typed, write_whole
 from ..drivers.heads.mounting import Mounting
-from ..drivers.text_files import read_typed, write_whole
 from .pinhole import ASSUMED_FIELD_OF_VIEW_DEG, Pinhole
 
 CAMERA_FILE, HEAD_FILE = "camera.yaml", "head.json"
@@ -47,11 +48,20 @@ class _CameraInfo(Struct):
     image_height: Annotated[int, Meta(gt=0)]
     camera_matrix: _Matrix
     distortion_coefficients: _Matrix
-    distortion_model: Literal["plumb_bob"] = "plumb_bob"
+    distortion_model: str = "plumb_bob"
+
+    def __post_init__(self) -> None:
+        if self.distortion_model.lower() != "plumb_bob":
+            raise ValueError(f"the `distortion_model` must be plumb_bob, not {self.distortion_model}")
+
+
+def _parse_yaml(text: str) -> Any:
+    """OpenCV's calibration sample writes the same keys, under a header and a tag that are not YAML."""
+    return yaml.safe_load(re.sub(r"\A%YAML:.*|!!opencv-matrix", "", text))
 
 
 def read_camera(path: Path) -> Pinhole:
-    info = read_typed(path, yaml.safe_load, _CameraInfo, is_strict=False)  # YAML takes 1e-05 for text
+    info = read_typed(path, _parse_yaml, _CameraInfo, is_strict=False)  # YAML takes 1e-05 for text
     matrix, distortion = np.array(info.camera_matrix.data), np.array(info.distortion_coefficients.data)
     if (
         (len(matrix), len(distortion)) != (9, 5)

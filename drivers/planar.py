@@ -47,13 +47,18 @@ def size_wh(picture: Array) -> tuple[int, int]:
     return picture.shape[1], picture.shape[0]
 
 
+def stretch(old_wh: tuple[int, int], new_wh: tuple[int, int]) -> Array:
+    """`new_from_old` for one picture at two sizes."""
+    x_scale, y_scale = new_wh[0] / old_wh[0], new_wh[1] / old_wh[1]
+    return np.array([[x_scale, 0, (x_scale - 1) / 2], [0, y_scale, (y_scale - 1) / 2], [0, 0, 1]])
+
+
 def resized(picture: Array, scale: float) -> tuple[Array, Array]:
     """The picture at about that scale, and the exact `resized_from_picture`."""
     old_wh = np.array(size_wh(picture))
     new_wh = np.maximum(np.round(old_wh * scale), 1).astype(int)
     result = cv2.resize(picture, new_wh.tolist(), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-    x_scale, y_scale = new_wh / old_wh
-    return result, np.array([[x_scale, 0, (x_scale - 1) / 2], [0, y_scale, (y_scale - 1) / 2], [0, 0, 1]])
+    return result, stretch(size_wh(picture), size_wh(result))
 
 
 def warped(

@@ -1,5 +1,8 @@
 import os
 
+# As the command line sets them. Tests run side by side, and some fork.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
+
 import numpy as np
 import pytest
 

@@ -8,7 +8,7 @@ import yaml
 from foveal import FovealError
 from foveal.agent.cli.devices import calibration_of
 from foveal.agent.cli.settings import load_settings
-from foveal.calibration.files import read_camera
+from foveal.calibration.files import read_camera, write_camera
 from foveal.calibration.pinhole import Pinhole
 from foveal.drivers.heads.mounting import Mounting
 from foveal.drivers.pictures import save_picture
@@ -120,10 +120,25 @@ def test_run_picks_up_what_calibrate_head_stored(tmp_path, memory):
     assert first_record("after")["field_of_view_deg"] == pytest.approx(60, abs=1)
 
 
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        str.upper,
+        lambda text: "%YAML:1.0\n---\n" + text.replace("matrix:", "matrix: !!opencv-matrix"),
+    ],
+    ids=["Notepad", "capitals", "OpenCV"],
+)
+def test_a_calibration_reads_the_same_however_it_was_saved(tmp_path, resave):
+    write_camera(clean := tmp_path / "clean.yaml", Pinhole((640, 480), 71.0, (-0.2, 0.05, 1e-05, 0.0, 0.0)))
+    (tmp_path / "resaved.yaml").write_bytes(resave(clean.read_text()).encode())
+    assert read_camera(tmp_path / "resaved.yaml") == read_camera(clean)
+
+
 def test_settings_read_the_same_as_editors_save_them(tmp_path):
-    (tmp_path / "a.toml").write_text('calibration = "mine"\n[head]\npan_limit_deg = 80\n')
+    (tmp_path / "a.toml").write_text('calibration = "mine"\n[head]\nport = "maestro:COM3"\npan_limit_deg = 80\n')
     (tmp_path / "b.toml").write_bytes(
-        b'\xef\xbb\xbfCalibration = "mine"\r\n\r\n[Head]\r\nPAN_LIMIT_DEG = 80.0 # wide\r\n'
+        b'\xef\xbb\xbfCalibration = "mine"\r\n\r\n[Head]\r\nPort = "Maestro:COM3"\r\nPAN_LIMIT_DEG = 80.0 # wide\r\n'
     )
     assert load_settings(tmp_path / "a.toml") == load_settings(tmp_path / "b.toml")
     assert load_settings(tmp_path / "b.toml").head_file == tmp_path / "mine" / "head.json"

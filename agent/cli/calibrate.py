@@ -9,7 +9,9 @@ from pathlib import Path
 import click
 
 from ...drivers.errors import FovealError
-from .common import PATH, Skipped, note, rig_options, settings_for, unused_memory_option
+from .interrupts import as_the_usual_end
+from .options import PATH, rig_options, settings_for, unused_memory_option
+from .terminal import Skipped, note, progress
 
 _LIVE_VIEWS = 15
 _LIVE_PAUSE_S = 1.0  # between views, to move the board in
@@ -41,18 +43,19 @@ def camera(
     camera: str | None,
     head: str | None,
 ) -> None:
-    """Fit the lens to chessboard pictures, or to live views if there are none; or adopt a ROS camera_info YAML file."""
+    """Fit the lens to chessboard pictures, or to live views if there are none; or adopt a ROS or OpenCV YAML file."""
     from ...calibration.chessboard import BoardViews
     from ...calibration.files import read_camera, write_camera
     from ...drivers.clock import SystemClock
-    from ...drivers.sources import list_files, read_frames
+    from ...drivers.sources import estimate_frames, list_files, read_frames
     from .devices import Room, open_source
 
     settings, skipped, views = settings_for(config, camera, head), Skipped(), BoardViews(board)
     if len(sources) == 1 and sources[0].suffix.lower() in (".yaml", ".yml"):
         lens, quality = read_camera(sources[0]), ""
     else:
-        for frame in read_frames(list_files(sources, skipped), skipped):
+        files = list_files(sources, skipped)
+        for frame in progress(read_frames(files, skipped), "frame", estimate_frames(files)):
             try:
                 views.add(frame.picture)
             except FovealError as error:
@@ -103,8 +106,8 @@ def head(upside_down: bool, fast: bool, config: Path | None, camera: str | None,
     with ExitStack() as stack:
         source, simulation = open_source(settings, Room(), clock, 0, stack, Skipped())
         device = stack.enter_context(closing(open_head(settings, simulation, clock, Mounting())))
-        progress = stack.enter_context(tqdm(total=MOVES, unit="move", disable=None, leave=False))
-        survey = take_survey(device, source, clock, progress.update)
+        bar = stack.enter_context(tqdm(total=MOVES, unit="move", disable=None, leave=False))
+        survey = take_survey(device, source, clock, bar.update)
     is_upside_down, knows_up = upside_down or settings.camera.upside_down, device.codec_type.knows_up
     found, error_deg = fit_head(
         survey, lens and lens.at_size(survey.size_wh), is_upside_down=is_upside_down, knows_up=knows_up
@@ -134,8 +137,8 @@ def simulate(protocol: str) -> None:
     feed = EMULATORS[protocol.lower()](Mechanism(), SystemClock()).feed
     with (
         closing(TerminalPort(feed) if hasattr(os, "openpty") else EmulatedPort(feed)) as port,
-        suppress(KeyboardInterrupt),
+        as_the_usual_end() as stop,
     ):
         click.echo(port.url)
-        while True:
-            time.sleep(60)
+        while not stop.is_set():
+            time.sleep(0.1)

@@ -65,4 +65,4 @@ def open_head(settings: Settings, simulation: simulated.Simulation | None, clock
             simulation.protocol, simulation.port.url, settings.head.limits(simulated.LIMITS), clock, None, mounting
         )
     protocol, _, port = settings.head.port.partition(":")
-    return Head(protocol.lower(), port, settings.head.limits(Limits()), clock, settings.head.wiring(), mounting)
+    return Head(protocol, port, settings.head.limits(Limits()), clock, settings.head.wiring(), mounting)

@@ -8,8 +8,7 @@ import numpy as np
 
 from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
-from ...drivers.pictures import save_picture
-from ...drivers.sources import Frame, is_video
+from ...drivers.sources import is_video
 from ..records import FrameRecord, Recognition
 
 _COLOURS_BGR = ((80, 220, 80), (255, 190, 40), (60, 200, 255), (255, 120, 230), (120, 140, 255), (230, 240, 90))
@@ -29,14 +28,16 @@ class Drawings:
         self._folder = folder
         self._used: set[str] = set()
 
-    def save(self, frame: Frame, record: FrameRecord) -> None:
+    def save(self, record: FrameRecord, jpeg: bytes) -> None:
         """Named after the source, plus the frame's number if that name is taken or it comes from a video."""
-        stem = Path(frame.source or "").stem
-        if frame.time_s is not None or stem.casefold() in self._used:
+        stem = Path(record.source or "").stem
+        if record.time is not None:
+            stem += f"-{record.frame:06}"
+        while stem.casefold() in self._used:
             stem += f"-{record.frame:06}"
         self._used.add(stem.casefold())
         self._folder.mkdir(parents=True, exist_ok=True)
-        save_picture(self._folder / f"{stem}.jpg", outlined(frame.picture, record.objects))
+        (self._folder / f"{stem}.jpg").write_bytes(jpeg)
 
 
 def outlined(picture: Array, found: list[Recognition]) -> Array:

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
-from .common import PATH, Skipped, finite, memory_option, note, rig_options, seconds_option, sensor_option, settings_for
+from .options import PATH, finite, memory_option, rig_options, seconds_option, sensor_option, settings_for
+from .terminal import Skipped, note
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 _NETWORK_FLAGS = "publish", "control", "view", "keys"

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from ...drivers.errors import FovealError
-from .common import PATH, default_memory, memory_option, open_agent
+from .memories import default_memory, open_agent
+from .options import PATH, memory_option
+from .terminal import progress, report
 from .wording import counted, describe_object
 
 if TYPE_CHECKING:
@@ -84,8 +86,8 @@ def merge(which: str, into: str, memory: Path | None) -> None:
 def forget(chosen: tuple[str, ...], memory: Path | None) -> None:
     """Remove objects and their pictures for good."""
     with open_agent(memory, must_exist=True) as agent:
-        for known in _resolve_all(agent, chosen):
-            click.echo(f"Forgot {agent.forget(known.id).label}")
+        for known in progress(_resolve_all(agent, chosen), "object"):
+            report(f"Forgot {agent.forget(known.id).label}")
 
 
 @objects.command()
@@ -101,7 +103,7 @@ def export(file: Path, chosen: tuple[str, ...], memory: Path | None) -> None:
     with open_agent(memory, read_only=True) as agent, TemporaryDirectory(dir=file.parent) as folder:
         wanted, draft = _resolve_all(agent, chosen), Path(folder, file.name)
         with open_agent(draft) as copy:
-            for known in wanted:
+            for known in progress(wanted, "object"):
                 copy.copy_from(agent, known.id)
         draft.rename(file)
     click.echo(f"Wrote {counted(len(wanted), 'object')} to {click.format_filename(file)}")
@@ -116,8 +118,8 @@ def import_objects(file: Path, chosen: tuple[str, ...], memory: Path | None) -> 
     with open_agent(file, read_only=True) as other:
         wanted = _resolve_all(other, chosen)
         with open_agent(memory) as agent:
-            for known in wanted:
-                click.echo(describe_object(agent.copy_from(other, known.id)))
+            for known in progress(wanted, "object"):
+                report(describe_object(agent.copy_from(other, known.id)))
 
 
 @objects.command()
@@ -134,5 +136,5 @@ def sheet(file: Path, chosen: tuple[str, ...], memory: Path | None) -> None:
     with open_agent(memory, read_only=True) as agent:
         if not (wanted := _resolve_all(agent, chosen)):
             raise FovealError("The memory holds no objects to draw")
-        save_picture(file, draw_sheet([(known, agent.pictures_of(known.id)) for known in wanted]))
+        save_picture(file, draw_sheet([(known, agent.pictures_of(known.id)) for known in progress(wanted, "object")]))
     click.echo(f"Drew {counted(len(wanted), 'object')} in {click.format_filename(file)}")

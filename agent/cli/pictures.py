@@ -1,19 +1,21 @@
 """The commands that work on files: teach, learn and find."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import chain
+import sys
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 import click
 
 from ...drivers.errors import FovealError
-from .common import PATH, Skipped, explain_compiling, memory_option, note, open_agent, sensor_option
-from .wording import describe_object, describe_recognition
+from .memories import open_agent
+from .options import PATH, memory_option, sensor_option
+from .terminal import Skipped, explain_compiling, note, progress, report
+from .wording import describe_object, describe_record
 
-if TYPE_CHECKING:
-    from ...drivers.sources import Frame
+_Item = TypeVar("_Item")
 
 _sources = click.argument("sources", nargs=-1, required=True, type=PATH)
 
@@ -28,14 +30,10 @@ def _box(_context: click.Context, _parameter: click.Parameter, text: str | None)
     return x, y, width, height
 
 
-def _frames(sources: tuple[Path, ...], skipped: Skipped) -> Iterator["Frame"]:
-    from tqdm import tqdm
+def _with_progress(items: Iterable[_Item], files: list[Path]) -> Iterable[_Item]:
+    from ...drivers.sources import estimate_frames
 
-    from ...drivers.sources import is_video, list_files, read_frames
-
-    files = list_files(sources, skipped)
-    total = None if any(map(is_video, files)) else len(files)
-    yield from tqdm(read_frames(files, skipped), total=total, unit="frame", delay=1, disable=None, leave=False)
+    return progress(items, "frame", estimate_frames(files) if sys.stderr.isatty() else None)
 
 
 @click.command()
@@ -57,14 +55,14 @@ def teach(
     explain_compiling()
     skipped, agent = Skipped(), None
     with ExitStack() as stack:
-        for path in list_files(sources, skipped):
+        for path in progress(list_files(sources, skipped), "picture"):
             try:
                 lesson = prepare_lesson(path.stem if label is None else label, load_picture(path), box)
             except FovealError as error:
-                skipped(error)
+                skipped(error if str(error).startswith(f"{path}:") else FovealError(f"{path}: {error}"))
                 continue
             agent = agent or stack.enter_context(open_agent(memory))  # only now, so that bad input creates nothing
-            click.echo(describe_object(agent.take_lesson(lesson)))
+            report(describe_object(agent.take_lesson(lesson)))
     skipped.exit_if_any()
 
 
@@ -76,20 +74,30 @@ def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
 
     A thing is learned once it has been seen in three separate places.
     """
+    from ...drivers.sources import list_files, read_shots
+
     explain_compiling()
-    skipped = Skipped()
-    frames = _frames(sources, skipped)
-    if first := next(frames, None):
-        with open_agent(memory) as agent:
-            before = {known.id for known in agent.objects()}
-            for frame in chain([first], frames):
-                agent.learn(frame.picture, in_stream=frame.time_s is not None)
+    skipped, agent = Skipped(), None
+    files = list_files(sources, skipped)
+    with ExitStack() as stack:
+        for shot in _with_progress(read_shots(files), files):
+            try:
+                picture = shot.reduced()
+            except FovealError as error:
+                skipped(error)
+                continue
+            if agent is None:  # only now, so that bad input creates nothing
+                agent = stack.enter_context(open_agent(memory))
+                agent.begin_learning()
+                before = {known.id for known in agent.objects()}
+            agent.learn(picture, in_stream=shot.time_s is not None)
+        if agent:
             agent.flush()
             learned = [known for known in agent.objects() if known.id not in before]
-        for known in learned:
-            click.echo(describe_object(known))
-        if not learned:
-            note("No new objects: nothing unknown was seen in three separate places.")
+            for known in learned:
+                report(describe_object(known))
+            if not learned:
+                note("No new objects: nothing unknown was seen in three separate places.")
     skipped.exit_if_any()
 
 
@@ -101,44 +109,50 @@ def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
 @click.option(
     "--looks", type=click.IntRange(1), metavar="N", help="How many the sensor takes of each picture. Default: 30."
 )
+@click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Work on so many pictures at once. Default: 1.")
+@click.option("--cluster", metavar="ADDRESS", help="Share the work out over the Dask cluster with that scheduler.")
 @memory_option
 def find(
-    sources: tuple[Path, ...], as_json: bool, draw: Path | None, sensor: str, looks: int | None, memory: Path | None
+    sources: tuple[Path, ...],
+    as_json: bool,
+    draw: Path | None,
+    sensor: str,
+    looks: int | None,
+    jobs: int | None,
+    cluster: str | None,
+    memory: Path | None,
 ) -> None:
     """Recognise known objects in pictures, folders or videos. Never changes the memory."""
-    from ...drivers.planar import size_wh
-    from ...sim.sensor import LogPolarSensor
-    from ..records import FrameRecord, to_json
-    from .drawing import Drawings
-
     if looks and sensor != "logpolar":
         raise click.UsageError("--looks needs --sensor logpolar.")
+    if jobs and cluster:
+        raise click.UsageError("--jobs is for this computer; a cluster uses all its workers.")
+
+    from ...drivers.sources import list_files, read_shots
+    from ..records import FrameRecord, to_json
+    from .batch import Finder, on_threads
+    from .cluster import on_cluster
+    from .drawing import Drawings
+
     explain_compiling()
-    skipped = Skipped()
-    drawings = Drawings(draw, sources) if draw else None
+    skipped, drawings = Skipped(), Drawings(draw, sources) if draw else None
     with open_agent(memory, read_only=True) as agent:
-        for number, frame in enumerate(_frames(sources, skipped)):
-            if sensor == "logpolar":
-                found = agent.explore(LogPolarSensor(frame.picture), size_wh(frame.picture), looks or 30)
-            else:
-                found = agent.find(frame.picture)
+        finder = Finder(agent.knowledge, (looks or 30) if sensor == "logpolar" else None, draws=bool(draw))
+    shots, numbers = read_shots(files := list_files(sources, skipped)), count()
+    with closing(on_cluster(finder, shots, cluster) if cluster else on_threads(finder, shots, jobs or 1)) as findings:
+        for found in _with_progress(findings, files):
+            if isinstance(found, FovealError):
+                skipped(found)
+                continue
             record = FrameRecord(
-                source=frame.source,
-                frame=number,
-                time=frame.time_s,
-                size=size_wh(frame.picture),
+                source=str(found.path),
+                frame=next(numbers),
+                time=found.time_s,
+                size=found.size_wh,
                 head=None,
-                objects=found,
+                objects=found.objects,
             )
-            if as_json:
-                click.echo(to_json(record))
-            else:
-                where = click.format_filename(frame.source or "") + (
-                    "" if frame.time_s is None else f" at {frame.time_s:.2f} s"
-                )
-                click.echo(
-                    "\n".join(f"{where}: {line}" for line in [*map(describe_recognition, found)] or ["nothing found"])
-                )
-            if drawings:
-                drawings.save(frame, record)
+            report(to_json(record) if as_json else describe_record(record))
+            if drawings and found.drawing:
+                drawings.save(record, found.drawing)
     skipped.exit_if_any()

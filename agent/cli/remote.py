@@ -8,7 +8,9 @@ from typing import Any
 
 import click
 
-from .common import PATH, note, seconds_option, unused_memory_option
+from .interrupts import as_the_usual_end
+from .options import PATH, seconds_option, unused_memory_option
+from .terminal import note
 
 TOPICS = ("recognitions", "learned", "task", "status")
 
@@ -27,15 +29,13 @@ def watch(endpoint: str | None, topics: tuple[str, ...], as_json: bool, seconds:
 
     note(f"Listening to {endpoint or DEFAULT_EVENTS}")
     narrator, end_s = Narrator(), time.monotonic() + (seconds or math.inf)
-    try:
+    with as_the_usual_end() as stop:
         for event in receive(endpoint or DEFAULT_EVENTS, topics or TOPICS):
             if event:
                 for line in [json.dumps({"topic": event[0]} | event[1])] if as_json else narrator.lines(*event):
                     click.echo(line)
-            if time.monotonic() >= end_s:
+            if stop.is_set() or time.monotonic() >= end_s:
                 break
-    except KeyboardInterrupt:
-        pass  # the usual way to end it
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # so that -5 can be an angle

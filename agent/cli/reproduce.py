@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from ...drivers.errors import FovealError
-from .common import PATH, explain_compiling, note, unused_memory_option
+from .options import PATH, unused_memory_option
+from .terminal import explain_compiling, note, progress, report
 
 
 @click.command()
@@ -29,15 +30,16 @@ def reproduce(name: str | None, as_json: bool, faces: Path | None, plots: Path |
     if faces and not faces.is_dir():
         raise FovealError(f"{faces}: no such folder")
     explain_compiling()
-    results = (result for key, experiment in every.items() if group in ("", key) for result in experiment())
+    chosen = [experiment for key, experiment in every.items() if group in ("", key)]
+    results = (result for experiment in progress(chosen, "experiment") for result in experiment())
     is_any = False
     for result in (result for result in results if name in (None, group, result.name)):
         is_any = True
         if as_json:
-            click.echo(to_json({key: getattr(result, key) for key in ("name", "published", "measured", "agrees")}))
+            report(to_json({key: getattr(result, key) for key in ("name", "published", "measured", "agrees")}))
         else:
             verdict = "agrees" if result.agrees else "DISAGREES"
-            click.echo(f"{result.name}: {verdict}\n  published  {result.published}\n  measured   {result.measured}")
+            report(f"{result.name}: {verdict}\n  published  {result.published}\n  measured   {result.measured}")
         if plots and result.plot:
             from ..experiments.plots import save_plot
 

@@ -1,8 +1,6 @@
 """Wires a camera, a head, an agent and a publisher into a loop, and takes them apart again."""
 
 import shutil
-import signal
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -12,7 +10,6 @@ from typing import Any, TextIO
 
 import click
 import msgspec
-from tqdm import tqdm
 
 from ...drivers.clock import SimulatedClock, SystemClock
 from ...drivers.errors import FovealError
@@ -25,14 +22,13 @@ from ..messaging.control import ControlServer
 from ..messaging.events import Publisher
 from ..recording import MEMORY_FILE, RecordedRig, Recorder, Replay, check_unused, is_recording
 from ..web.server import PageServer
-from .common import explain_compiling, note, open_agent
 from .devices import Room, calibration_of, open_head, open_source
-from .narration import describe_status, faults
+from .interrupts import as_the_usual_end
+from .memories import open_agent
 from .settings import Settings
+from .status_line import StatusLine
+from .terminal import explain_compiling, note
 from .warm_up import warm_up
-from .wording import counted
-
-_LOGGED_STATUS_PERIOD = 10  # status events between lines, where there is no terminal for a progress bar
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,8 +53,8 @@ class Session:
 
     def run(self, seconds: float | None, also_tell: Publish | None = None) -> None:
         """Until the time is up, the source ends, or Ctrl-C or SIGTERM asks."""
-        stop, loop, to_subscribers = threading.Event(), self.loop, self.loop.publish
-        with _stopping_on_signals(stop), closing(_Progress(seconds)) as progress:
+        loop, to_subscribers = self.loop, self.loop.publish
+        with as_the_usual_end() as stop, closing(StatusLine(seconds)) as progress:
 
             def publish(topic: str, body: Any) -> None:
                 for listener in filter(None, (to_subscribers, progress.hear, also_tell)):
@@ -167,40 +163,3 @@ def _replay(folder: Path, options: Options, stack: ExitStack) -> tuple[Rig, Opti
     )
     no_learn = options.no_learn or not replay.rig.learns
     return rig, replace(options, memory=memory, sensor=replay.rig.sensor, no_learn=no_learn, fast=False)
-
-
-@contextmanager
-def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
-    previous = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
-
-class _Progress:
-    """A bar at a terminal and a line now and then elsewhere. New objects and faults are always told."""
-
-    def __init__(self, seconds: float | None) -> None:
-        layout = "{percentage:3.0f}%|{bar:24}| {desc}" if seconds else "{elapsed} {desc}"
-        self._bar = tqdm(total=seconds, bar_format=layout, disable=None, leave=False)
-        self._statuses = 0
-        self._faults: list[str] = []
-
-    def hear(self, topic: str, body: Any) -> None:
-        if topic == "learned" and body.change == "created":
-            note(
-                f"{self._statuses:3} s  learned {body.object.label}, seen in {counted(body.object.sightings, 'place')}"
-            )
-        elif topic == "status":
-            self._statuses += 1
-            self._bar.set_description_str(describe_status(body))
-            self._bar.update()
-            now_wrong = [fault.partition(":")[0] for fault in faults(body)]
-            if now_wrong != self._faults or (self._bar.disable and self._statuses % _LOGGED_STATUS_PERIOD == 0):
-                note(f"{self._statuses:3} s  {describe_status(body)}")
-            self._faults = now_wrong
-
-    def close(self) -> None:
-        self._bar.close()

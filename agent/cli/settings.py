@@ -1,6 +1,7 @@
 """The settings file. Flags override it."""
 
 import hashlib
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -12,9 +13,10 @@ from platformdirs import user_config_path, user_data_path
 
 from ...calibration.files import CAMERA_FILE, HEAD_FILE
 from ...drivers.cameras import name_of
+from ...drivers.files import read_typed
 from ...drivers.heads.codec import Wiring
+from ...drivers.heads.head import CODECS
 from ...drivers.poses import Limits
-from ...drivers.text_files import read_typed
 from ..messaging.endpoints import DEFAULT_CONTROL, DEFAULT_EVENTS, DEFAULT_VIEW
 
 _Channel: TypeAlias = Annotated[int, Meta(ge=0, le=127)]
@@ -103,6 +105,14 @@ class Settings(_Table, frozen=True):
         return user_data_path("foveal", appauthor=False) / "rigs" / f"{name}-{digest}"
 
 
+def spelled_plainly(spec: str) -> str:
+    """Of a camera or a head: its keyword in lower case, or its path with the home folder written out."""
+    keyword, colon, rest = spec.strip().partition(":")
+    if keyword.lower() in ("none", "sim", "picamera", *CODECS):
+        return keyword.lower() + colon + rest.strip()
+    return os.path.expanduser(spec)  # noqa: PTH111 (a Path would merge the slashes of a URL)
+
+
 def load_settings(path: Path | None) -> Settings:
     """Folders named in it are relative to the file."""
     usual = user_config_path("foveal", appauthor=False) / "settings.toml"
@@ -113,4 +123,5 @@ def load_settings(path: Path | None) -> Settings:
     calibration, keys = (
         text and str(path.parent / Path(text).expanduser()) for text in (settings.calibration, settings.network.keys)
     )
-    return replace(settings, calibration=calibration).overridden(keys=keys)
+    source, port = spelled_plainly(str(settings.camera.source)), spelled_plainly(settings.head.port)
+    return replace(settings, calibration=calibration).overridden(keys=keys, source=source, port=port)

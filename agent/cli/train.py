@@ -9,7 +9,7 @@ from typing import TypeVar
 import click
 
 from ...drivers.errors import FovealError
-from .common import PATH, unused_memory_option
+from .options import PATH, unused_memory_option
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 

@@ -1,10 +1,12 @@
 """Loads or compiles every kernel before the first frame, so that none does so in the middle of a saccade."""
 
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from ...drivers.errors import FovealError
 from ...drivers.planar import paste, similarity, size_wh
 from ...sim.artwork import filled
 from ...sim.sensor import LogPolarSensor
@@ -15,7 +17,11 @@ from ..api import Agent
 def warm_up(*, with_sensor: bool = False) -> None:
     """Puts a throw-away agent through a thing that moves, so that it both learns and tracks."""
     thing = draw_thing(np.random.default_rng(0), "carton")
-    with TemporaryDirectory(prefix="foveal-") as folder, Agent(Path(folder, "warm-up.db")) as agent:
+    with (
+        suppress(FovealError, OSError),  # a full disk must not keep the real agent from recognising
+        TemporaryDirectory(prefix="foveal-") as folder,
+        Agent(Path(folder, "warm-up.db")) as agent,
+    ):
         for left in (10, 130):
             frame = filled(240, 130, (90, 90, 90))
             paste(frame, thing, similarity(scale=0.4, shift=(left, 15)))

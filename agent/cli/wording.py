@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+import click
+
 if TYPE_CHECKING:
-    from ..records import KnownObject, Recognition
+    from ..records import FrameRecord, KnownObject, Recognition
 
 
 def counted(count: int, noun: str) -> str:
@@ -17,7 +19,12 @@ def describe_object(known: "KnownObject") -> str:
     return f"{known.id:>3}  {known.label}  ({known.origin}; {counts})"
 
 
-def describe_recognition(found: "Recognition") -> str:
+def describe_record(record: "FrameRecord") -> str:
+    where = click.format_filename(record.source or "") + ("" if record.time is None else f" at {record.time:.2f} s")
+    return "\n".join(f"{where}: {line}" for line in [*map(_describe_recognition, record.objects)] or ["nothing found"])
+
+
+def _describe_recognition(found: "Recognition") -> str:
     x, y = found.center
     pose = f"at {x:.0f},{y:.0f}  scale {found.scale:.2f}  turned {round(found.rotation_deg)} deg"
     return f"{found.label}  score {found.score:.2f}  {pose}"

@@ -47,9 +47,10 @@ def segment_clique(clique: Clique, scene: Scene, kept: dict[int, Scene]) -> Segm
     old_from_new = _aligned(scene, hull, old, clique.old_from_new())
     if old_from_new is None:
         return None
+    new_from_object = similarity(scale=scene.scale)  # its scale is 1 in the picture as it was given
     pair = [
-        Sighting(scene, np.eye(3), hull),
-        Sighting(old, old_from_new, carry(old_from_new, hull).astype(np.float32)),
+        Sighting(scene, new_from_object, hull),
+        Sighting(old, old_from_new @ new_from_object, carry(old_from_new, hull).astype(np.float32)),
     ]
     if pair[0].is_same_placement(pair[1]):
         return None

@@ -44,9 +44,9 @@ class Learner:
         self._provisional_library = Library([])
         self.scenes_learned = 0
 
-    def learn(self, picture: Array, pixel_from_base: Array | None = None) -> None:
-        """`pixel_from_base` says where a head was pointing."""
-        scene = new_scene(self.scenes_learned, picture, pixel_from_base)
+    def learn(self, picture: Array, pixel_from_base: Array | None = None, scale: float = 1.0) -> None:
+        """`pixel_from_base` says where a head was pointing, and `scale` how far the picture has been shrunk."""
+        scene = new_scene(self.scenes_learned, picture, pixel_from_base, scale)
         if self._kept and scene.place != HEAD_PLACE:
             places.join_still_camera(scene, next(reversed(self._kept.values())))
         if not places.is_news(scene, self._kept):

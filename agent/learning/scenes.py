@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...drivers.arrays import Array
+from ...drivers.pictures import Reduced
 from ...drivers.planar import resized, size_wh
 from ...drivers.retina.pyramid import Pyramid, build_pyramid
 from ..matching.glances import Glances
@@ -23,6 +24,7 @@ class Scene:
     picture: Array
     place: int  # scenes of one place map onto each other; it is the number of the first, or HEAD_PLACE
     place_from_scene: Array
+    scale: float = 1.0  # of the picture, against the one that was given
     glances: Glances = field(init=False)
 
     @cached_property
@@ -59,14 +61,16 @@ class Scene:
         return direction
 
 
-def shrunk(picture: Array, pixel_from_base: Array | None) -> tuple[Array, Array | None]:
-    """A copy small enough to keep; callers may reuse their own buffer."""
+def shrunk(reduced: Reduced, pixel_from_base: Array | None) -> tuple[Array, Array | None, float]:
+    """The arguments of `new_scene`, with a copy small enough to keep; callers may reuse their own buffer."""
+    picture = reduced.picture
     small, small_from_picture = resized(picture, min(1.0, (_MAX_PIXELS / picture[..., 0].size) ** 0.5))
-    return small, None if pixel_from_base is None else small_from_picture @ pixel_from_base
+    small_from_base = None if pixel_from_base is None else small_from_picture @ pixel_from_base
+    return small, small_from_base, max(small.shape[:2]) / max(reduced.given_wh)
 
 
-def new_scene(number: int, picture: Array, pixel_from_base: Array | None) -> Scene:
+def new_scene(number: int, picture: Array, pixel_from_base: Array | None, scale: float) -> Scene:
     """A scene not yet glanced at. Without a head it begins as a place of its own."""
     if pixel_from_base is None:
-        return Scene(number, picture, number, np.eye(3))
-    return Scene(number, picture, HEAD_PLACE, np.linalg.inv(pixel_from_base))
+        return Scene(number, picture, number, np.eye(3), scale)
+    return Scene(number, picture, HEAD_PLACE, np.linalg.inv(pixel_from_base), scale)

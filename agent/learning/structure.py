@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import networkx as nx
 import numpy as np
 
 from ...drivers.arrays import Array, inlined, kernel
@@ -75,6 +74,8 @@ def clique_rank(mean_vertex_rank: float, mean_edge_rank: float) -> float:
 
 def find_cliques(vertices: Vertices, most: int, min_parts: int) -> list[Clique]:
     """The strongest groups over all earlier scenes, largest first."""
+    import networkx as nx  # here, since it is slow to load and most commands never learn
+
     seeds = []
     for scene in np.flatnonzero(np.bincount(vertices.scenes) >= min_parts):
         own = vertices[vertices.scenes == scene]

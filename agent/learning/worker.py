@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
+from ...drivers.pictures import Reduced
 from ..memory.knowledge import Knowledge
 from ..memory.memory import Memory
 from ..records import Change
@@ -59,7 +60,7 @@ class LearnerThread:
             self.knowledge = self._memory.knowledge
             self.changes += self._memory.take_changes()
 
-    def offer(self, picture: Array, pixel_from_base: Array | None, *, wait: bool = False) -> None:
+    def offer(self, picture: Reduced, pixel_from_base: Array | None, *, wait: bool = False) -> None:
         """Queues a scene. If the queue is full it waits when told to, and otherwise drops the scene."""
         self.become_writer()
         if wait or self._lockstep:

@@ -1,6 +1,7 @@
 """The small trained networks. They ship as arrays and run without torch."""
 
 import hashlib
+import io
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...drivers.arrays import Array
+from ...drivers.files import write_whole
 
 WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 
@@ -31,8 +33,8 @@ class Network:
         return hashlib.sha256(b"".join(array.tobytes() for layer in self.layers for array in layer)).hexdigest()[:16]
 
     def save(self, path: Path) -> None:
-        with path.open("wb") as file:
-            np.savez(file, *(array.astype(np.float16) for layer in self.layers for array in layer))
+        np.savez(packed := io.BytesIO(), *(array.astype(np.float16) for layer in self.layers for array in layer))
+        write_whole(path, packed.getvalue())
 
 
 def load_network(path: Path) -> Network:

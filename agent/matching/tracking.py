@@ -1,6 +1,6 @@
 """Follows recognised objects from frame to frame. Tracks live in the stable frame, so they outlast a saccade."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import cv2
@@ -46,9 +46,9 @@ class Track:
 class Tracker:
     """Each frame takes `follow`, then `adopt` for whatever the glances found."""
 
-    def __init__(self) -> None:
+    def __init__(self, numbers: Iterator[int]) -> None:
         self.tracks: list[Track] = []
-        self._next_number = 1
+        self._numbers = numbers
         self._pixel_from_stable = np.eye(3)
 
     @property
@@ -125,8 +125,7 @@ class Tracker:
             default=None,
         )
         if lost is None or distance_px(lost) > np.ptp(claim.hull, axis=0).max():
-            lost = Track(self._next_number, object_id, claim.view, np.eye(3), None)
-            self._next_number += 1
+            lost = Track(next(self._numbers), object_id, claim.view, np.eye(3), None)
             self.tracks.append(lost)
         lost.credit = min(max(1.5 - plain.log_odds, 0), max(claim.log_odds - plain.log_odds, 0), _MAX_CREDIT)
         lost.misses = 1  # a jump is no measure of its speed

@@ -1,6 +1,7 @@
 """A view: one picture of an object, reduced to what recognition needs."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -63,6 +64,7 @@ def bare_view(source: Source) -> View:
     )
 
 
+@cache
 def feature_version() -> str:
     """Views built under another version cannot be compared with today's glances."""
     return f"{_RECIPE}-{shipped_network('key').fingerprint()}"

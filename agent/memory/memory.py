@@ -13,6 +13,8 @@ from ..records import Change, Origin
 from .knowledge import Knowledge, Model
 from .store import Store
 
+MAX_OBJECTS = 10_000
+
 
 class Memory:
     """Belongs to one thread at a time; other threads get its snapshots."""
@@ -32,6 +34,8 @@ class Memory:
 
     def create(self, label: str | None, origin: Origin, sightings: int, pictures: Pictures) -> Model:
         """Without a label it is called object-<id>."""
+        if len(self.knowledge.models) >= MAX_OBJECTS:
+            raise FovealError(f"{self._store.path}: a memory holds at most {MAX_OBJECTS:,} objects; forget some first")
         with self._store.writing():
             object_id, name = self._store.add_object(label, origin, sightings)
             self._store.add_views(object_id, pictures)

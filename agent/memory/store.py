@@ -11,7 +11,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from ...drivers.errors import FovealError
-from ...drivers.pictures import decode_picture, encode_picture
+from ...drivers.pictures import check_png, decode_picture, encode_picture
 from ..matching.views import Pictures, Source, View, build_view, feature_version
 from ..records import Origin
 from .features import decode_view, encode_view
@@ -46,6 +46,12 @@ _SCHEMA = (
     )""",
     "CREATE INDEX views_by_object ON views (object_id)",
 )
+_CAUSES = {
+    "SQLITE_NOTADB": "not a Foveal memory",
+    "SQLITE_CORRUPT": "the memory is damaged; restore a copy",
+    "SQLITE_CANTOPEN": "cannot open the memory; check that its folder exists and may be written to",
+    "SQLITE_IOERR_WRITE": "cannot write; the disk may be full",
+}
 _NOW = "(SELECT coalesce(max(touched), 0) + 1 FROM objects)"
 
 
@@ -73,12 +79,21 @@ class Store:
                 raise
 
     def load(self) -> list[Model]:
+        """Checks the whole file, so that a damaged one is never written to."""
         with self._transaction("BEGIN"):
             self._loaded_data_version = self._pragma("data_version")
-            self._rebuilt.clear()
             if not self._pragma("application_id"):
                 return []
-            query = "SELECT id, label, origin, is_named, sightings, aliases FROM objects ORDER BY id"
+            if self._db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+                raise ValueError("SQLite's check fails")
+            objects = self._db.execute("SELECT id, label, origin, is_named, sightings, aliases FROM objects").fetchall()
+            rows = self._db.execute("SELECT id, object_id FROM views ORDER BY id").fetchall()
+            stored = {row: self._cached_view(row) or self._source(row) for row, _ in rows}
+        with self._errors_named():  # rebuilding is slow, and would keep a writer waiting inside the transaction
+            self._rebuilt = {row: build_view(one) for row, one in stored.items() if isinstance(one, Source)}
+            views: dict[int, list[View]] = {object_id: [] for object_id, *_ in objects}
+            for row, object_id in rows:
+                views[object_id].append(one if isinstance(one := stored[row], View) else self._rebuilt[row])
             return [
                 Model(
                     id=object_id,
@@ -87,9 +102,9 @@ class Store:
                     is_named=bool(is_named),
                     sightings=sightings,
                     aliases=tuple(json.loads(aliases)),
-                    views=self._views(object_id),
+                    views=tuple(views[object_id]),
                 )
-                for object_id, label, origin, is_named, sightings, aliases in self._db.execute(query).fetchall()
+                for object_id, label, origin, is_named, sightings, aliases in sorted(objects)
             ]
 
     def sources(self, object_id: int) -> list[Source]:
@@ -102,8 +117,9 @@ class Store:
     def holder_of(self, source: Source) -> int | None:
         """The object that has a view of these very pixels."""
         with self._transaction("BEGIN"):
-            query, cutout = "SELECT min(object_id) FROM views WHERE cutout = ?", encode_picture(source.cutout, ".png")
-            holder: int | None = self._db.execute(query, (cutout,)).fetchone()[0]
+            # A length is known without reading the picture.
+            query = "SELECT min(object_id) FROM views WHERE length(cutout) = length(:png) AND cutout = :png"
+            holder: int | None = self._db.execute(query, {"png": encode_picture(source.cutout, ".png")}).fetchone()[0]
             return holder
 
     def stalest_unnamed(self) -> list[int]:
@@ -191,19 +207,13 @@ class Store:
                     f"{self.path}: memory format {version}, but this Foveal reads {FORMAT_VERSION}; upgrade Foveal"
                 )
 
-    def _views(self, object_id: int) -> tuple[View, ...]:
-        columns = "id, box_width, box_height, feature_version, feature_crc32, features"
-        views = []
-        for row, width, height, version, crc32, features in self._db.execute(
-            f"SELECT {columns} FROM views WHERE object_id = ? ORDER BY id", (object_id,)
-        ).fetchall():
-            # Compiled code trusts these arrays, so they are used only if they are current and undamaged.
-            if version == feature_version() and zlib.crc32(features) == crc32:
-                views.append(decode_view(features, (width, height)))
-            else:
-                self._rebuilt[row] = build_view(self._source(row))
-                views.append(self._rebuilt[row])
-        return tuple(views)
+    def _cached_view(self, row: int) -> View | None:
+        query = "SELECT box_width, box_height, feature_version, feature_crc32, features, cutout FROM views WHERE id = ?"
+        width, height, version, crc32, features, cutout = self._db.execute(query, (row,)).fetchone()
+        check_png(cutout)
+        # Compiled code trusts these arrays, so they are used only if they are current and undamaged.
+        is_sound = version == feature_version() and zlib.crc32(features) == crc32
+        return decode_view(features, (width, height)) if is_sound else None
 
     def _source(self, row: int) -> Source:
         query = "SELECT cutout, outlined, box_width, box_height, object_from_cutout FROM views WHERE id = ?"
@@ -223,13 +233,11 @@ class Store:
     def _errors_named(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError, ValueError) as error:
-            causes = {
-                "SQLITE_NOTADB": "not a Foveal memory",
-                "SQLITE_CORRUPT": "the memory is damaged; restore a copy",
-                "SQLITE_CANTOPEN": "cannot open the memory; check that its folder exists and may be written to",
-            }
-            raise FovealError(f"{self.path}: {causes.get(getattr(error, 'sqlite_errorname', ''), error)}") from None
+        except (sqlite3.Error, OSError) as error:
+            cause = _CAUSES.get(getattr(error, "sqlite_errorname", ""), getattr(error, "strerror", None) or error)
+            raise FovealError(f"{self.path}: {cause}") from None
+        except (ValueError, TypeError, KeyError):  # a value is not what was written
+            raise FovealError(f"{self.path}: {_CAUSES['SQLITE_CORRUPT']}") from None
 
 
 def _feature_columns(view: View) -> tuple[str, int, bytes]:

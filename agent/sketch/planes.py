@@ -1,5 +1,6 @@
 """The learned primal sketch (thesis chapter 4): the contrast of edges, bars, blobs and ends at each field of a look."""
 
+import io
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...drivers.arrays import Array, kernel
+from ...drivers.files import write_whole
 from ...drivers.retina.foveation import Look, log_intensities
 from ...drivers.retina.geometry import Retina
 from .operators import FEATURES, PLANES, WINDOW_RADIUS, symmetry_operators, unturning
@@ -34,8 +36,8 @@ class Sketcher:
     output: Array  # (7, 10, 2) likewise, for the feature's contrast and for "not this feature"
 
     def save(self, path: Path) -> None:
-        with path.open("wb") as file:
-            np.savez(file, components=self.components, hidden=self.hidden, output=self.output)
+        np.savez(packed := io.BytesIO(), components=self.components, hidden=self.hidden, output=self.output)
+        write_whole(path, packed.getvalue())
 
     @staticmethod
     @cache

@@ -145,7 +145,8 @@ class _Page:
     async def _command(self, request: Request) -> Response:
         body = b""
         async for chunk in request.stream():
-            body = (body + chunk)[: MAX_COMMAND_BYTES + 1]
+            if len(body := body + chunk) > MAX_COMMAND_BYTES:
+                break  # which is enough to have it refused
         reply = await asyncio.shield(asyncio.wrap_future(self._loop.commander.submit(body)))
         return _json(reply, HTTPStatus.OK if reply["ok"] else HTTPStatus.BAD_REQUEST)
 

@@ -1,4 +1,4 @@
-"""Small typed files that people may edit: settings and calibrations."""
+"""Small files: reads those that people may edit, such as settings, and writes others whole or not at all."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -1,0 +1,81 @@
+"""`find` over many pictures: the work on one, and sharing it out so that the results still come in order."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+from ...drivers.errors import FovealError
+from ...drivers.pictures import encode_picture
+from ...drivers.planar import size_wh
+from ...drivers.sources import Shot
+from ..finding import find
+from ..memory.knowledge import Knowledge
+from ..records import Recognition
+from .drawing import outlined
+
+_Task = TypeVar("_Task")
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    path: Path
+    time_s: float | None
+    size_wh: tuple[int, int]
+    objects: list[Recognition]
+    drawing: bytes | None  # a JPEG
+
+
+Findings: TypeAlias = Generator[Finding | FovealError, None, None]
+
+
+class Finder:
+    def __init__(self, knowledge: Knowledge, looks: int | None, *, draws: bool) -> None:
+        """With `looks`, it sees each picture through the log-polar sensor."""
+        self.knowledge, self._looks, self._draws = knowledge, looks, draws
+
+    def __call__(self, shot: Shot) -> Finding | FovealError:
+        try:
+            seen = shot.reduced()
+            is_whole = size_wh(seen.picture) == seen.given_wh
+            canvas = (seen.picture if is_whole else shot.whole()) if self._draws else None
+            if self._looks:
+                from ...sim.sensor import LogPolarSensor
+                from ..sensing.eye import explore
+
+                sensor, size = LogPolarSensor(seen.picture), size_wh(seen.picture)
+                seen = replace(seen, picture=explore(sensor, size, self._looks, self.knowledge.library))
+            found = find(self.knowledge, seen)
+            drawing = None if canvas is None else encode_picture(outlined(canvas, found), ".jpg")
+        except FovealError as error:
+            return error
+        return Finding(shot.path, shot.time_s, seen.given_wh, found, drawing)
+
+
+def on_threads(finder: Finder, shots: Iterable[Shot], jobs: int) -> Findings:
+    """The kernels release the GIL, so threads gain as much as processes would, with one copy of the memory."""
+    if jobs == 1:
+        yield from map(finder, shots)
+        return
+    _ = finder.knowledge.library  # or each thread might build its own
+    threads = ThreadPoolExecutor(jobs, thread_name_prefix="foveal-find")
+    try:
+        yield from in_order(lambda shot: threads.submit(finder, shot), shots, lambda: 3 * jobs)
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def in_order(
+    submit: Callable[[_Task], Future[_Result]], tasks: Iterable[_Task], most_pending: Callable[[], int]
+) -> Iterator[_Result]:
+    """Unlike an executor's `map`, it reads only a little ahead."""
+    pending: deque[Future[_Result]] = deque()
+    for task in tasks:
+        pending.append(submit(task))
+        while pending and (pending[0].done() or len(pending) >= most_pending()):
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

@@ -1,0 +1,90 @@
+"""`find` on a Dask cluster, as the paper shared its matching out over MPI. Workers need Foveal, but not the files."""
+
+import logging
+import warnings
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from functools import cache
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any
+
+from ...drivers.errors import FovealError
+from ...drivers.sources import Shot
+from ..matching.networks import WEIGHTS_FOLDER, shipped_network
+from .batch import Finder, Finding, Findings, in_order
+
+_PARCEL_SHOTS, _PARCEL_BYTES = 8, 8_000_000  # a task costs Dask a few milliseconds
+_PARCELS_PER_THREAD = 3
+_CONNECT_S, _FIRST_WORKER_S = 5, 30
+
+
+def on_cluster(finder: Finder, shots: Iterable[Shot], address: str) -> Findings:
+    if not find_spec("distributed"):
+        raise FovealError('--cluster needs Dask: run pip install ".[cluster]" in Foveal\'s folder')
+    import distributed
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we name each fault ourselves, once
+    warnings.filterwarnings("ignore", "Sending large graph")  # scattered instead, it would die with its worker
+    try:
+        client: Any = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise FovealError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
+        except TimeoutError:
+            raise FovealError(f"The cluster at {address} has no workers") from None
+        try:
+            shared, edition = client.submit(_kept, finder, pure=False), _edition()
+            for findings in in_order(
+                lambda parcel: client.submit(_find_all, shared, parcel, edition, pure=False),
+                _parcels(shots),
+                lambda: _PARCELS_PER_THREAD * client.scheduler_info()["total_threads"],
+            ):
+                yield from findings
+        except (ImportError, RuntimeError) as error:
+            raise FovealError(
+                f"The cluster at {address} cannot run the work ({str(error.__cause__ or error).splitlines()[0]});"
+                " its scheduler and workers need this Foveal installed"
+            ) from None
+        except (OSError, CancelledError, distributed.KilledWorker) as error:
+            raise FovealError(f"The cluster at {address} has failed: {' '.join(str(error).split())}") from None
+
+
+class _Parcel:
+    """Dask would search a list, or a dataclass, for tasks."""
+
+    def __init__(self) -> None:
+        self.shots: list[Shot] = []
+        self.size_bytes = 0
+
+
+def _parcels(shots: Iterable[Shot]) -> Iterator[_Parcel]:
+    parcel = _Parcel()
+    for shot in map(Shot.portable, shots):
+        parcel.shots.append(shot)
+        parcel.size_bytes += shot.size_bytes
+        if len(parcel.shots) == _PARCEL_SHOTS or parcel.size_bytes >= _PARCEL_BYTES:
+            yield parcel
+            parcel = _Parcel()
+    if parcel.shots:
+        yield parcel
+
+
+@cache
+def _edition() -> list[str]:
+    return [
+        version("foveal"),
+        *(shipped_network(path.stem).fingerprint() for path in sorted(WEIGHTS_FOLDER.glob("*.npz"))),
+    ]
+
+
+def _kept(finder: Finder) -> Finder:
+    return finder
+
+
+def _find_all(finder: Finder, parcel: _Parcel, edition: list[str]) -> list[Finding | FovealError]:
+    if _edition() != edition:
+        raise FovealError("A worker has another version of Foveal, or other weights, and would give other results")
+    return [finder(shot) for shot in parcel.shots]
