@@ -64,8 +64,8 @@ def start():
     """As `start_foveal`, and kills what is left running."""
     processes = []
 
-    def start(*arguments):
-        started = start_foveal(*arguments)
+    def start(*arguments, **options):
+        started = start_foveal(*arguments, **options)
         processes.append(started[0])
         return started
 

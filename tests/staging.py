@@ -58,10 +58,10 @@ def foveal_command(*arguments, **options):
     return subprocess.run([*FOVEAL, *map(str, arguments)], capture_output=True, text=True, timeout=240, **options)
 
 
-def start_foveal(command, *arguments):
+def start_foveal(command, *arguments, **options):
     """A live command on free ports, and the addresses that it announces: events, commands and the page."""
     words = [*FOVEAL, command, *FREE_PORTS, *map(str, arguments)]
-    process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
     addresses = []
     for start in ("Publishing on ", "Taking commands on ", "The page is at ")[: 3 - ("--no-view" in arguments)]:
         line = process.stderr.readline()
