@@ -40,6 +40,10 @@ class Commander:
             command = parse_command(message)
         except FovealError as error:
             return _settled(refusal(error))
+        if isinstance(command, commands.Status | commands.Objects) and self._status()["frames"]:
+            return _settled(
+                {"ok": True} | self._obey(command).result()
+            )  # once it runs, these need not wait for a frame
         if isinstance(command, commands.Stop) and self._head:
             self._head.halt()  # without waiting for a frame
         return self._enqueue(command)

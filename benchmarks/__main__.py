@@ -8,6 +8,8 @@ NAMES = (
     "recognition",
     "streams",
     "scaling",
+    "interfaces",
+    "faults",
     "poses",
     "ablation",
     "learning",

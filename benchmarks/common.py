@@ -11,9 +11,7 @@ from pathlib import Path
 for _name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
     os.environ[_name] = "1"
 
-FOVEAL = [sys.executable, "-P", "-m", "foveal"]
-ANY_PORT = "tcp://127.0.0.1:0"
-FREE_PORTS = ["--publish", ANY_PORT, "--control", ANY_PORT, "--view", "127.0.0.1:0"]
+sys.path.append(str(Path(__file__).parents[1]))  # for the rigs and scenes that the tests also use
 
 
 def data(name):

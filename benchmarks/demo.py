@@ -6,11 +6,13 @@ import subprocess
 import sys
 from collections import Counter, defaultdict
 
-from common import FOVEAL, FREE_PORTS, scratch
+from common import scratch
 
 # isort: split
 import numpy as np
 import zmq
+
+from tests.staging import FOVEAL, FREE_PORTS
 
 
 def degrees_between(one, other):

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
-from common import ANY_PORT, scratch, table
+from common import scratch, table
 
 # isort: split
 import numpy as np
@@ -20,6 +20,7 @@ from foveal.agent.api import Agent
 from foveal.agent.cli.session import Options, open_session
 from foveal.agent.cli.settings import Settings
 from foveal.agent.learning.learner import Learner
+from tests.staging import ANY_PORT
 
 
 def session_in(folder, *, fast, no_learn=False):

@@ -1,9 +1,7 @@
 """Steering and calibration in the simulator, on the real panoramas."""
 
-import sys
 from contextlib import closing
 from itertools import product
-from pathlib import Path
 
 from common import data, pictures, scratch, table
 
@@ -15,9 +13,7 @@ from foveal.calibration.pinhole import Pinhole
 from foveal.drivers.heads.mounting import Mounting
 from foveal.drivers.poses import Bearing
 from foveal.sim.rig import Build
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from rigs import Run, Stage, calibrated, circling, saccade_errors_deg, standing
+from tests.rigs import Run, Stage, calibrated, circling, saccade_errors_deg, standing
 
 PROTOCOLS = ("dynamixel", "firmata")
 

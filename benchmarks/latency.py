@@ -8,11 +8,13 @@ from itertools import count
 from pathlib import Path
 from urllib.request import urlopen
 
-from common import ANY_PORT, scratch, table
+from common import scratch, table
 
 # isort: split
 import numpy as np
 import zmq
+
+from tests.staging import ANY_PORT
 
 SECONDS = 12
 

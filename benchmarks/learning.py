@@ -4,8 +4,12 @@ import json
 import random
 import subprocess
 
-from common import FOVEAL, data, scratch, table, timed
+from common import data, scratch, table, timed
+
+# isort: split
 from score import score
+
+from tests.staging import FOVEAL
 
 
 def learn_and_find(name, runs=None):

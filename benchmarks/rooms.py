@@ -4,10 +4,12 @@ import re
 import shutil
 import subprocess
 
-from common import FOVEAL, FREE_PORTS, data, scratch, table
+from common import data, scratch, table
 
 # isort: split
 import numpy as np
+
+from tests.staging import FOVEAL, FREE_PORTS
 
 
 def room_options(seed, folder):

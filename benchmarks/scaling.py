@@ -6,13 +6,14 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from common import FOVEAL, data, pictures, record, scratch, table, timed
+from common import data, pictures, record, scratch, table, timed
 
 # isort: split
 import numpy as np
 from score import score
 
 import foveal
+from tests.staging import FOVEAL
 
 
 def add_crops(agent, total):

@@ -1,8 +1,10 @@
 """The array type and the compiler settings that all numeric code shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, TypeAlias, TypeVar, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -10,6 +12,23 @@ Array: TypeAlias = NDArray[Any]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}, "error_model": "numpy"}
+
+
+def stacked(tables: Sequence[Array], columns: int) -> Array:
+    """(rows, columns) float32, from any number of tables at single or half precision."""
+    rows, start = np.empty((sum(map(len, tables)), columns), np.float32), 0
+    for table in tables:
+        own, start = rows[start : start + len(table)], start + len(table)
+        if table.dtype == np.float16:  # numpy's own cast takes ten times as long
+            _every_half().take(table.view(np.uint16), out=own, mode="wrap")
+        else:
+            own[:] = table
+    return rows
+
+
+@cache
+def _every_half() -> Array:
+    return np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 def kernel(function: _Function) -> _Function:

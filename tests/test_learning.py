@@ -86,6 +86,12 @@ def test_things_that_move_become_objects_of_their_own(agent, things, pans_deg):
     assert ids == {1, 2}
 
 
+def test_a_thing_learned_from_large_pictures_is_measured_in_their_pixels(agent, things):
+    pictures = [cv2.resize(scene, (3200, 2400)) for scene in scenes(things, ["carton"], [0] * 5)]
+    learn(agent, pictures)
+    assert min(abs(agent.find(picture)[0].scale - 1) for picture in pictures) < 0.03
+
+
 def test_objects_come_from_cliques(agent, things, monkeypatch):
     monkeypatch.setattr(learner, "find_cliques", lambda *_: [])
     assert learn(agent, scenes(things, ["carton"], [0] * 5)) == []

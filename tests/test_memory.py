@@ -105,3 +105,10 @@ def test_a_file_that_is_not_ours_to_read_is_named_and_left_alone(memory, make, c
     with pytest.raises(foveal.FovealError, match=cause):
         foveal.Agent(memory)
     assert (list(memory.parent.iterdir()), memory.read_bytes()) == ([memory], before)
+
+
+def test_a_memory_at_its_limit_refuses_new_objects_but_not_new_views(taught, things, monkeypatch):
+    monkeypatch.setattr("foveal.agent.memory.memory.MAX_OBJECTS", 3)
+    with pytest.raises(foveal.FovealError, match="at most 3 objects"):
+        taught.teach("vase", things["vase"])
+    assert taught.teach("can", things["vase"]).views == 2

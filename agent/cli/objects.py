@@ -136,5 +136,6 @@ def sheet(file: Path, chosen: tuple[str, ...], memory: Path | None) -> None:
     with open_agent(memory, read_only=True) as agent:
         if not (wanted := _resolve_all(agent, chosen)):
             raise FovealError("The memory holds no objects to draw")
-        save_picture(file, draw_sheet([(known, agent.pictures_of(known.id)) for known in progress(wanted, "object")]))
+        drawn = ((known, agent.pictures_of(known.id)) for known in progress(wanted, "object"))
+        save_picture(file, draw_sheet(drawn, sum(known.views for known in wanted)))
     click.echo(f"Drew {counted(len(wanted), 'object')} in {click.format_filename(file)}")

@@ -1,6 +1,7 @@
 """A picture sheet of objects: each view as it is stored, and beside it the parts and their links."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -13,19 +14,23 @@ from ..records import KnownObject
 _SIDE_PX, _MARGIN_PX, _CAPTION_PX = 200, 10, 26
 _PARTS_DRAWN = 32
 _LINKS_PER_PART = 3
-_PAPER_BGR, _CARD_BGR, _INK_BGR = (245, 245, 245), (70, 62, 58), (40, 40, 40)
+_PAPER_GREY, _CARD_BGR, _INK_BGR = 245, (70, 62, 58), (40, 40, 40)
 _PART_BGR, _LINK_BGR = (60, 220, 255), (255, 230, 150)
 
 
-def draw_sheet(objects: list[tuple[KnownObject, Pictures]]) -> Array:
-    cards = [
+def draw_sheet(objects: Iterable[tuple[KnownObject, Pictures]], views: int) -> Array:
+    """The objects have so many views in all."""
+    columns = math.ceil(math.sqrt(views / 1.5))
+    width, height = 2 * (_SIDE_PX + _MARGIN_PX), _CAPTION_PX + _SIDE_PX + _MARGIN_PX
+    sheet = np.full((math.ceil(views / columns), height, columns, width, 3), _PAPER_GREY, np.uint8)
+    cards = (
         _card(f"{known.id}  {known.label}" + f"  (view {number})" * (len(pictures) > 1), *picture)
         for known, pictures in objects
         for number, picture in enumerate(pictures, 1)
-    ]
-    columns = min(len(cards), math.ceil(math.sqrt(len(cards) / 1.5)))
-    cards += [np.full_like(cards[0], _PAPER_BGR)] * (-len(cards) % columns)
-    return np.vstack([np.hstack(cards[start : start + columns]) for start in range(0, len(cards), columns)])
+    )
+    for index, card in enumerate(cards):
+        sheet[index // columns, :, index % columns] = card
+    return sheet.reshape(-1, columns * width, 3)
 
 
 def _card(caption: str, source: Source, view: View) -> Array:
@@ -39,7 +44,7 @@ def _card(caption: str, source: Source, view: View) -> Array:
         np.hstack([plain, _with_parts(plain // 2, carry_fixations(panel_from_unit, view.parts.fixations))]),
         *(_CAPTION_PX, _MARGIN_PX, _MARGIN_PX, _MARGIN_PX),
         cv2.BORDER_CONSTANT,
-        value=_PAPER_BGR,
+        value=(_PAPER_GREY,) * 3,
     )
     cv2.putText(card, caption, (_MARGIN_PX, _CAPTION_PX - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.5, _INK_BGR, 1, cv2.LINE_AA)
     return card

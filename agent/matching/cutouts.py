@@ -18,8 +18,7 @@ _MARGIN_TOLERANCE = 10  # grey levels
 def cut_out(picture: Array, box_xywh: tuple[int, int, int, int] | None = None) -> Source:
     """The mask is the transparency, else what stands out in the box or inside a plain margin, else everything."""
     cutout = picture if box_xywh is None else _crop(picture, box_xywh)
-    box_wh, cutout = size_wh(cutout), cutout if cutout.shape[2] == 4 else cv2.cvtColor(cutout, cv2.COLOR_BGR2BGRA)
-    is_transparent = bool(cutout[..., 3].min() <= 127)
+    box_wh, is_transparent = size_wh(cutout), cutout.shape[2] == 4 and bool(cutout[..., 3].min() <= 127)
     cutout, cutout_from_object = trimmed(cutout)
     if not is_transparent:
         mask = _inside_margin(cutout)
@@ -32,12 +31,15 @@ def cut_out(picture: Array, box_xywh: tuple[int, int, int, int] | None = None) -
 
 
 def trimmed(cutout: Array) -> tuple[Array, Array]:
-    """Crops to the mask and shrinks to MAX_SIDE_PX. Also returns `trimmed_from_cutout`."""
-    x, y, width, height = cv2.boundingRect((cutout[..., 3] > 127).astype(np.uint8))
+    """Crops to the mask, if any, and shrinks to MAX_SIDE_PX. Gives BGRA, and `trimmed_from_cutout`."""
+    has_mask = cutout.shape[2] == 4
+    x, y, width, height = (
+        cv2.boundingRect((cutout[..., 3] > 127).view(np.uint8)) if has_mask else (0, 0, *size_wh(cutout))
+    )
     if min(width, height) < _MIN_SIDE_PX:
         raise FovealError(f"it shows only {width}x{height} pixels, and at least {_MIN_SIDE_PX} each way are needed")
     small, small_from_crop = resized(cutout[y : y + height, x : x + width], min(1.0, MAX_SIDE_PX / max(width, height)))
-    return small, small_from_crop @ similarity(shift=(-x, -y))
+    return small if has_mask else cv2.cvtColor(small, cv2.COLOR_BGR2BGRA), small_from_crop @ similarity(shift=(-x, -y))
 
 
 def _crop(picture: Array, box_xywh: tuple[int, int, int, int]) -> Array:

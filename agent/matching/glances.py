@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...drivers.arrays import Array, kernel
+from ...drivers.arrays import Array, kernel, stacked
 from ...drivers.retina.pyramid import Pyramid
 
 KEY_SIZE = 64
@@ -43,8 +43,7 @@ class Glances:
 
 def join_glances(groups: list[Glances]) -> Glances:
     return Glances(
-        np.concatenate([np.empty((0, 4), np.float32), *(group.fixations for group in groups)]),
-        np.concatenate([np.empty((0, KEY_SIZE), np.float32), *(group.keys for group in groups)]),
+        stacked([group.fixations for group in groups], 4), stacked([group.keys for group in groups], KEY_SIZE)
     )
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...drivers.arrays import Array
+from ...drivers.arrays import Array, stacked
 from ...drivers.retina.pyramid import Pyramid
 from .evidence import weigh_context
 from .fixation import fixate
@@ -33,7 +33,7 @@ class Library:
         self._index = KeyIndex(self._parts.keys)
 
         templates = [view.template for view in views]
-        self._cells = np.concatenate([np.empty((0, CELL_COLUMNS), np.float32), *(t.cells for t in templates)])
+        self._cells = stacked([t.cells for t in templates], CELL_COLUMNS)
         ends = np.array([[0, *t.stage_ends] for t in templates], np.int64).reshape(-1, 4)
         self._stage_starts = ends + (np.cumsum(ends[:, -1]) - ends[:, -1])[:, None]
         self._outlines = np.array([t.outline for t in templates], np.float32).reshape(-1, OUTLINE_POINTS, 7)

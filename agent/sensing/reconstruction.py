@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from functools import cache
 
-import faiss
+import cv2
 import numpy as np
 
 from ...drivers.arrays import Array, kernel
 from ...drivers.retina.geometry import Retina
 
 _NEAREST_FIELDS = 8
+_EXACT_TREE: dict[str, bool | int | float | str] = {"algorithm": 4}  # FLANN_INDEX_KDTREE_SINGLE
 _SHARPEST_PX = 0.8  # sigma; the pixels themselves are no sharper
 
 
@@ -35,7 +36,8 @@ def reconstruction_for(retina: Retina) -> Reconstruction:
     """Kriging, for a picture whose differences grow with distance. Unlike defoveation, it undoes some of the blur."""
     radius = int(retina.ring_radius_px(retina.rings - 1)) + 3
     pixels = np.indices((2 * radius + 1,) * 2).reshape(2, -1).T[:, ::-1] - radius
-    fields = faiss.knn(pixels.astype(np.float32), retina.centres_px.astype(np.float32), _NEAREST_FIELDS)[1]
+    tree = cv2.flann.Index(retina.centres_px.astype(np.float32), _EXACT_TREE)
+    fields = tree.knnSearch(pixels.astype(np.float32), _NEAREST_FIELDS)[0].astype(np.intp)
     offsets = (retina.centres_px[fields] - pixels[:, None]) @ (1, 1j)
     variances = (retina.radii_px[fields] / 3) ** 2
 

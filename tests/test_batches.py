@@ -1,0 +1,76 @@
+"""`find` gives the same output however the work is shared out."""
+
+import os
+import pty
+import shutil
+import socket
+import subprocess
+import termios
+from itertools import count, islice
+
+import cv2
+import pytest
+from distributed import LocalCluster
+
+from foveal.agent.cli.batch import Finder, on_threads
+from foveal.drivers.pictures import save_picture
+from foveal.drivers.sources import Shot
+
+from .staging import FOVEAL, backdrop, foveal_command, staged, write_video
+
+
+@pytest.fixture
+def archive(taught, memory, tmp_path, things):
+    """Runs `find` on pictures large, small and broken, and on a video. Gives all that it wrote."""
+    (tmp_path / "shots").mkdir()
+    frames = [staged(backdrop(3 * n), (things["can"], (150 + 15 * n, 240), 0.6, 9 * n)) for n in range(20)]
+    for number, frame in enumerate(frames):
+        save_picture(tmp_path / "shots" / f"{number}.jpg", frame if number % 9 else cv2.resize(frame, (2400, 1800)))
+    os.truncate(tmp_path / "shots" / "4.jpg", 5000)
+    write_video(tmp_path / "clip.avi", frames[:6])
+
+    def find(*flags):
+        shutil.rmtree(tmp_path / "drawn", ignore_errors=True)
+        sources = "shots", "gone.mp4", "clip.avi", "gone.png"
+        done = foveal_command("find", *sources, "--json", "--draw", "drawn", "--memory", memory, *flags, cwd=tmp_path)
+        drawn = {path.name: path.read_bytes() for path in (tmp_path / "drawn").glob("*")}
+        return done.returncode, done.stdout, done.stderr, drawn
+
+    return find
+
+
+def test_jobs_change_nothing(archive):
+    status, records, errors, drawn = alone = archive()
+    assert (status, records.count('"label": "can"'), len(errors.splitlines()), len(drawn)) == (1, 25, 3, 25)
+    assert archive("--jobs", 3) == alone
+
+
+def test_a_cluster_that_cannot_see_the_files_changes_nothing(archive):
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        assert archive("--cluster", cluster.scheduler_address) == archive()
+
+
+def test_a_cluster_that_is_not_there_is_named(archive):
+    with socket.create_server(("127.0.0.1", 0)) as vacant:
+        address = f"tcp://127.0.0.1:{vacant.getsockname()[1]}"
+    status, records, errors, _ = archive("--cluster", address)
+    assert (status, records) == (1, "")
+    assert errors.startswith(f"Error: Cannot reach a Dask scheduler at {address}") and errors.count("\n") == 1
+
+
+def test_jobs_read_only_a_little_ahead(taught, tmp_path):
+    picture, read = backdrop(), count()
+    endless = (Shot(tmp_path, picture, number) for number in read)
+    findings = on_threads(Finder(taught.knowledge, None, draws=False), endless, 2)
+    assert [found.time_s for found in islice(findings, 10)] == list(range(10))
+    assert next(read) < 20
+
+
+@pytest.mark.parametrize("command", ["find", "learn", "teach"])
+def test_a_terminal_is_shown_a_progress_bar(agent, memory, tmp_path, things, command):
+    for name in ("can", "mug"):
+        save_picture(tmp_path / f"{name}.png", things[name])
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    subprocess.run([*FOVEAL, command, tmp_path, "--memory", memory], stderr=terminal, check=True)
+    assert b"| 0/2 [" in os.read(screen, 4096)
