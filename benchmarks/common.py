@@ -39,6 +39,15 @@ def timed(call, *arguments, **options):
     return result, 1000 * (time.perf_counter() - start)
 
 
+def resident_mb():
+    return int(Path("/proc/self/statm").read_text().split()[1]) // 256
+
+
+def chosen(*parts):
+    """Those that the arguments name, or all."""
+    return [part for part in parts if part.__name__ in sys.argv[1:] or not sys.argv[1:]]
+
+
 def record(source, found):
     return {"source": source, "objects": [one if isinstance(one, dict) else asdict(one) for one in found]}
 

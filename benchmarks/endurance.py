@@ -7,10 +7,9 @@ import sys
 import threading
 import time
 from itertools import islice
-from pathlib import Path
 from unittest.mock import patch
 
-from common import scratch, table
+from common import resident_mb, scratch, table
 
 # isort: split
 import numpy as np
@@ -44,10 +43,6 @@ def recording(owner, method, note):
         return result
 
     return patch.object(owner, method, timed)
-
-
-def resident_mb():
-    return int(Path("/proc/self/statm").read_text().split()[1]) // 256
 
 
 def long_run(frames):

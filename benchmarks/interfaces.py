@@ -9,7 +9,7 @@ import sys
 from itertools import count, cycle, islice
 from urllib.request import Request, urlopen
 
-from common import scratch, table, timed
+from common import chosen, scratch, table, timed
 
 # isort: split
 import cv2
@@ -219,6 +219,5 @@ def jobs(inputs):
 if __name__ == "__main__":
     with scratch() as scratch_folder:
         drawn = Inputs(scratch_folder)
-        for part in (commands, python, network, jobs):
-            if part.__name__ in (sys.argv[1:] or [part.__name__]):
-                part(drawn)
+        for part in chosen(commands, python, network, jobs):
+            part(drawn)

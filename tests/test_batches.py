@@ -7,12 +7,14 @@ import socket
 import subprocess
 import termios
 from itertools import count, islice
+from types import SimpleNamespace
 
 import cv2
 import pytest
 from distributed import LocalCluster
 
-from foveal.agent.cli.batch import Finder, on_threads
+from foveal.agent.cli.batch import Finder
+from foveal.agent.cli.jobs import on_cores
 from foveal.drivers.pictures import save_picture
 from foveal.drivers.sources import Shot
 
@@ -27,11 +29,11 @@ def archive(taught, memory, tmp_path, things):
     for number, frame in enumerate(frames):
         save_picture(tmp_path / "shots" / f"{number}.jpg", frame if number % 9 else cv2.resize(frame, (2400, 1800)))
     os.truncate(tmp_path / "shots" / "4.jpg", 5000)
-    write_video(tmp_path / "clip.avi", frames[:6])
+    write_video(tmp_path / "clip.avi", frames)
 
     def find(*flags):
-        shutil.rmtree(tmp_path / "drawn", ignore_errors=True)
         sources = "shots", "gone.mp4", "clip.avi", "gone.png"
+        shutil.rmtree(tmp_path / "drawn", ignore_errors=True)
         done = foveal_command("find", *sources, "--json", "--draw", "drawn", "--memory", memory, *flags, cwd=tmp_path)
         drawn = {path.name: path.read_bytes() for path in (tmp_path / "drawn").glob("*")}
         return done.returncode, done.stdout, done.stderr, drawn
@@ -41,8 +43,18 @@ def archive(taught, memory, tmp_path, things):
 
 def test_jobs_change_nothing(archive):
     status, records, errors, drawn = alone = archive()
-    assert (status, records.count('"label": "can"'), len(errors.splitlines()), len(drawn)) == (1, 25, 3, 25)
+    assert (status, records.count('"label": "can"'), len(errors.splitlines()), len(drawn)) == (1, 39, 3, 39)
     assert archive("--jobs", 3) == alone
+
+
+def test_no_job_outlives_a_find_that_is_killed(taught, memory, tmp_path):
+    save_picture(picture := tmp_path / "a.jpg", backdrop())
+    with subprocess.Popen(
+        [*FOVEAL, "find", *[picture] * 3000, "--jobs", "2", "--memory", memory], stdout=subprocess.PIPE
+    ) as find:
+        assert all(find.stdout.readline() for _ in range(5))
+        find.kill()
+        assert find.communicate(timeout=30)[0].count(b"\n") < 2000  # the pipe ends only when all who share it have
 
 
 def test_a_cluster_that_cannot_see_the_files_changes_nothing(archive):
@@ -58,10 +70,12 @@ def test_a_cluster_that_is_not_there_is_named(archive):
     assert errors.startswith(f"Error: Cannot reach a Dask scheduler at {address}") and errors.count("\n") == 1
 
 
-def test_jobs_read_only_a_little_ahead(taught, tmp_path):
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+def test_jobs_read_only_a_little_ahead(taught, tmp_path, monkeypatch, platform):
+    monkeypatch.setattr("foveal.agent.cli.jobs.sys", SimpleNamespace(platform=platform))
     picture, read = backdrop(), count()
     endless = (Shot(tmp_path, picture, number) for number in read)
-    findings = on_threads(Finder(taught.knowledge, None, draws=False), endless, 2)
+    findings = on_cores(Finder(taught.knowledge, None, draws=False), endless, 2)
     assert [found.time_s for found in islice(findings, 10)] == list(range(10))
     assert next(read) < 20
 

@@ -49,6 +49,7 @@ class TroubledRun:
         self.is_troubled, self._due_s, self._wire_rng = True, period_s, np.random.default_rng(seed)
         enter, mechanism = self._stack.enter_context, Mechanism()
         enter(patch("foveal.drivers.heads.link._REPLY_TIMEOUT_S", 0.05))  # a silence is waited out in real time
+        self.world = world
         self.camera = SimulatedCamera(world, mechanism, self.clock, seed)
         self._frames, self._emulator = self.camera.frames(), EMULATORS[PROTOCOL](mechanism, self.clock)
         head = enter(closing(Head(PROTOCOL, enter(closing(EmulatedPort(self._wire))).url, LIMITS, self.clock)))

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -53,19 +53,6 @@ class Finder:
         except FovealError as error:
             return error
         return Finding(shot.path, shot.time_s, seen.given_wh, found, drawing)
-
-
-def on_threads(finder: Finder, shots: Iterable[Shot], jobs: int) -> Findings:
-    """The kernels release the GIL, so threads gain as much as processes would, with one copy of the memory."""
-    if jobs == 1:
-        yield from map(finder, shots)
-        return
-    _ = finder.knowledge.library  # or each thread might build its own
-    threads = ThreadPoolExecutor(jobs, thread_name_prefix="foveal-find")
-    try:
-        yield from in_order(lambda shot: threads.submit(finder, shot), shots, lambda: 3 * jobs)
-    finally:
-        threads.shutdown(cancel_futures=True)
 
 
 def in_order(

@@ -130,16 +130,17 @@ def find(
 
     from ...drivers.sources import list_files, read_shots
     from ..records import FrameRecord, to_json
-    from .batch import Finder, on_threads
+    from .batch import Finder
     from .cluster import on_cluster
     from .drawing import Drawings
+    from .jobs import on_cores
 
     explain_compiling()
     skipped, drawings = Skipped(), Drawings(draw, sources) if draw else None
     with open_agent(memory, read_only=True) as agent:
         finder = Finder(agent.knowledge, (looks or 30) if sensor == "logpolar" else None, draws=bool(draw))
     shots, numbers = read_shots(files := list_files(sources, skipped)), count()
-    with closing(on_cluster(finder, shots, cluster) if cluster else on_threads(finder, shots, jobs or 1)) as findings:
+    with closing(on_cluster(finder, shots, cluster) if cluster else on_cores(finder, shots, jobs or 1)) as findings:
         for found in _with_progress(findings, files):
             if isinstance(found, FovealError):
                 skipped(found)

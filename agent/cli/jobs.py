@@ -1,0 +1,80 @@
+"""`find --jobs`: shares the work out over this computer's cores."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from itertools import cycle, islice
+from mmap import mmap
+
+import cv2
+import faiss
+import numpy as np
+
+from ...drivers.errors import FovealError
+from ...drivers.sources import Shot
+from .batch import Finder, Finding, Findings, in_order
+
+_SHOTS_PER_JOB = 3
+_TRAY_BYTES = 100_000_000  # an 8K frame; only the pages that are used take memory
+
+_inherited: tuple[Finder, list[mmap]]  # in a forked worker
+
+
+def on_cores(finder: Finder, shots: Iterator[Shot], jobs: int) -> Findings:
+    """Forked workers share the memory's pages and never wait for the GIL. Where forking is unsafe, threads do it."""
+    if jobs == 1:
+        yield from map(finder, shots)
+        return
+    cv2.setNumThreads(1)  # a pool of threads does not survive a fork
+    faiss.omp_set_num_threads(1)
+    _ = finder.knowledge.library
+    yield from map(finder, islice(shots, 1))  # which loads the kernels, once for all
+    window = _SHOTS_PER_JOB * jobs
+    workers: Executor
+    tasks: Iterator[Callable[[], Finding | FovealError]]
+    if sys.platform == "linux":
+        trays = [mmap(-1, _TRAY_BYTES) for _ in range(window)]
+        workers = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _begin_worker, (finder, trays))
+        tasks = map(partial(_for_worker, trays), cycle(range(window)), shots)
+    else:
+        workers, tasks = ThreadPoolExecutor(jobs, "foveal-find"), (partial(finder, shot) for shot in shots)
+    try:
+        yield from in_order(workers.submit, tasks, lambda: window)
+    except BrokenExecutor:
+        raise FovealError("A job was killed, perhaps for want of memory; try fewer --jobs") from None
+    finally:
+        workers.shutdown(cancel_futures=True)
+
+
+def _for_worker(trays: list[mmap], tray: int, shot: Shot) -> Callable[[], Finding | FovealError]:
+    """A video's frame goes through shared memory, since a pipe would take a fifth as long as recognising it."""
+    if not isinstance(frame := shot.content, np.ndarray) or frame.nbytes > _TRAY_BYTES:
+        return partial(_find_in_worker, shot)
+    np.ndarray(frame.shape, np.uint8, trays[tray])[:] = frame
+    return partial(_find_in_worker, replace(shot, content=None), tray, frame.shape)
+
+
+def _begin_worker(finder: Finder, trays: list[mmap]) -> None:
+    """Signals are for the parent to act on, and the worker never outlives it."""
+    global _inherited
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=follow_parent, daemon=True).start()
+    _inherited = finder, trays
+
+
+def _find_in_worker(shot: Shot, tray: int = 0, shape: tuple[int, ...] = ()) -> Finding | FovealError:
+    finder, trays = _inherited
+    return finder(replace(shot, content=np.ndarray(shape, np.uint8, trays[tray])) if shape else shot)
