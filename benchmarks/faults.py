@@ -70,7 +70,7 @@ def seconds_to_end(words, after_s, how, folder, **environment):
         os.killpg(process.pid, how)
         sent_s, errors = time.monotonic(), process.communicate(timeout=60)[1]
     assert "Traceback" not in errors and process.returncode in (0, 1, -how), (
-        words,
+        words[0],
         after_s,
         process.returncode,
         errors,

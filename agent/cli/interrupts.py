@@ -19,6 +19,10 @@ _SIGNALS = signal.SIGINT, signal.SIGTERM
 _asked, _is_the_usual_end = threading.Event(), threading.Event()
 
 
+class _Interrupt(KeyboardInterrupt):
+    """Had KeyboardInterrupt itself passed through an `exec`, as dataclasses use, Python would end by SIGINT."""
+
+
 @contextmanager
 def ending_promptly() -> Iterator[None]:
     """Round the whole program."""
@@ -53,7 +57,7 @@ def _interrupt(*_: object) -> None:
     _asked.set()
     if not _is_the_usual_end.is_set():
         sys.excepthook, sys.unraisablehook = _hush, _hush  # it may land in a callback or a destructor
-        raise KeyboardInterrupt
+        raise _Interrupt
 
 
 def _hush(*_: object) -> None:
