@@ -7,9 +7,14 @@ import pytest
 
 import foveal
 from foveal.agent.learning import learner
+from foveal.agent.learning.candidates import search
 from foveal.agent.learning.parts import PartClusters, Vertices
+from foveal.agent.learning.scenes import new_scene
 from foveal.agent.learning.structure import edge_rank, find_cliques
+from foveal.agent.learning.things import is_duplicate, is_offcut
+from foveal.agent.matching.cutouts import cut_out
 from foveal.agent.matching.recogniser import survey
+from foveal.agent.matching.views import Source, build_view
 from foveal.drivers.planar import carry_fixations, similarity
 from foveal.drivers.retina.pyramid import build_pyramid
 
@@ -185,3 +190,26 @@ def test_only_unnamed_objects_are_evicted_and_scenes_are_bounded(agent, things, 
     known = learn(agent, scenes(things, ["can"], [0] * 5) + scenes(things, ["mug"], [0] * 5))
     assert [one.label for one in known] == ["mine", "object-3"]
     assert len(agent._learner._learner._kept) == 6
+
+
+def test_a_piece_of_a_known_thing_with_the_wall_beside_it_is_an_offcut(things):
+    carton, wall = things["carton"], np.full((480, 640, 3), 180, np.uint8)
+    pictures = [
+        staged(wall, (carton, spot, 0.7), (things["can"], (320, 400)), seed=n)
+        for n, spot in enumerate([(150, 120), (330, 160), (500, 130)])
+    ]
+    kept = [new_scene(number, picture, None, 1.0) for number, picture in enumerate(pictures)]
+    for scene in kept:
+        scene.glances = survey(scene.pyramid)
+    piece = np.ascontiguousarray(pictures[0][70:170, 20:140])
+
+    def sightings(source):
+        return search([build_view(source)], kept)
+
+    whole, offcut = (
+        sightings(cut_out(carton)),
+        sightings(Source(cv2.cvtColor(piece, cv2.COLOR_BGR2BGRA), False, (120, 100), np.eye(3))),
+    )
+    assert len(whole) == len(offcut) == 3 and not is_duplicate(offcut, whole)
+    assert is_offcut(offcut, whole)
+    assert not is_offcut(whole, offcut) and not is_offcut(sightings(cut_out(things["can"])), whole)

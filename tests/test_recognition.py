@@ -8,6 +8,7 @@ import pytest
 from foveal import FovealError
 from foveal.drivers.planar import box_corners, carry, paste, size_wh
 from foveal.sim.things import draw_thing
+from foveal.sim.world import build_world
 
 from .staging import backdrop, labels, pose, staged
 
@@ -142,3 +143,10 @@ def test_what_cannot_be_taught_is_refused_with_the_reason(agent, label, picture,
     with pytest.raises(FovealError, match=cause):
         agent.teach(label, picture, box)
     assert agent.objects() == []
+
+
+def test_a_label_that_looks_alike_upside_down_makes_no_second_thing(agent):
+    book = build_world(2).things["book"]
+    agent.teach("book", book)
+    for x in range(120, 560, 60):
+        assert labels(agent.find(staged(backdrop(x / 10 - 30, seed=2), (book, (x, 230), 0.6)))) == ["book"]

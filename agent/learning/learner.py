@@ -180,7 +180,7 @@ class Learner:
             best, thing.views, thing.sightings = candidate, candidate.views, sightings
         if best and thing.object_id:
             self._memory.replace_views(thing.object_id, best.pictures)
-        elif best and not self._absorbed(thing):
+        elif best and not self._absorbed(thing) and not self._is_offcut(thing):
             placements = len(separate_placements(thing.sightings))
             thing.object_id = self._memory.create(None, "learned", placements, best.pictures).id
             self._provisional.remove(thing)
@@ -217,6 +217,9 @@ class Learner:
                     assert gone.object_id and kept.object_id
                     self._memory.merge(gone.object_id, kept.object_id, by_user=False)
                     del self._confirmed[gone.object_id]
+
+    def _is_offcut(self, thing: Thing) -> bool:
+        return any(things.is_offcut(thing.sightings, other.sightings) for other in self._confirmed.values())
 
     def _is_new(self, outline: Outline) -> bool:
         return bool(things.covered_in(outline.sighting.scene, self._things)[outline.mask > 0].mean() < 0.7)

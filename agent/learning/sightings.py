@@ -21,10 +21,11 @@ class Sighting:
     scene_from_object: Array
     hull: Array  # (n, 2) float32, in the scene
     agreement: float = 0.0
+    claim: Claim | None = None  # unless it has only been worked out
 
     @staticmethod
     def of(scene: Scene, claim: Claim) -> "Sighting":
-        return Sighting(scene, claim.scene_from_object, claim.hull, claim.agreement)
+        return Sighting(scene, claim.scene_from_object, claim.hull, claim.agreement, claim)
 
     @cached_property
     def centre(self) -> Array:

@@ -75,9 +75,23 @@ def without_look_alikes(sightings: list[Sighting], others: list[Sighting]) -> li
 
 def coincidences(ones: list[Sighting], others: list[Sighting]) -> list[tuple[Sighting, Sighting]]:
     """The most pairs that lie alike: a small thing in front of a large one lies somewhere else each time."""
+    pairs = pairs_on_one_spot(ones, others)
+    return _lying_alike([pair for pair in pairs if abs(pair[0].agreement - pair[1].agreement) < _OTHER_THING])
+
+
+def is_offcut(ones: list[Sighting], others: list[Sighting]) -> bool:
+    """Whether the ones are mostly found by one piece of the others, as that piece with some bare wall would be."""
     pairs = [
-        pair for pair in pairs_on_one_spot(ones, others) if abs(pair[0].agreement - pair[1].agreement) < _OTHER_THING
+        (one, other)
+        for one in ones
+        for other in others
+        if one.scene is other.scene and one.claim and one.claim.rests_on(other.hull)
     ]
+    shared = len(separate_placements(one for one, _ in _lying_alike(pairs)))
+    return shared >= max(2, 0.4 * len(separate_placements(ones)))
+
+
+def _lying_alike(pairs: list[tuple[Sighting, Sighting]]) -> list[tuple[Sighting, Sighting]]:
     if not pairs:
         return []
     # Symmetric things are found in several poses, so only the centres are compared, and only by their distance.
@@ -104,7 +118,7 @@ def absorb(heir: Thing, sightings: list[Sighting]) -> None:
     replaced = {pair[is_scrap] for pair in pairs}
     poses = {one: one.scene_from_object @ own_from_heir for one in sightings if one not in replaced}
     gained = [
-        replace(one, scene_from_object=pose, hull=carry(pose, outline).astype(np.float32))
+        replace(one, scene_from_object=pose, hull=carry(pose, outline).astype(np.float32), claim=None)
         for one, pose in poses.items()
         if (outline @ pose[2, :2] / pose[2, 2] > -0.5).all()  # a perspective carried this far can fold over
     ]

@@ -21,6 +21,7 @@ from .voting import Hypotheses, expected_at
 SCREENS = ("coarse", "medium")
 HYPOTHESES = 56
 ACCEPTED_LOG_ODDS = 0.0
+NO_SUPPORT = np.empty((0, 2), np.float32)
 
 _GLANCES_AT_VGA = 950
 _SURVIVING_SHARES = (0.4, 0.22)
@@ -33,6 +34,7 @@ _CONTEXT_WEIGHT, _CHANCE_VOTES = 4.0, 3.5
 _DOUBT_WEIGHT, _FAIR_AGREEMENT, _MANY_VOTES = 14.0, 0.6, 16.0
 # Nor do many in a mere scrap of the view, which may be background that a loose box let in.
 _SCRAP_WEIGHT, _SCRAP_AGREEMENT = 25.0, 0.28
+_FAR_WORSE_AGREEMENT, _MOST_PARTS = 0.3, 0.7
 _AGREEMENT = IMAGE_EVIDENCE.index("agreement")
 
 
@@ -45,6 +47,7 @@ class Claim:
     log_odds: float
     agreement: float  # up to 1: how like the view the picture is, cell by cell
     hull: Array  # (n, 2) float32, round the mask in the scene
+    support: Array  # (n, 2) in the unit frame: the matched parts that proposed it, if any
 
     @property
     def scene_from_object(self) -> Array:
@@ -59,10 +62,21 @@ class Claim:
     def score(self) -> float:
         return 1 / (1 + math.exp(-self.log_odds / 2))
 
+    def rests_on(self, hull: Array) -> bool:
+        """Whether most of the parts that proposed it lie within a hull in the scene."""
+        points = carry(self.scene_from_unit, self.support).tolist()
+        return sum(cv2.pointPolygonTest(hull, point, False) > 0 for point in points) > _MOST_PARTS * len(points)
 
-def claim_at(view: View, scene_from_unit: Array, log_odds: float = ACCEPTED_LOG_ODDS, agreement: float = 0.0) -> Claim:
+
+def claim_at(
+    view: View,
+    scene_from_unit: Array,
+    log_odds: float = ACCEPTED_LOG_ODDS,
+    agreement: float = 0.0,
+    support: Array = NO_SUPPORT,
+) -> Claim:
     hull = carry(scene_from_unit, view.template.hull).astype(np.float32)
-    return Claim(view, scene_from_unit, log_odds, agreement, hull)
+    return Claim(view, scene_from_unit, log_odds, agreement, hull, support)
 
 
 def peak_count(pyramid: Pyramid) -> int:
@@ -131,7 +145,10 @@ def overlap(one: Array, other: Array) -> tuple[float, float]:
 def are_rivals(weaker: Claim, stronger: Claim) -> bool:
     """Whether both claim the same pixels. A small thing may still stand in front of a large one, if it is sure."""
     shares = overlap(weaker.hull, stronger.hull)
-    return min(shares) > 0.45 or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6))
+    if min(shares) > 0.45 or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6)):
+        return True
+    # A label may look much the same upside down. A thing that is truly hidden behind the other has its parts elsewhere.
+    return weaker.agreement < stronger.agreement - _FAR_WORSE_AGREEMENT and weaker.rests_on(stronger.hull)
 
 
 def compete(claims: list[Claim]) -> list[Claim]:
@@ -156,9 +173,9 @@ def _claims(library: Library, hypotheses: Hypotheses, inputs: Array) -> list[Cla
     log_odds = _judge("verdict", inputs, hypotheses) - doubt
     views = [library.views[row] for row in hypotheses.views]
     return [
-        claim_at(view, pose, odds, agreement)
-        for view, pose, odds, agreement in zip(
-            views, hypotheses.poses, log_odds.tolist(), agreements.tolist(), strict=True
+        claim_at(view, pose, odds, agreement, anchors[anchors[:, 4] > 0, :2])
+        for view, pose, odds, agreement, anchors in zip(
+            views, hypotheses.poses, log_odds.tolist(), agreements.tolist(), hypotheses.anchors, strict=True
         )
     ]
 

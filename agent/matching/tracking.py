@@ -10,7 +10,7 @@ from ...drivers.arrays import Array
 from ...drivers.planar import carry, similarity, size_wh
 from ...drivers.retina.pyramid import Pyramid
 from .library import Library
-from .recogniser import ACCEPTED_LOG_ODDS, Claim, are_rivals, compete, verify
+from .recogniser import ACCEPTED_LOG_ODDS, NO_SUPPORT, Claim, are_rivals, compete, verify
 from .views import View
 from .voting import Hypotheses
 
@@ -36,6 +36,7 @@ class Track:
     steady_agreement: float = 0.0  # in the last frame, if it was where expected; else zero
     misses: int = 0
     credit: float = 0.0  # log odds owed to context, for a thing that its image alone would not confirm
+    support: Array = field(default_factory=lambda: NO_SUPPORT)  # of the claim that last found it
     private_library: Library | None = None  # holds a view that only this track knows
 
     @property
@@ -160,7 +161,9 @@ class Tracker:
                 log_odds = claim.log_odds + track.credit
                 is_as_before = first_stage < 2 or claim.agreement > track.steady_agreement - 0.03
                 track.claim = (
-                    replace(claim, log_odds=log_odds) if log_odds >= ACCEPTED_LOG_ODDS and is_as_before else None
+                    replace(claim, log_odds=log_odds, support=track.support)
+                    if log_odds >= ACCEPTED_LOG_ODDS and is_as_before
+                    else None
                 )
             doubtful = [track for track in doubtful if not track.claim]
 
@@ -183,5 +186,5 @@ class Tracker:
             is_steady = abs(surprises_px).max() < _STEADY_SHARE * abs(claim.scene_from_unit[0, :2]).sum()
             track.steady_agreement = claim.agreement if is_steady else 0.0
             track.velocity_px = track.velocity_px + 0.7 * surprises_px[0]
-        track.view, track.claim, track.misses = claim.view, claim, 0
+        track.view, track.support, track.claim, track.misses = claim.view, claim.support, claim, 0
         track.stable_from_unit = np.linalg.solve(self._pixel_from_stable, claim.scene_from_unit)
