@@ -31,9 +31,13 @@ def kills(folder):
 
 
 def troubles(folder):
+    def hear(topic, body):
+        if topic == "recognitions" and body.objects and body.objects[0].bearing:  # none while the head is lost
+            card.hear(topic, body)
+
     with (
         foveal.Agent(folder / "troubled.db", lockstep=True) as agent,
-        closing(TroubledRun(agent, build_world(0), 0, FAULT_PERIOD_S, lambda *event: card.hear(*event))) as run,
+        closing(TroubledRun(agent, build_world(0), 0, FAULT_PERIOD_S, hear)) as run,
     ):
 
         def rows():

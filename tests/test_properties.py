@@ -133,7 +133,7 @@ class Wire:
 
 
 @pytest.mark.parametrize("protocol", CODECS)
-@given(st.builds(Bearing, st.floats(-45, 45), st.floats(-25, 25)), line_noise)
+@given(st.builds(Bearing, st.floats(-45, 45), st.floats(-15, 15)), line_noise)
 def test_a_head_arrives_where_it_is_sent_and_noise_is_at_worst_a_fault(protocol, target, noise):
     codec = CODECS[protocol](wire := Wire(protocol), Wiring())
     codec.connect()

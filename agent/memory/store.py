@@ -46,9 +46,11 @@ _SCHEMA = (
     )""",
     "CREATE INDEX views_by_object ON views (object_id)",
 )
+_DAMAGED = "the memory is damaged; restore a copy"
 _CAUSES = {
     "SQLITE_NOTADB": "not a Foveal memory",
-    "SQLITE_CORRUPT": "the memory is damaged; restore a copy",
+    "SQLITE_CORRUPT": _DAMAGED,
+    "SQLITE_ERROR": _DAMAGED,  # the schema is not what was written
     "SQLITE_CANTOPEN": "cannot open the memory; check that its folder exists and may be written to",
     "SQLITE_IOERR_WRITE": "cannot write; the disk may be full",
 }
@@ -71,6 +73,7 @@ class Store:
             # Even a reader opens it read-write if it may: a crash can leave a journal that has to be rolled back.
             uri = f"{path.resolve().as_uri()}?mode={'rw' if read_only else 'rwc'}"
             self._db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+            self._db.text_factory = bytes.decode  # so that garbled text is a ValueError
             try:
                 self._check_format()
                 self._db.execute("PRAGMA secure_delete = ON")  # a forgotten picture must not linger in the file
@@ -233,11 +236,12 @@ class Store:
     def _errors_named(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
-            cause = _CAUSES.get(getattr(error, "sqlite_errorname", ""), getattr(error, "strerror", None) or error)
-            raise FovealError(f"{self.path}: {cause}") from None
+        except OSError as error:
+            raise FovealError(f"{self.path}: {error.strerror or error}") from None
+        except sqlite3.Error as error:
+            raise FovealError(f"{self.path}: {_CAUSES.get(getattr(error, 'sqlite_errorname', ''), error)}") from None
         except (ValueError, TypeError, KeyError):  # a value is not what was written
-            raise FovealError(f"{self.path}: {_CAUSES['SQLITE_CORRUPT']}") from None
+            raise FovealError(f"{self.path}: {_DAMAGED}") from None
 
 
 def _feature_columns(view: View) -> tuple[str, int, bytes]:
