@@ -143,6 +143,10 @@ def _read_video(path: Path) -> Iterator[Shot]:
         was_read, picture = capture.read()
         if not was_read:
             raise FovealError(f"{path}: not a video that can be decoded")
+        period_s = 1 / max(capture.get(cv2.CAP_PROP_FPS), 1)
+        time_s = -period_s
         while was_read:
-            yield Shot(path, picture, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+            # A raw stream, as a Raspberry Pi records it, has a rate but no times.
+            time_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or time_s + period_s
+            yield Shot(path, picture, time_s)
             was_read, picture = capture.read()
