@@ -85,7 +85,7 @@ class Perception:
         chosen = self.interest.allot(peaks, int(_GLANCE_SHARE * most))
         if knowledge.models:
             library, glances = knowledge.library, glance_at(pyramid, chosen)
-            hypotheses = library.propose(glances, max(HYPOTHESES * len(chosen) // most, _MIN_HYPOTHESES))
+            hypotheses = library.propose(pyramid, glances, max(HYPOTHESES * len(chosen) // most, _MIN_HYPOTHESES))
             for claim in compete(decide(library, pyramid, glances, self._tracker.untracked(library, hypotheses))):
                 self._tracker.adopt(library, pyramid, claim, knowledge.owner(claim.view).id)
         self.interest.expect(self.interest.stable.cells_at(self._tracker.missing_px()))

@@ -5,6 +5,7 @@ from pathlib import Path
 from common import data, pictures, record, scratch, table, timed
 
 # isort: split
+import cv2
 import numpy as np
 from peers import Keypoints
 from score import score
@@ -12,11 +13,13 @@ from score import score
 import foveal
 
 
-def compare(name, peers=("sift", "orb")):
+def compare(name, peers=("sift", "orb"), *, in_grey=False):
     """For each finder, its scores and its median milliseconds to teach and to find."""
     with scratch() as folder, foveal.Agent(folder / "memory.db") as agent:
         finders = {"foveal": agent} | {kind: Keypoints(kind) for kind in peers}
         lessons, scenes = pictures(data(name) / "teach"), pictures(data(name) / "scenes")
+        if in_grey:
+            scenes = {file: np.dstack([cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY)] * 3) for file, scene in scenes.items()}
         teach_ms = {
             kind: np.median([timed(finder.teach, Path(file).stem, picture)[1] for file, picture in lessons.items()])
             for kind, finder in finders.items()
@@ -33,15 +36,15 @@ def compare(name, peers=("sift", "orb")):
 
 
 def rows():
-    for name in ("tabletop", "covers", "cartons"):
-        for kind, got in compare(name).items():
+    for name, in_grey in (("tabletop", False), ("covers", False), ("cartons", False), ("tabletop", True)):
+        for kind, got in compare(name, in_grey=in_grey).items():
             if "extra" in got:
                 notes = f"{got['extra']} extra"
             else:
                 notes = f"errors {got['median_rotation_error_deg']:.2f} degrees, {got['median_scale_error']:.1%}"
             finder = kind.title() if kind == "foveal" else kind.upper()
             yield (
-                f"`{name}`",
+                f"`{name}`" + ", scenes in grey" * in_grey,
                 finder,
                 f"{got['f1']:.3f}",
                 f"{got['precision']:.3f}",

@@ -23,6 +23,10 @@ def test_taught_objects_are_found(benchmark_module, name, f1):
     assert benchmark_module("recognition").compare(name, peers=())["foveal"]["f1"] >= f1
 
 
+def test_objects_taught_in_colour_are_found_in_grey(benchmark_module):
+    assert benchmark_module("recognition").compare("tabletop", peers=(), in_grey=True)["foveal"]["f1"] >= 0.91
+
+
 @pytest.mark.parametrize(("name", "f1"), [("discovery", 0.92), ("desk", 0.88)])
 def test_objects_are_learned_with_no_labels(benchmark_module, name, f1):
     assert benchmark_module("learning").learn_and_find(name)["f1"] >= f1

@@ -53,7 +53,7 @@ def test_the_conversion_to_ros(taught, things):
 
 
 def test_the_manuals_settings_are_valid_and_name_every_key(tmp_path):
-    text = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / "rigs.md").read_text(), re.DOTALL)[1]
+    text = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / "settings.md").read_text(), re.DOTALL)[1]
     (tmp_path / "settings.toml").write_text(text)
     assert load_settings(tmp_path / "settings.toml").head.pan_limit_deg == 30
     for table in ("camera", "head", "network"):

@@ -150,3 +150,16 @@ def test_a_label_that_looks_alike_upside_down_makes_no_second_thing(agent):
     agent.teach("book", book)
     for x in range(120, 560, 60):
         assert labels(agent.find(staged(backdrop(x / 10 - 30, seed=2), (book, (x, 230), 0.6)))) == ["book"]
+
+
+def test_a_thing_whose_pattern_is_mostly_colour_is_found_in_grey(agent):
+    blotches = cv2.resize(
+        np.random.default_rng(0).normal(0, (14, 30, 30), (7, 7, 3)), (160, 160), interpolation=cv2.INTER_CUBIC
+    )
+    thing = cv2.cvtColor(
+        cv2.cvtColor((128 + blotches).clip(0, 255).astype(np.uint8), cv2.COLOR_YCrCb2BGR), cv2.COLOR_BGR2BGRA
+    )
+    agent.teach("swatch", thing)
+    for turn_deg in (0, 100, 200):
+        scene = staged(backdrop(turn_deg), (thing, (320, 240), 0.6, turn_deg))
+        assert labels(agent.find(cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY))) == ["swatch"]

@@ -101,7 +101,7 @@ def search(views: Sequence[View], scenes: Iterable[Scene]) -> list[Sighting]:
     """For one object."""
     library, sightings = Library(views, [0] * len(views)), []
     for scene in scenes:
-        hypotheses = library.propose(scene.glances, _SEARCH_HYPOTHESES)
+        hypotheses = library.propose(scene.pyramid, scene.glances, _SEARCH_HYPOTHESES)
         hypotheses = hypotheses[hypotheses.votes >= _MIN_SEARCH_VOTES]
         if len(hypotheses.views):
             sightings += [

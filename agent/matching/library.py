@@ -18,6 +18,14 @@ from .voting import Hypotheses, propose_poses
 _MATCHES_PER_GLANCE = 4
 
 
+class _Parts:
+    def __init__(self, by_view: list[Glances]) -> None:
+        counts = np.array([len(parts) for parts in by_view], np.int64)
+        self.all = join_glances(by_view)
+        self.owners, self.starts = np.repeat(np.arange(len(counts)), counts), np.concatenate([[0], np.cumsum(counts)])
+        self.index = KeyIndex(self.all.keys)
+
+
 class Library:
     """Never changes once built, so threads can share it."""
 
@@ -26,22 +34,18 @@ class Library:
         self._object_ids = np.array(range(len(views)) if object_ids is None else object_ids, np.int64)
         self.views = tuple(views)
         self.rows = {view: row for row, view in enumerate(views)}
-        self._parts = join_glances([view.parts for view in views])
-        counts = np.array([len(view.parts) for view in views], np.int64)
-        self._owners = np.repeat(np.arange(len(views)), counts)
-        self._part_starts = np.concatenate([[0], np.cumsum(counts)])
-        self._index = KeyIndex(self._parts.keys)
-
+        self._parts = _Parts([view.parts for view in views])
         templates = [view.template for view in views]
         self._cells = stacked([t.cells for t in templates], CELL_COLUMNS)
         ends = np.array([[0, *t.stage_ends] for t in templates], np.int64).reshape(-1, 4)
         self._stage_starts = ends + (np.cumsum(ends[:, -1]) - ends[:, -1])[:, None]
         self._outlines = np.array([t.outline for t in templates], np.float32).reshape(-1, OUTLINE_POINTS, 7)
 
-    def propose(self, glances: Glances, most: int) -> Hypotheses:
-        likeness, rows = self._index.nearest(glances.keys, _MATCHES_PER_GLANCE)
+    def propose(self, pyramid: Pyramid, glances: Glances, most: int) -> Hypotheses:
+        parts = self._parts_for(pyramid, glances)
+        likeness, rows = parts.index.nearest(glances.keys, _MATCHES_PER_GLANCE)
         return propose_poses(
-            glances.fixations, likeness, rows, self._parts.fixations, self._owners, self._object_ids, most
+            glances.fixations, likeness, rows, parts.all.fixations, parts.owners, self._object_ids, most
         )
 
     def image_evidence(self, pyramid: Pyramid, stage: int, hypotheses: Hypotheses) -> Array:
@@ -54,9 +58,18 @@ class Library:
         evidence = fixate(pyramid.values, pyramid.layout, *templates, stage, *wanted)
         return np.column_stack([evidence, np.full(len(evidence), pyramid.is_monochrome)])
 
-    def context_evidence(self, glances: Glances, hypotheses: Hypotheses) -> Array:
-        parts = self._parts.fixations, self._parts.keys, self._part_starts
-        return weigh_context(glances.fixations, glances.keys, *parts, hypotheses.views, np.linalg.inv(hypotheses.poses))
+    def context_evidence(self, pyramid: Pyramid, glances: Glances, hypotheses: Hypotheses) -> Array:
+        parts = self._parts_for(pyramid, glances)
+        known = parts.all.fixations, parts.all.keys, parts.starts
+        return weigh_context(glances.fixations, glances.keys, *known, hypotheses.views, np.linalg.inv(hypotheses.poses))
+
+    def _parts_for(self, pyramid: Pyramid, glances: Glances) -> _Parts:
+        """A black frame from a colour camera has no glances, and is no reason to index the grey parts."""
+        return self._parts_in_monochrome if len(glances) and pyramid.is_monochrome else self._parts
+
+    @cached_property
+    def _parts_in_monochrome(self) -> _Parts:
+        return _Parts([join_glances([view.parts, view.grey_parts]) for view in self.views])
 
     @cached_property
     def _in_monochrome(self) -> tuple[Array, Array]:

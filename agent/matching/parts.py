@@ -1,7 +1,10 @@
 """A view's parts: the glances that keep turning up when it is shown at many sizes against many backdrops."""
 
 import math
+from collections.abc import Sequence
+from typing import TypeAlias
 
+import cv2
 import numpy as np
 
 from ...drivers.arrays import Array, inlined, kernel
@@ -10,6 +13,8 @@ from ...drivers.retina.pyramid import build_pyramid
 from ..attention.peaks import find_peaks
 from .glances import Glances, join_glances
 from .keys import glance_at, unit_rows
+
+_Colour: TypeAlias = tuple[int, int, int]
 
 MAX_PARTS = 300
 _SHOWINGS = 20
@@ -23,6 +28,8 @@ _BACKDROPS_BGR = (
     (150, 120, 90),
     (65, 65, 65),
 )
+_GREY_BACKDROPS_BGR = [colour for colour in _BACKDROPS_BGR if len(set(colour)) == 1]
+_GREY_RADII_PX = np.geomspace(22, 60, 4)
 _STRETCH = 1.13
 _SAME_LIKENESS = 0.65
 
@@ -32,7 +39,21 @@ def find_parts(cutout: Array, unit_from_picture: Array) -> Glances:
     own_radius_px = 1 / unit_from_picture[0, 0]
     largest_px = float(np.clip(2.3 * own_radius_px, 2 * _SMALLEST_RADIUS_PX, _LARGEST_RADIUS_PX))
     radii_px = np.geomspace(_SMALLEST_RADIUS_PX, largest_px, _SHOWINGS)
-    showings = [_show(cutout, unit_from_picture, radius_px, turn) for turn, radius_px in enumerate(radii_px)]
+    return _parts_at(cutout, unit_from_picture, radii_px, _BACKDROPS_BGR)
+
+
+def find_grey_parts(cutout: Array, unit_from_picture: Array) -> Glances:
+    """What a camera without colour sees instead. Fine print looks alike either way, so a few coarse showings do."""
+    grey = cv2.cvtColor(cv2.cvtColor(cutout, cv2.COLOR_BGRA2GRAY), cv2.COLOR_GRAY2BGRA)
+    grey[..., 3] = cutout[..., 3]
+    return _parts_at(grey, unit_from_picture, _GREY_RADII_PX, _GREY_BACKDROPS_BGR)
+
+
+def _parts_at(cutout: Array, unit_from_picture: Array, radii_px: Array, backdrops: Sequence[_Colour]) -> Glances:
+    showings = [
+        _show(cutout, unit_from_picture, radius_px, turn, backdrops[turn % len(backdrops)])
+        for turn, radius_px in enumerate(radii_px)
+    ]
     glances = join_glances(showings)
     # Every showing gets a like say, and within one the strong peaks count most: scenes rank them so too.
     worth = np.concatenate([1 / (np.arange(len(showing)) + 12.0) ** 0.5 for showing in showings])
@@ -41,7 +62,7 @@ def find_parts(cutout: Array, unit_from_picture: Array) -> Glances:
     return Glances(fixations, unit_rows(keys))[np.argsort(-totals, kind="stable")[:MAX_PARTS]]
 
 
-def _show(cutout: Array, unit_from_picture: Array, radius_px: float, turn: int) -> Glances:
+def _show(cutout: Array, unit_from_picture: Array, radius_px: float, turn: int, backdrop: _Colour) -> Glances:
     cutout, small_from_picture = resized(cutout, min(1.0, 1.25 * radius_px * unit_from_picture[0, 0]))
     unit_from_cutout = unit_from_picture @ np.linalg.inv(small_from_picture)
     axis = similarity(angle_rad=2.4 * turn)  # the golden angle spreads the directions of stretch
@@ -51,7 +72,7 @@ def _show(cutout: Array, unit_from_picture: Array, radius_px: float, turn: int) 
     shown_from_unit = similarity(shift=margin_px - corners.min(0)) @ shown_from_unit
     width, height = (np.ptp(corners, axis=0) + 2 * margin_px).astype(int)
 
-    canvas = np.tile(np.array(_BACKDROPS_BGR[turn % len(_BACKDROPS_BGR)], np.uint8), (height, width, 1))
+    canvas = np.tile(np.array(backdrop, np.uint8), (height, width, 1))
     paste(canvas, cutout, shown_from_unit @ unit_from_cutout)
     pyramid = build_pyramid(canvas, base_step_px=2)
     peaks = find_peaks(pyramid, 400, crowding=0)

@@ -96,7 +96,7 @@ def recognise(
     min_log_odds: float = ACCEPTED_LOG_ODDS,
 ) -> list[Claim]:
     """The claims that hold. They may overlap; see `compete`."""
-    return decide(library, pyramid, glances, library.propose(glances, hypotheses), min_log_odds)
+    return decide(library, pyramid, glances, library.propose(pyramid, glances, hypotheses), min_log_odds)
 
 
 def decide(
@@ -110,7 +110,7 @@ def decide(
         if not len(alive.views):
             return []
     image = library.image_evidence(pyramid, len(SCREENS), alive)
-    claims = _claims(library, alive, verdict_inputs(image, alive, library.context_evidence(glances, alive)))
+    claims = _claims(library, alive, verdict_inputs(image, alive, library.context_evidence(pyramid, glances, alive)))
     return [claim for claim in claims if claim.log_odds >= min_log_odds]
 
 

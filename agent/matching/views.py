@@ -1,6 +1,6 @@
 """A view: one picture of an object, reduced to what recognition needs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TypeAlias
 
@@ -9,7 +9,7 @@ import numpy as np
 from ...drivers.arrays import Array
 from .glances import Glances, join_glances
 from .networks import shipped_network
-from .parts import find_parts
+from .parts import find_grey_parts, find_parts
 from .templates import Template, build_template, unit_frame
 
 _RECIPE = 3  # raise it with any change to parts or templates, so that stored features are rebuilt
@@ -33,6 +33,7 @@ class View:
     template: Template
     box_wh: tuple[int, int]
     unit_from_object: Array
+    grey_parts: Glances = field(default_factory=lambda: join_glances([]))  # joins the others in a monochrome picture
 
     @property
     def is_outlined(self) -> bool:
@@ -49,8 +50,11 @@ Pictures: TypeAlias = list[tuple[Source, View]]
 
 def build_view(source: Source) -> View:
     view = bare_view(source)
-    parts = find_parts(source.cutout, view.unit_from_object @ source.object_from_cutout)
-    return replace(view, parts=Glances(parts.fixations, parts.keys.astype(np.float16)))
+    shown = source.cutout, view.unit_from_object @ source.object_from_cutout
+    parts, grey_parts = (
+        Glances(one.fixations, one.keys.astype(np.float16)) for one in (find_parts(*shown), find_grey_parts(*shown))
+    )
+    return replace(view, parts=parts, grey_parts=grey_parts)
 
 
 def bare_view(source: Source) -> View:

@@ -75,7 +75,7 @@ def _examples_from_one_round(studio: Studio) -> list[tuple[Array, ...]]:
         scene, placed = _scene(studio, things)
         pyramid = build_pyramid(scene)
         glances = survey(pyramid)
-        found = library.propose(glances, HYPOTHESES)
+        found = library.propose(pyramid, glances, HYPOTHESES)
         coarse, medium, fine = (library.image_evidence(pyramid, stage, found) for stage in range(3))
         labels = np.zeros(len(found.views), np.int8)
         for index, scene_from_thing in placed:
@@ -83,7 +83,7 @@ def _examples_from_one_round(studio: Studio) -> list[tuple[Array, ...]]:
                 truth = scene_from_thing @ np.linalg.inv(library.views[index].unit_from_object)
                 labels[row] = _label(truth, found.poses[row]) or labels[row]
         screens = screen_inputs(coarse, found), screen_inputs(medium, found)
-        with_context = verdict_inputs(fine, found, library.context_evidence(glances, found))
+        with_context = verdict_inputs(fine, found, library.context_evidence(pyramid, glances, found))
         batches.append((*screens, with_context, image_only_inputs(fine), labels))
     return batches
 
