@@ -32,7 +32,7 @@ def kills(folder):
 
 def troubles(folder):
     def hear(topic, body):
-        if topic == "recognitions" and body.objects and body.objects[0].bearing:  # none while the head is lost
+        if topic == "recognitions" and not run.fault and all(found.bearing for found in body.objects):
             card.hear(topic, body)
 
     with (
@@ -58,7 +58,7 @@ def troubles(folder):
 
         card = None
         table(["Minutes", "Faults", "Frames", "Objects", "Resident, MB", "Learner", "Store"], rows())
-        print("\nThe last five minutes:", card.summary(agent.objects()))
+        print("\nBetween the faults of the last five minutes:", card.summary(agent.objects()))
 
 
 def seconds_to_end(words, after_s, how, folder, **environment):

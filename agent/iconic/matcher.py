@@ -46,7 +46,6 @@ class Match:
     gaze_px: complex
     scale: float
     rotation_deg: float  # anticlockwise on screen
-    image_score: float
     score: float
 
     def predict(self, associate: Associate) -> complex:
@@ -74,7 +73,7 @@ def best_match(model: IconicModel, stacks: dict[complex, Stack], found: Sequence
         scores = image_scores(model, stack)
         row, column = divmod(int(scores.argmax()), len(ROTATIONS_DEG))
         rotation_deg, score = float(ROTATIONS_DEG[column]), float(scores[row, column])
-        match = Match(model.name, gaze_px, _RETINA.growth ** int(_BAND_SHIFTS[row]), rotation_deg, score, score)
+        match = Match(model.name, gaze_px, _RETINA.growth ** int(_BAND_SHIFTS[row]), rotation_deg, score)
         # The image's share alone could never reach the threshold, so context only ever raises the score.
         combined = IMAGE_SHARE * score + (1 - IMAGE_SHARE) * associated_evidence(model, match, found)
         matches.append(replace(match, score=max(score, combined)))

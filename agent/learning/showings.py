@@ -74,19 +74,18 @@ class Showing:
         others = sorted((o for o in others if not min(numbers) <= o.number <= max(numbers)), key=scene.parallax_px)
         # From nearly the same head pose, and spread over time.
         others = others[: 2 * _MAX_VIEWS_OF_PLACE] if scene.place == HEAD_PLACE else others
-        changes = []
+        changes, times_the_same = [], 0
         for other in others[:: -(-len(others) // _MAX_VIEWS_OF_PLACE) or 1]:
             empty = cut_patch(other.octaves, self.window_from_scene @ scene.from_scene(other), WINDOW_WH)
             differs = change(self.patch, empty, ring, 2)
             if (around := mean_over(differs, ring & self.patch.valid, 0.3)) < 0.35:
-                is_known = True
-                if mean_over(differs, core & self.patch.valid) > around + 0.3 and not is_only_light(
-                    self.patch, empty, core & (differs > 0.5), ring
-                ):
+                is_known, within = True, mean_over(differs, core & self.patch.valid)
+                times_the_same += within < around + 0.1
+                if within > around + 0.3 and not is_only_light(self.patch, empty, core & (differs > 0.5), ring):
                     changes.append(differs)
             if len(changes) == _MAX_EMPTY_VIEWS:
                 break
-        if not changes:
+        if not changes or times_the_same > 2 * len(changes):  # one dazzled frame does not show that a shelf has moved
             return None, is_known
         least = np.fmin.reduce(changes)
         return np.where(np.isnan(least), least, cv2.morphologyEx(np.nan_to_num(least), cv2.MORPH_CLOSE, disc(3))), True

@@ -6,7 +6,7 @@ import skimage.data
 from numpy.random import Generator
 
 from ...drivers.arrays import Array
-from ...drivers.pictures import decode_picture
+from ...drivers.pictures import decode_picture, encode_picture
 from ...drivers.planar import box_corners, paste, similarity, size_wh, warped
 from ...sim import artwork
 from ...sim.things import KINDS, draw_thing, inflated
@@ -125,8 +125,7 @@ class Studio:
         scene = cv2.add(scene, noise, dtype=cv2.CV_8U)
         if rng.random() < _MONOCHROME_SHARE:
             scene = cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY)
-        encoded = cv2.imencode(".jpg", scene, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))])[1]
-        return decode_picture(encoded.tobytes(), cv2.IMREAD_COLOR)
+        return decode_picture(encode_picture(scene, ".jpg", int(rng.integers(60, 96))), cv2.IMREAD_COLOR)
 
     def _photo(self, size: tuple[int, int]) -> Array:
         rng = self.rng
