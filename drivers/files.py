@@ -1,6 +1,7 @@
 """Small files: reads those that people may edit, such as settings, and writes others whole or not at all."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,8 +29,14 @@ def write_whole(path: Path, content: bytes) -> None:
     """The old file stays until the new one is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.new")
-    draft.write_bytes(content)
-    draft.replace(path)
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def _lower_keys(value: Any) -> Any:

@@ -8,6 +8,7 @@ import subprocess
 import termios
 from itertools import count, islice
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import cv2
 import pytest
@@ -60,6 +61,15 @@ def test_no_job_outlives_a_find_that_is_killed(taught, memory, tmp_path):
 def test_a_cluster_that_cannot_see_the_files_changes_nothing(archive):
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         assert archive("--cluster", cluster.scheduler_address) == archive()
+
+
+def test_a_worker_with_other_weights_is_refused(archive):
+    with (
+        LocalCluster(n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as cluster,
+        patch("foveal.agent.cli.cluster._edition", lambda: ["other"]),
+    ):
+        status, records, errors, _ = archive("--cluster", cluster.scheduler_address)
+    assert (status, records) == (1, "") and "other weights" in errors
 
 
 def test_a_cluster_that_is_not_there_is_named(archive):

@@ -24,17 +24,14 @@ def on_cluster(finder: Finder, shots: Iterable[Shot], address: str) -> Findings:
         raise FovealError('--cluster needs Dask: run pip install ".[cluster]" in Foveal\'s folder')
     import distributed
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we name each fault ourselves, once
+    logging.disable()  # we name each fault ourselves, once
     warnings.filterwarnings("ignore", "Sending large graph")  # scattered instead, it would die with its worker
     try:
         client: Any = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise FovealError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
-        try:
-            client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
-        except TimeoutError:
-            raise FovealError(f"The cluster at {address} has no workers") from None
+        _check_cluster(client, address)
         try:
             shared, edition = client.submit(_kept, finder, pure=False), _edition()
             for findings in in_order(
@@ -43,13 +40,22 @@ def on_cluster(finder: Finder, shots: Iterable[Shot], address: str) -> Findings:
                 lambda: _PARCELS_PER_THREAD * client.scheduler_info()["total_threads"],
             ):
                 yield from findings
-        except (ImportError, RuntimeError) as error:
-            raise FovealError(
-                f"The cluster at {address} cannot run the work ({str(error.__cause__ or error).splitlines()[0]});"
-                " its scheduler and workers need this Foveal installed"
-            ) from None
         except (OSError, CancelledError, distributed.KilledWorker) as error:
             raise FovealError(f"The cluster at {address} has failed: {' '.join(str(error).split())}") from None
+
+
+def _check_cluster(client: Any, address: str) -> None:
+    """Beforehand, since a worker without Foveal would die of its first task."""
+    try:
+        client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
+        client.run_on_scheduler(_edition)
+        client.run(_check, _edition())
+    except TimeoutError:
+        raise FovealError(f"The cluster at {address} has no workers") from None
+    except Exception as error:  # Dask hands on what it cannot rebuild as a bare Exception
+        raise FovealError(
+            f"The cluster at {address} cannot run the work ({error}); its scheduler and workers need this Foveal"
+        ) from None
 
 
 class _Parcel:
@@ -80,11 +86,15 @@ def _edition() -> list[str]:
     ]
 
 
+def _check(edition: list[str]) -> None:
+    if _edition() != edition:
+        raise FovealError("A worker has another version of Foveal, or other weights, and would give other results")
+
+
 def _kept(finder: Finder) -> Finder:
     return finder
 
 
 def _find_all(finder: Finder, parcel: _Parcel, edition: list[str]) -> list[Finding | FovealError]:
-    if _edition() != edition:
-        raise FovealError("A worker has another version of Foveal, or other weights, and would give other results")
+    _check(edition)  # it may have joined later
     return [finder(shot) for shot in parcel.shots]

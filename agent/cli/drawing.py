@@ -8,6 +8,7 @@ import numpy as np
 
 from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
+from ...drivers.files import write_whole
 from ...drivers.sources import is_video
 from ..records import FrameRecord, Recognition
 
@@ -36,8 +37,7 @@ class Drawings:
         while stem.casefold() in self._used:
             stem += f"-{record.frame:06}"
         self._used.add(stem.casefold())
-        self._folder.mkdir(parents=True, exist_ok=True)
-        (self._folder / f"{stem}.jpg").write_bytes(jpeg)
+        write_whole(self._folder / f"{stem}.jpg", jpeg)
 
 
 def outlined(picture: Array, found: list[Recognition]) -> Array:
