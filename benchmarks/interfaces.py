@@ -3,6 +3,7 @@
 The inputs are drawn afresh, so nothing has been tuned to them. Arguments pick among commands, python, network and jobs.
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -19,9 +20,10 @@ import foveal
 from foveal.drivers.pictures import save_picture
 from foveal.sim.things import draw_thing
 from tests.staging import FOVEAL, FREE_PORTS, backdrop, staged, start_foveal, write_video
+from tests.test_calibration import chessboard_photos
 
 SIZES = ("Small", "Usual", "Ten times")
-OBJECTS, PICTURES, SCENES = (1, 40, 400), (1, 100, 1000), (5, 48, 480)
+OBJECTS, PICTURES, SCENES = (2, 40, 400), (1, 100, 1000), (5, 48, 480)
 FRAME_SIZES, PHOTO_SIZES = ((160, 120), (640, 480), (2048, 1536)), ((640, 480), (4000, 3000), (12640, 9480))
 KINDS = ("carton", "can", "mug", "jar", "book", "vase")
 # A small process of its own starts each command, since a child's peak memory begins at its parent's.
@@ -91,9 +93,9 @@ def commands(inputs):
         return lambda n: (*arguments, "--memory", inputs.copy(n))
 
     scene, seconds = inputs.photo(0), (0.1, 4, 40)
-    objects, pictures, megapixels = "1, 40, 400 objects", "1, 100, 1,000 pictures", "0.3, 12, 120 megapixels"
+    objects, pictures, megapixels = "2, 40, 400 objects", "1, 100, 1,000 pictures", "0.3, 12, 120 megapixels"
     jobs = {
-        ("teach", "1, 40, 400 pictures"): lambda n: fresh("teach", inputs.lessons[n]),
+        ("teach", "2, 40, 400 pictures"): lambda n: fresh("teach", inputs.lessons[n]),
         ("teach", megapixels): lambda n: fresh("teach", inputs.photo(n)),
         ("learn", "5, 48, 480 scenes"): lambda n: fresh("learn", inputs.pictures(inputs.scenes, SCENES[n])),
         ("learn", "30, 300, 3,000 frames"): lambda n: fresh("learn", inputs.video(30 * 10**n)),
@@ -108,10 +110,18 @@ def commands(inputs):
         ),
         ("objects list", objects): editing("objects", "list"),
         ("objects rename", objects): editing("objects", "rename", 1, "first"),
+        ("objects merge", objects): editing("objects", "merge", 1, 2),
         ("objects forget", objects): editing("objects", "forget", 1),
         ("objects export", objects): lambda n: editing("objects", "export", inputs.new(".db"))(n),
         ("objects import", objects): lambda n: fresh("objects", "import", inputs.memories[n]),
         ("objects sheet", objects): editing("objects", "sheet", inputs.new(".jpg")),
+        ("calibrate camera", "9, 30, 300 pictures"): lambda n: (
+            "calibrate",
+            "camera",
+            chessboard_photos(inputs.new(), 0.5, (9, 30, 300)[n]),
+            "--out",
+            inputs.new(".yaml"),
+        ),
         ("run, start to end", objects): editing("run", "--camera", scene, *FREE_PORTS),
         ("demo --fast", "0.1, 4, 40 s"): lambda n: ("demo", "--fast", "--seconds", seconds[n], *FREE_PORTS),
     }
@@ -120,6 +130,12 @@ def commands(inputs):
         for (name, sizes), job in jobs.items()
     )
     table(["Command", "Inputs", *SIZES], rows)
+    os.environ["XDG_DATA_HOME"] = str(inputs.new())  # where the head's calibration goes
+    fixed = {
+        "--help": [], "schema": [], "keys": [inputs.new()], "watch --seconds 0.1": [f"ipc://{inputs.new()}"],
+        "calibrate head --head sim --fast": [], "reproduce": [],
+    }  # fmt: skip
+    print("\n" + ", ".join(f"`{name}` {process(*name.split(), *more)[0]:.2f} s" for name, more in fixed.items()))
 
 
 def median_ms(call, repeats=7):

@@ -38,16 +38,16 @@ def test_another_resolution_is_rescaled_or_refused():
         LENS.at_size((1280, 720))
 
 
-def chessboard_photos(folder, tilt_rad):
+def chessboard_photos(folder, tilt_rad, photos=9):
     rng, board = (
         np.random.default_rng(0),
         np.pad(np.kron(np.indices((7, 10)).sum(0) % 2, np.ones((40, 40))), 40, constant_values=1),
     )
     ideal = LENS.undistorted(np.dstack(np.meshgrid(np.arange(640.0), np.arange(480.0))))
     folder.mkdir()
-    for number in range(9):
+    for number in range(photos):
         turn = cv2.Rodrigues(rng.uniform(-1, 1, 3) * (tilt_rad, tilt_rad, 0.3))[0]
-        origin = (130 * (number % 3 - 1), 90 * (number // 3 - 1), 750) - turn @ (240, 180, 0)
+        origin = (130 * (number % 3 - 1), 90 * (number // 3 % 3 - 1), 750) - turn @ (240, 180, 0)
         x, y = cv2.split(
             carry(np.linalg.inv(LENS.matrix @ np.column_stack([turn[:, :2], origin])), ideal).astype(np.float32)
         )
