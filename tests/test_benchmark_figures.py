@@ -14,6 +14,7 @@ from .staging import foveal_command
 
 @pytest.fixture
 def benchmark_module(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1])
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
     return importlib.import_module
 

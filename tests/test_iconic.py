@@ -105,7 +105,7 @@ def test_an_associate_lends_evidence_only_from_its_predicted_place(pair):
     pyramid, can, _ = pair
     can, looks = replace(can, bias=-12.5), matcher.micro_saccades(pyramid, 170 + 256j)
     alone, beside, astray = (
-        matcher.best_match(can, looks, [matcher.Match("mug", spot, 1, 0, 1, 1) for spot in spots]).score
+        matcher.best_match(can, looks, [matcher.Match("mug", spot, 1, 0, 1) for spot in spots]).score
         for spots in ([], [380 + 200j], [20 + 20j])
     )
     assert beside == pytest.approx(0.7 * alone + 0.3) and beside > alone == astray

@@ -135,6 +135,7 @@ def test_a_picture_over_the_limit_is_refused_from_its_header(agent, memory, tmp_
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif", ".bmp"])
 @pytest.mark.parametrize("share", [0, 0.5])
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 def test_a_cut_file_is_refused_by_name(tmp_path, suffix, share):
     path = tmp_path / f"cut{suffix}"
     save_picture(path, PICTURE)
