@@ -224,11 +224,12 @@ def jobs(inputs):
         for name, source in sources.items():
             find = [*FOVEAL, "find", source, "--json", "--memory", inputs.memories[1]]
             ways = [], ["--jobs", "2"], ["--cluster", cluster.scheduler_address]
-            (alone, alone_ms), *shared = (timed(subprocess.check_output, [*find, *flags]) for flags in ways)
-            cells = (f"{ms / 1000:.1f} s, {alone_ms / ms:.2f}x" for _, ms in shared)
-            rows.append(
-                (name, f"{alone_ms / 1000:.1f} s", *cells, "yes" if all(out == alone for out, _ in shared) else "NO")
+            outputs, times_ms = zip(
+                *(timed(subprocess.check_output, [*find, *flags]) for flags in ways * 3), strict=True
             )
+            alone_s, *shared_s = np.median(np.reshape(times_ms, (3, -1)), axis=0) / 1000
+            cells = (f"{own_s:.1f} s, {alone_s / own_s:.2f}x" for own_s in shared_s)
+            rows.append((name, f"{alone_s:.1f} s", *cells, "yes" if len(set(outputs)) == 1 else "NO"))
     table(["`find`", "One job", "`--jobs 2`", "`--cluster`, two local workers", "Same output"], rows)
 
 

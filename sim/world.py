@@ -26,6 +26,7 @@ _BUILT_IN_KINDS = ("carton", "can", "mug", "jar", "book", "vase")
 _THING_SIZE_M = 0.37
 _MAX_PANORAMA_WIDTH_PX = 4096  # finer ones would alias in the camera
 _ATTEMPTS = 300
+_ROUNDING_S = 1e-4  # moves fall on frames, whose times are rounded one way for the camera and another for the truth
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,7 @@ class World:
         self._arrangements = [arrangement]
 
     def arrangement_at(self, elapsed_s: float) -> dict[str, Placement]:
-        while len(self._arrangements) <= (moves := int(max(elapsed_s, 0) / self.move_period_s)):
+        while len(self._arrangements) <= (moves := int(max(elapsed_s + _ROUNDING_S, 0) / self.move_period_s)):
             self._turns = self._turns or self._rng.permutation(list(self.things)).tolist()
             name, last = self._turns.pop(), self._arrangements[-1]
             self._arrangements.append(last | {name: self._free_placement(name, last)})
