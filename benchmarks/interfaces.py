@@ -218,18 +218,22 @@ def network_at(inputs, size):
 def jobs(inputs):
     from distributed import LocalCluster
 
+    def three_ways(*find):
+        """An idle cluster takes a good part of a core, so it is up only for its own turn."""
+        runs = [timed(subprocess.check_output, [*find, *flags]) for flags in ([], ["--jobs", "2"])]
+        with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+            return [*runs, timed(subprocess.check_output, [*find, "--cluster", cluster.scheduler_address])]
+
     rows = []
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
-        sources = {"1,000 pictures": inputs.pictures(inputs.scenes, 1000), "1,000 frames": inputs.video(1000)}
-        for name, source in sources.items():
-            find = [*FOVEAL, "find", source, "--json", "--memory", inputs.memories[1]]
-            ways = [], ["--jobs", "2"], ["--cluster", cluster.scheduler_address]
-            outputs, times_ms = zip(
-                *(timed(subprocess.check_output, [*find, *flags]) for flags in ways * 3), strict=True
-            )
-            alone_s, *shared_s = np.median(np.reshape(times_ms, (3, -1)), axis=0) / 1000
-            cells = (f"{own_s:.1f} s, {alone_s / own_s:.2f}x" for own_s in shared_s)
-            rows.append((name, f"{alone_s:.1f} s", *cells, "yes" if len(set(outputs)) == 1 else "NO"))
+    for name, source in {
+        "1,000 pictures": inputs.pictures(inputs.scenes, 1000),
+        "1,000 frames": inputs.video(1000),
+    }.items():
+        find = *FOVEAL, "find", source, "--json", "--memory", inputs.memories[1]
+        outputs, times_ms = zip(*(run for _ in range(3) for run in three_ways(*find)), strict=True)
+        alone_s, *shared_s = np.median(np.reshape(times_ms, (3, -1)), axis=0) / 1000
+        cells = (f"{own_s:.1f} s, {alone_s / own_s:.2f}x" for own_s in shared_s)
+        rows.append((name, f"{alone_s:.1f} s", *cells, "yes" if len(set(outputs)) == 1 else "NO"))
     table(["`find`", "One job", "`--jobs 2`", "`--cluster`, two local workers", "Same output"], rows)
 
 
