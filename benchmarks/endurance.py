@@ -75,9 +75,9 @@ def frame_ms(*, no_learn):
 
 def main(frames="50000"):
     sys.setswitchinterval(0.0005)  # as the command line sets it
-    table(["Perception", "Median, ms", "99th percentile"], [frame_ms(no_learn=True), frame_ms(no_learn=False)])
-    if int(frames):
+    if int(frames):  # first, or what the other runs leave behind would count as its memory
         table(["Frames", "Scenes", "Last 30, ms each", "Objects", "Resident, MB", "File, kB"], long_run(int(frames)))
+    table(["Perception", "Median, ms", "99th percentile"], [frame_ms(no_learn=True), frame_ms(no_learn=False)])
 
 
 if __name__ == "__main__":
