@@ -12,8 +12,9 @@ from .attention.interest import InterestMap
 from .attention.peaks import find_peaks
 from .attention.stable_frame import StableFrame, Viewpoint
 from .learning.turning import Face, Turns
+from .matching.claims import compete
 from .matching.keys import glance_at
-from .matching.recogniser import HYPOTHESES, compete, decide, peak_count
+from .matching.recogniser import HYPOTHESES, decide, peak_count, repeats
 from .matching.tracking import Tracker
 from .memory.knowledge import Knowledge
 from .records import Recognition
@@ -77,7 +78,7 @@ class Perception:
         return Bearing(*self.interest.next_gaze().tolist())
 
     def _attend(self, pyramid: Pyramid, knowledge: Knowledge) -> None:
-        most = peak_count(pyramid)
+        most = peak_count(pyramid, len(self._tracker.seen))
         peaks = find_peaks(pyramid, most)
         self.interest.add_frame(
             pyramid, peaks, self.gaze_px, self._tracker.sweeps(self.interest.stable.pixels, size_wh(pyramid.picture))
@@ -85,7 +86,8 @@ class Perception:
         chosen = self.interest.allot(peaks, int(_GLANCE_SHARE * most))
         if knowledge.models:
             library, glances = knowledge.library, glance_at(pyramid, chosen)
-            hypotheses = library.propose(pyramid, glances, max(HYPOTHESES * len(chosen) // most, _MIN_HYPOTHESES))
-            for claim in compete(decide(library, pyramid, glances, self._tracker.untracked(library, hypotheses))):
-                self._tracker.adopt(library, pyramid, claim, knowledge.owner(claim.view).id)
+            proposed, least = library.propose(pyramid, glances), max(HYPOTHESES * len(chosen) // most, _MIN_HYPOTHESES)
+            untracked = proposed[~repeats(library, proposed, [claim for _, claim in self._tracker.seen])]
+            for claim in compete(decide(library, pyramid, glances, untracked, least)):
+                self._tracker.adopt(library, pyramid, claim)
         self.interest.expect(self.interest.stable.cells_at(self._tracker.missing_px()))

@@ -1,5 +1,6 @@
 """Pictures with known answers, and the command line as a user runs it."""
 
+import math
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ import numpy as np
 from foveal.calibration.pinhole import Pinhole
 from foveal.drivers.planar import paste, similarity, size_wh
 from foveal.drivers.poses import Bearing
+from foveal.sim.artwork import any_colour, filled, pattern
 from foveal.sim.panorama import view_of
 from foveal.sim.room import draw_room
 
@@ -40,6 +42,32 @@ def staged(picture, *placements, seed=0):
         paste(picture, placement[0], pose(*placement))
     noise = 2 * np.random.default_rng(seed).standard_normal(picture.shape, np.float32)
     return cv2.add(picture, noise, dtype=cv2.CV_8U)
+
+
+def tray(things, ground=None, cell_px=110):
+    """The things in rows, at any rotation, and their centres."""
+    rng, columns = np.random.default_rng(0), math.ceil(math.sqrt(1.5 * len(things)))
+    size = columns * cell_px, math.ceil(len(things) / columns) * cell_px
+    centres = [cell_px * np.add(divmod(n, columns)[::-1], 0.5) + rng.uniform(-3, 3, 2) for n in range(len(things))]
+    placements = (
+        (thing, centre, 0.9 * cell_px / math.hypot(*size_wh(thing)), rng.uniform(0, 360))
+        for thing, centre in zip(things, centres, strict=True)
+    )
+    return staged(filled(*size, (120, 120, 120)) if ground is None else cv2.resize(ground, size), *placements), centres
+
+
+def cover(seed):
+    """Flat and printed."""
+    rng = np.random.default_rng(seed)
+    return cv2.cvtColor(pattern(rng, 180, 256, any_colour(rng), 90), cv2.COLOR_BGR2BGRA)
+
+
+def volume(number):
+    """One cover, with its number in a corner."""
+    front = cv2.circle(cover(0)[..., :3].copy(), (140, 220), 26, (255, 255, 255), cv2.FILLED, cv2.LINE_AA)
+    (width, height), _ = cv2.getTextSize(str(number), cv2.FONT_HERSHEY_SIMPLEX, 1, 3)
+    cv2.putText(front, str(number), (140 - width // 2, 220 + height // 2), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 0, 0), 3)
+    return cv2.cvtColor(front, cv2.COLOR_BGR2BGRA)
 
 
 def write_video(path, frames, fps=30):

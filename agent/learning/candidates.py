@@ -8,9 +8,10 @@ import numpy as np
 
 from ...drivers.arrays import Array
 from ...drivers.planar import carry, local_turn, similarity
+from ..matching.claims import compete, overlap
 from ..matching.cutouts import trimmed
 from ..matching.library import Library
-from ..matching.recogniser import compete, decide, overlap, verify
+from ..matching.recogniser import decide, verify
 from ..matching.regions import hull_of
 from ..matching.views import Pictures, Source, View, bare_view, build_view
 from .masks import Segmentation, segment
@@ -101,12 +102,14 @@ def search(views: Sequence[View], scenes: Iterable[Scene]) -> list[Sighting]:
     """For one object."""
     library, sightings = Library(views, [0] * len(views)), []
     for scene in scenes:
-        hypotheses = library.propose(scene.pyramid, scene.glances, _SEARCH_HYPOTHESES)
+        hypotheses = library.propose(scene.pyramid, scene.glances)
         hypotheses = hypotheses[hypotheses.votes >= _MIN_SEARCH_VOTES]
-        if len(hypotheses.views):
+        if hypotheses:
             sightings += [
                 Sighting.of(scene, claim)
-                for claim in compete(decide(library, scene.pyramid, scene.glances, hypotheses, _SURE_LOG_ODDS))
+                for claim in compete(
+                    decide(library, scene.pyramid, scene.glances, hypotheses, _SEARCH_HYPOTHESES, _SURE_LOG_ODDS)
+                )
                 if claim.agreement >= MIN_AGREEMENT
             ]
     return sightings

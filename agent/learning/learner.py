@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 
 from ...drivers.arrays import Array
 from ..attention.peaks import find_peaks
+from ..matching.claims import ACCEPTED_LOG_ODDS, Claim, compete
 from ..matching.glances import join_glances
 from ..matching.keys import glance_at
 from ..matching.library import Library
-from ..matching.recogniser import ACCEPTED_LOG_ODDS, Claim, compete, recognise
+from ..matching.recogniser import recognise
 from ..matching.views import build_view
 from ..memory.memory import Memory
 from . import candidates, places, things

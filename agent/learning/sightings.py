@@ -9,7 +9,7 @@ import numpy as np
 
 from ...drivers.arrays import Array
 from ...drivers.planar import box_corners, carry, size_wh
-from ..matching.recogniser import Claim, overlap
+from ..matching.claims import Claim, overlap
 from .scenes import Scene
 
 MIN_AGREEMENT = 0.42  # a look-alike can pass for a thing, and would then never be learned itself

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...drivers.arrays import Array
 from ...drivers.planar import carry, similarity, size_wh, warped
+from ..matching.claims import Claim, overlap
 from ..matching.cutouts import trimmed
-from ..matching.recogniser import Claim, overlap
 from ..matching.regions import disc, hull_of, main_blob
 from ..matching.views import Source
 from .candidates import boxed_source

@@ -72,6 +72,6 @@ def _is_found_again(source: Source, view: View) -> bool:
         scene = np.full((_TRIAL_SIDE_PX, _TRIAL_SIDE_PX, 3), grey, np.uint8)
         paste(scene, source.cutout, pose)
         pyramid = build_pyramid(scene, base_step_px=2)
-        if recognise(library, pyramid, survey(pyramid), hypotheses=8):
+        if recognise(library, pyramid, survey(pyramid), least=8):
             return True
     return False

@@ -16,11 +16,11 @@ from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
 from ...drivers.planar import carry, local_turn, similarity, size_wh
 from ...drivers.retina.pyramid import Pyramid
+from ..matching.claims import SURE_AGREEMENT, Claim, claim_at
 from ..matching.cutouts import trimmed
 from ..matching.library import Library
-from ..matching.recogniser import Claim, claim_at
 from ..matching.regions import disc, filled
-from ..matching.tracking import SURE_AGREEMENT, Track, Tracker
+from ..matching.tracking import Track, Tracker
 from ..matching.views import Source, bare_view
 from .patches import Patch, change, cut_patch, difference, mean_over, octaves_of
 

@@ -56,7 +56,7 @@ CONTEXT_EVIDENCE = ("parts_found", "close_parts_found", "share_of_glances", "sha
 
 _OUTLINE_COLUMN = IMAGE_EVIDENCE.index("is_outlined")
 _CONTEXT_COLUMNS = len(CONTEXT_EVIDENCE)
-_TEXTURED_ENERGY = 30.0  # squared grey levels in a cell that count as half textured
+TEXTURED_ENERGY = 30.0  # squared grey levels in a cell that count as half textured
 _SIDES = np.column_stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)])
 
 
@@ -87,7 +87,7 @@ def weigh_cells(cells: Array, readings: Array, light: Array, pose: Array, base_s
             detail[pair, 1] += weight * readings[n, SEEN_ENERGY + pair]
             detail[pair, 2] += weight * cells[n, ENERGY + pair]
         energy = cells[n, ENERGY] + cells[n, ENERGY + 1]
-        texture = weight * energy / (energy + _TEXTURED_ENERGY)
+        texture = weight * energy / (energy + TEXTURED_ENERGY)
         textured += texture
         detail_agreement += texture * readings[n, AGREEMENT]
         close_agreement += texture * max(readings[n, AGREEMENT], 0) ** 4

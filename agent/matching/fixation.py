@@ -4,13 +4,14 @@ import numpy as np
 
 from ...drivers.arrays import Array, kernel
 from .alignment import pull_on_anchors, pull_on_colours, pull_on_outline, take_step
-from .evidence import IMAGE_EVIDENCE, weigh_cells, weigh_outline
-from .reading import LIGHT_SIZE, READING_COLUMNS, fit_light, read_cells
-from .templates import STAGE_SPACINGS
+from .evidence import IMAGE_EVIDENCE, TEXTURED_ENERGY, weigh_cells, weigh_outline
+from .reading import AGREEMENT, LIGHT_SIZE, READING_COLUMNS, fit_light, read_cells
+from .templates import CENTRE, ENERGY, STAGE_SPACINGS
 
 _MAX_STEPS = (5, 4, 3)
 _MEAN_WEIGHTS = (1.0, 0.3, 0.0)
 _SETTLED_SPACINGS = 0.15
+_AGREEING = 0.7
 _EVIDENCE_COLUMNS = len(IMAGE_EVIDENCE)
 
 
@@ -53,3 +54,16 @@ def fixate(
         weigh_cells(own_cells, readings, light, pose, layout[0, 3], evidence[n])
         weigh_outline(values, layout, outline, light, spacing, pose, evidence[n])
     return evidence
+
+
+@kernel
+def agreeing_cells(values: Array, layout: Array, cells: Array, pose: Array) -> Array:
+    """(n, 2) the centres of the finest cells that have a pattern, and show it at this pose."""
+    readings = np.zeros((len(cells), READING_COLUMNS), np.float32)
+    read_cells(values, layout, cells, STAGE_SPACINGS[-1], pose, readings)
+    fit_light(cells, readings, np.empty(LIGHT_SIZE))
+    centres, count = np.empty((len(cells), 2), np.float32), 0
+    for n in range(len(cells)):
+        if cells[n, ENERGY] + cells[n, ENERGY + 1] > TEXTURED_ENERGY and readings[n, AGREEMENT] > _AGREEING:
+            centres[count, 0], centres[count, 1], count = cells[n, CENTRE], cells[n, CENTRE + 1], count + 1
+    return centres[:count]

@@ -1,15 +1,16 @@
 """From glances to claims: hypotheses are aligned coarse to fine, and fewer survive each stage."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from ...drivers.arrays import Array
+from ...drivers.arrays import Array, kernel
 from ...drivers.planar import carry
 from ...drivers.retina.pyramid import Pyramid
 from ..attention.peaks import find_peaks
+from .claims import ACCEPTED_LOG_ODDS, Claim, claim_at, compete
 from .evidence import CONTEXT_EVIDENCE, IMAGE_EVIDENCE
 from .glances import Glances
 from .keys import glance_at
@@ -19,13 +20,11 @@ from .views import View
 from .voting import Hypotheses, expected_at
 
 SCREENS = ("coarse", "medium")
-HYPOTHESES = 56
-ACCEPTED_LOG_ODDS = 0.0
-NO_SUPPORT = np.empty((0, 2), np.float32)
+HYPOTHESES = 56  # examined in any picture
 
-_GLANCES_AT_VGA = 950
-_SURVIVING_SHARES = (0.4, 0.22)
-_MIN_SURVIVORS = 8
+_GLANCES_AT_VGA, _GLANCES_PER_THING = 950, 100
+_MISSES_PER_THING = 6  # further hypotheses that may come to nothing, for each thing that is found
+_FIRST_BATCH = 16
 _HOPELESS_LOG_ODDS = -5.0
 # Real things change more between views than the drawn ones that the weights are fitted on: another face shows, or a
 # new label. Many parts in agreement outweigh that.
@@ -34,84 +33,89 @@ _CONTEXT_WEIGHT, _CHANCE_VOTES = 4.0, 3.5
 _DOUBT_WEIGHT, _FAIR_AGREEMENT, _MANY_VOTES = 14.0, 0.6, 16.0
 # Nor do many in a mere scrap of the view, which may be background that a loose box let in.
 _SCRAP_WEIGHT, _SCRAP_AGREEMENT = 25.0, 0.28
-_FAR_WORSE_AGREEMENT, _MOST_PARTS = 0.3, 0.7
 _AGREEMENT = IMAGE_EVIDENCE.index("agreement")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Claim:
-    """A view, seen at a pose."""
-
-    view: View
-    scene_from_unit: Array
-    log_odds: float
-    agreement: float  # up to 1: how like the view the picture is, cell by cell
-    hull: Array  # (n, 2) float32, round the mask in the scene
-    support: Array  # (n, 2) in the unit frame: the matched parts that proposed it, if any
-
-    @property
-    def scene_from_object(self) -> Array:
-        pose: Array = self.scene_from_unit @ self.view.unit_from_object
-        return pose
-
-    @property
-    def centre(self) -> Array:
-        return carry(self.scene_from_object, self.view.box_centre)
-
-    @property
-    def score(self) -> float:
-        return 1 / (1 + math.exp(-self.log_odds / 2))
-
-    def rests_on(self, hull: Array) -> bool:
-        """Whether most of the parts that proposed it lie within a hull in the scene."""
-        points = carry(self.scene_from_unit, self.support).tolist()
-        return sum(cv2.pointPolygonTest(hull, point, False) > 0 for point in points) > _MOST_PARTS * len(points)
-
-
-def claim_at(
-    view: View,
-    scene_from_unit: Array,
-    log_odds: float = ACCEPTED_LOG_ODDS,
-    agreement: float = 0.0,
-    support: Array = NO_SUPPORT,
-) -> Claim:
-    hull = carry(scene_from_unit, view.template.hull).astype(np.float32)
-    return Claim(view, scene_from_unit, log_odds, agreement, hull, support)
-
-
-def peak_count(pyramid: Pyramid) -> int:
-    """How many peaks a whole picture is worth."""
-    return int(_GLANCES_AT_VGA * max(pyramid.level(0)[..., 0].size / (320 * 240), 0.5) ** 0.6)
+def peak_count(pyramid: Pyramid, things: int = 0) -> int:
+    """How many peaks a whole picture is worth, if it is known to hold so many things."""
+    by_size = int(_GLANCES_AT_VGA * max(pyramid.level(0)[..., 0].size / (320 * 240), 0.5) ** 0.6)
+    return max(by_size, _GLANCES_PER_THING * things)
 
 
 def survey(pyramid: Pyramid) -> Glances:
     return glance_at(pyramid, find_peaks(pyramid, peak_count(pyramid)))
 
 
+def find_things(library: Library, pyramid: Pyramid) -> list[Claim]:
+    """The winning claims in a whole picture. If it proves crowded, weaker peaks between the things get glances too."""
+    things, most = compete(recognise(library, pyramid, survey(pyramid))), peak_count(pyramid)
+    while peak_count(pyramid, len(things)) > 1.1 * most:
+        peaks = find_peaks(pyramid, most := peak_count(pyramid, len(things)))
+        covered = np.zeros(pyramid.picture.shape[:2], np.uint8)
+        for claim in things:
+            if claim.is_sure:
+                cv2.fillConvexPoly(covered, claim.hull.astype(np.int32), (1,))
+        x, y = peaks[:, :2].astype(int).T
+        glances = glance_at(pyramid, peaks[covered[y, x] == 0])
+        proposed = library.propose(pyramid, glances)
+        unexplained = proposed[~repeats(library, proposed, things)]
+        things = compete(things + decide(library, pyramid, glances, unexplained, HYPOTHESES + len(things)))
+    return sorted((told_apart(library, pyramid, claim) for claim in things), key=lambda c: (-c.score, -c.log_odds))
+
+
+def told_apart(library: Library, pyramid: Pyramid, claim: Claim, bias: float = 0.0) -> Claim:
+    """The claim, with its lead; or one for a look-alike that the picture favours by more than `bias` in log odds."""
+    tried = {claim.view}
+    while alikes := library.look_alikes(claim.view, pyramid.is_monochrome):
+        leads = alikes.leads(pyramid.picture, claim.scene_from_unit)
+        view, own_from_unit = alikes.views[leads.argmin()], alikes.own_from_unit[leads.argmin()]
+        if leads.min() >= -bias or view in tried:
+            return replace(claim, lead=float(leads.min()))
+        (other,) = verify(library, pyramid, [(view, claim.scene_from_unit @ own_from_unit)], len(SCREENS))
+        support = carry(np.linalg.inv(own_from_unit), claim.support)
+        claim, bias = replace(other, log_odds=claim.log_odds, support=support, lead=-float(leads.min())), 0.0
+        tried.add(view)
+    return claim
+
+
 def recognise(
     library: Library,
     pyramid: Pyramid,
     glances: Glances,
-    hypotheses: int = HYPOTHESES,
+    least: int = HYPOTHESES,
     min_log_odds: float = ACCEPTED_LOG_ODDS,
 ) -> list[Claim]:
     """The claims that hold. They may overlap; see `compete`."""
-    return decide(library, pyramid, glances, library.propose(pyramid, glances, hypotheses), min_log_odds)
+    return decide(library, pyramid, glances, library.propose(pyramid, glances), least, min_log_odds)
 
 
 def decide(
-    library: Library, pyramid: Pyramid, glances: Glances, alive: Hypotheses, min_log_odds: float = ACCEPTED_LOG_ODDS
+    library: Library,
+    pyramid: Pyramid,
+    glances: Glances,
+    proposed: Hypotheses,
+    least: int,
+    min_log_odds: float = ACCEPTED_LOG_ODDS,
 ) -> list[Claim]:
-    quotas = [max(math.ceil(share * len(alive.views)), _MIN_SURVIVORS) for share in _SURVIVING_SHARES]
-    for stage, (screen, quota) in enumerate(zip(SCREENS, quotas, strict=True)):
-        log_odds = _judge(screen, screen_inputs(library.image_evidence(pyramid, stage, alive), alive), alive)
-        kept = np.argsort(-log_odds)[: np.count_nonzero(log_odds > _HOPELESS_LOG_ODDS)]
-        alive = alive[kept[_is_first_of_its_pose(alive.views[kept], alive.poses[kept])][:quota]]
-        if not len(alive.views):
-            return []
-    image = library.image_evidence(pyramid, len(SCREENS), alive)
-    claims = _claims(library, alive, verdict_inputs(image, alive, library.context_evidence(pyramid, glances, alive)))
+    """Examines the `least` best and all with more votes than chance gives, and goes on while that finds things."""
+    end = max(least, int(np.count_nonzero(proposed.votes > _CHANCE_VOTES)))
+    claims = _examine(library, pyramid, glances, proposed[:end])
+    while end < len(proposed):
+        things = compete([claim for claim in claims if claim.log_odds >= ACCEPTED_LOG_ODDS])
+        is_news = ~repeats(library, proposed[: 2 * end], things)
+        if np.count_nonzero(is_news[:end]) > least / 2 + _MISSES_PER_THING * len(things):
+            break
+        claims += _examine(library, pyramid, glances, proposed[end + np.flatnonzero(is_news[end:])])
+        end *= 2
     return [claim for claim in claims if claim.log_odds >= min_log_odds]
+
+
+def repeats(library: Library, hypotheses: Hypotheses, claims: Sequence[Claim]) -> Array:
+    """Which hypotheses only say again that an object is where a sure claim has it."""
+    sure = [claim for claim in claims if claim.is_sure and claim.view in library.rows]
+    poses = np.array([claim.scene_from_unit for claim in sure]).reshape(-1, 3, 3)
+    owners = library.object_ids[[library.rows[claim.view] for claim in sure]]
+    return _lie_on(hypotheses.poses, library.object_ids[hypotheses.views], poses, owners)
 
 
 def verify(library: Library, pyramid: Pyramid, poses: list[tuple[View, Array]], first_stage: int) -> list[Claim]:
@@ -136,27 +140,31 @@ def image_only_inputs(image: Array) -> Array:
     return np.column_stack([image, np.zeros((len(image), len(CONTEXT_EVIDENCE) + 3), np.float32)])
 
 
-def overlap(one: Array, other: Array) -> tuple[float, float]:
-    """The share of each convex hull that the other covers."""
-    shared = cv2.intersectConvexConvex(one, other)[0]
-    return shared / (cv2.contourArea(one) + 1e-6), shared / (cv2.contourArea(other) + 1e-6)
+def _examine(library: Library, pyramid: Pyramid, glances: Glances, hypotheses: Hypotheses) -> list[Claim]:
+    """The finer stages take the likeliest first, since a sure claim spares them its object's other views and turns."""
+    waiting, claims, batch = _screened(library, pyramid, 0, hypotheses), [], _FIRST_BATCH
+    while waiting:
+        alive = _screened(library, pyramid, 1, waiting[:batch])
+        image = library.image_evidence(pyramid, len(SCREENS), alive)
+        new = _claims(library, alive, verdict_inputs(image, alive, library.context_evidence(pyramid, glances, alive)))
+        claims += [_with_its_cells(library, pyramid, claim) for claim in new]
+        waiting, batch = waiting[batch:], 2 * batch
+        waiting = waiting[~repeats(library, waiting, new)]
+    return claims
 
 
-def are_rivals(weaker: Claim, stronger: Claim) -> bool:
-    """Whether both claim the same pixels. A small thing may still stand in front of a large one, if it is sure."""
-    shares = overlap(weaker.hull, stronger.hull)
-    if min(shares) > 0.45 or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6)):
-        return True
-    # A label may look much the same upside down. A thing that is truly hidden behind the other has its parts elsewhere.
-    return weaker.agreement < stronger.agreement - _FAR_WORSE_AGREEMENT and weaker.rests_on(stronger.hull)
+def _with_its_cells(library: Library, pyramid: Pyramid, claim: Claim) -> Claim:
+    if claim.log_odds < ACCEPTED_LOG_ODDS:
+        return claim
+    cells = library.agreeing_cells(pyramid, claim.view, claim.scene_from_unit)
+    return replace(claim, support=np.concatenate([claim.support, cells]))
 
 
-def compete(claims: list[Claim]) -> list[Claim]:
-    winners: list[Claim] = []
-    for claim in sorted(claims, key=lambda claim: -claim.log_odds):
-        if not any(are_rivals(claim, winner) for winner in winners):
-            winners.append(claim)
-    return winners
+def _screened(library: Library, pyramid: Pyramid, stage: int, alive: Hypotheses) -> Hypotheses:
+    """Aligned at that stage, the likeliest first and without the hopeless."""
+    log_odds = _judge(SCREENS[stage], screen_inputs(library.image_evidence(pyramid, stage, alive), alive), alive)
+    kept = np.argsort(-log_odds)[: np.count_nonzero(log_odds > _HOPELESS_LOG_ODDS)]
+    return alive[kept[_is_first_of_its_pose(alive.views[kept], alive.poses[kept])]]
 
 
 def _judge(network: str, inputs: Array, hypotheses: Hypotheses) -> Array:
@@ -180,10 +188,27 @@ def _claims(library: Library, hypotheses: Hypotheses, inputs: Array) -> list[Cla
     ]
 
 
+@kernel
 def _is_first_of_its_pose(views: Array, poses: Array) -> Array:
     """Hypotheses that began apart often settle on one pose."""
-    origin, axis = poses[:, 0, 2] + 1j * poses[:, 1, 2], poses[:, 0, 0] + 1j * poses[:, 1, 0]
-    axis = axis - origin * poses[:, 2, 0]
-    apart = abs(origin[:, None] - origin) + abs(axis[:, None] - axis)
-    repeats: Array = np.tril((views[:, None] == views) & (apart < 0.15 * abs(axis)), -1).any(1)
-    return ~repeats
+    origins = poses[:, 0, 2] + 1j * poses[:, 1, 2]
+    axes = poses[:, 0, 0] + 1j * poses[:, 1, 0] - origins * poses[:, 2, 0]
+    is_first = np.ones(len(views), np.bool_)
+    for one in range(len(views)):
+        for earlier in range(one):
+            reach_px = 0.15 * (abs(axes[earlier].real) + abs(axes[earlier].imag))
+            if views[one] == views[earlier] and abs(origins[one].real - origins[earlier].real) < reach_px:
+                apart_px = abs(origins[one] - origins[earlier]) + abs(axes[one] - axes[earlier])
+                is_first[one] &= apart_px >= 0.15 * abs(axes[earlier])
+    return is_first
+
+
+@kernel
+def _lie_on(poses: Array, owners: Array, other_poses: Array, other_owners: Array) -> Array:
+    lies_on = np.zeros(len(poses), np.bool_)
+    for one in range(len(poses)):
+        for other in range(len(other_poses)):
+            pose = other_poses[other]
+            apart = (poses[one, 0, 2] - pose[0, 2]) ** 2 + (poses[one, 1, 2] - pose[1, 2]) ** 2
+            lies_on[one] |= owners[one] == other_owners[other] and apart < 0.25 * (pose[0, 0] ** 2 + pose[1, 0] ** 2)
+    return lies_on

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -9,17 +10,15 @@ import numpy as np
 from ...drivers.arrays import Array
 from ...drivers.planar import carry, similarity, size_wh
 from ...drivers.retina.pyramid import Pyramid
+from .claims import ACCEPTED_LOG_ODDS, NO_SUPPORT, SURE_AGREEMENT, Claim, are_near, are_rivals, compete
 from .library import Library
-from .recogniser import ACCEPTED_LOG_ODDS, NO_SUPPORT, Claim, are_rivals, compete, verify
+from .recogniser import told_apart, verify
 from .views import View
-from .voting import Hypotheses
-
-SURE_AGREEMENT = 0.6  # below it, part of the thing is hidden or different
 
 _PROBES = np.array([(0.0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # in the unit frame
 _MAX_MISSES = 15  # frames in plain sight
-_MAX_TRACKS = 200
 _MAX_CREDIT = 7.0
+_RENAMING_LOG_ODDS = 3.0  # for a look-alike to take the place of a tracked thing
 _STILL_PX = 0.4
 _STEADY_SHARE = 0.07  # of a thing's radius: within the reach of the finest alignment
 
@@ -37,6 +36,7 @@ class Track:
     misses: int = 0
     credit: float = 0.0  # log odds owed to context, for a thing that its image alone would not confirm
     support: Array = field(default_factory=lambda: NO_SUPPORT)  # of the claim that last found it
+    lead: float = 0.0  # over its look-alikes: the best since it was last out of sight
     private_library: Library | None = None  # holds a view that only this track knows
 
     @property
@@ -82,27 +82,24 @@ class Tracker:
         # The learner may have replaced a view; its track then waits for the glances to find the new one.
         for each in (library, *(track.private_library for track in in_sight if track.private_library)):
             self._verify(each, pyramid, [track for track in in_sight if track.view in each.rows])
-        winners = compete([claim for _, claim in self.seen])
+        winners = set(compete([claim for _, claim in self.seen]))
         for track in in_sight:
-            if track.claim and track.claim in winners:
-                self._update(track, track.claim)
-            else:
+            if track.claim not in winners:
                 track.claim, track.misses = None, track.misses + 1
-        self.tracks = [track for track in self.tracks if track.misses <= _MAX_MISSES][-_MAX_TRACKS:]
+        for track, claim in self.seen:
+            claim = claim if track.is_private else told_apart(library, pyramid, claim, _RENAMING_LOG_ODDS)
+            if track.is_private or library.object_of(claim.view) == track.object_id:
+                self._update(track, claim)
+            else:
+                self.tracks.remove(track)
+                self._track_for(claim, library.object_of(claim.view), track.credit)
+        self.tracks = [track for track in self.tracks if track.misses <= _MAX_MISSES]
 
-    def untracked(self, library: Library, hypotheses: Hypotheses) -> Hypotheses:
-        """Without those that only say again what a sure track says."""
-        is_new = np.ones(len(hypotheses.views), bool)
-        for _, claim in self.seen:
-            if claim.agreement > SURE_AGREEMENT and claim.view in library.rows:
-                apart = np.linalg.norm(hypotheses.poses[:, :2, 2] - claim.scene_from_unit[:2, 2], axis=1)
-                radius_px = np.hypot(*claim.scene_from_unit[:2, 0])
-                is_new &= (hypotheses.views != library.rows[claim.view]) | (apart > 0.7 * radius_px)
-        return hypotheses[is_new]
-
-    def adopt(self, library: Library, pyramid: Pyramid, claim: Claim, object_id: int) -> None:
-        """Starts a track for a new claim, or resumes a lost one, unless a better track already explains it."""
-        rivals = [(track, other) for track, other in self.seen if are_rivals(claim, other) or are_rivals(other, claim)]
+    def adopt(self, library: Library, pyramid: Pyramid, claim: Claim) -> None:
+        """Tracks a new claim, unless a better track already explains it."""
+        seen, object_id = self.seen, library.object_of(claim.view)
+        near = compress(seen, are_near([claim], [other for _, other in seen])[0])
+        rivals = [(track, other) for track, other in near if are_rivals(claim, other) or are_rivals(other, claim)]
         # Tracks are judged without context, so their challenger is too.
         (plain,) = verify(library, pyramid, [(claim.view, claim.scene_from_unit)], 2)
         if plain.agreement > SURE_AGREEMENT and all(t.is_private and t.object_id == object_id for t, _ in rivals):
@@ -111,26 +108,9 @@ class Tracker:
             return
         for track, _ in rivals:
             track.claim = None
-
-        def distance_px(track: Track) -> float:
-            expected = self._expected(track)
-            return (
-                float(np.linalg.norm(carry(expected, np.zeros(2)) - claim.hull.mean(0)))
-                if expected[2, 2] > 0
-                else np.inf
-            )
-
-        lost = min(
-            (track for track in self.tracks if track.object_id == object_id and not track.claim),
-            key=distance_px,
-            default=None,
-        )
-        if lost is None or distance_px(lost) > np.ptp(claim.hull, axis=0).max():
-            lost = Track(next(self._numbers), object_id, claim.view, np.eye(3), None)
-            self.tracks.append(lost)
-        lost.credit = min(max(1.5 - plain.log_odds, 0), max(claim.log_odds - plain.log_odds, 0), _MAX_CREDIT)
-        lost.misses = 1  # a jump is no measure of its speed
-        self._update(lost, claim)
+        credit = min(max(1.5 - plain.log_odds, 0), max(claim.log_odds - plain.log_odds, 0), _MAX_CREDIT)
+        claim = told_apart(library, pyramid, claim)
+        self._track_for(claim, library.object_of(claim.view), credit)
 
     def carry_on(self, track: Track, claim: Claim | None) -> None:
         """Puts a track where other evidence than its view says it is. With None, it also loses its private view."""
@@ -152,6 +132,28 @@ class Tracker:
         x, y = (points / shrink).astype(int).T
         is_covered: Array = covered[y, x] > 0
         return is_covered
+
+    def _track_for(self, claim: Claim, object_id: int, credit: float) -> None:
+        """Resumes a lost track nearby, or starts one."""
+
+        def distance_px(track: Track) -> float:
+            expected = self._expected(track)
+            return (
+                float(np.linalg.norm(carry(expected, np.zeros(2)) - claim.hull.mean(0)))
+                if expected[2, 2] > 0
+                else np.inf
+            )
+
+        lost = min(
+            (track for track in self.tracks if track.object_id == object_id and not track.claim),
+            key=distance_px,
+            default=None,
+        )
+        if lost is None or distance_px(lost) > np.ptp(claim.hull, axis=0).max():
+            lost = Track(next(self._numbers), object_id, claim.view, np.eye(3), None)
+            self.tracks.append(lost)
+        lost.credit, lost.misses = credit, 1  # a jump is no measure of its speed
+        self._update(lost, claim)
 
     def _verify(self, library: Library, pyramid: Pyramid, doubtful: list[Track]) -> None:
         for first_stage in (2, 1, 0):  # coarser alignment reaches further, but is only needed after a surprise
@@ -186,5 +188,7 @@ class Tracker:
             is_steady = abs(surprises_px).max() < _STEADY_SHARE * abs(claim.scene_from_unit[0, :2]).sum()
             track.steady_agreement = claim.agreement if is_steady else 0.0
             track.velocity_px = track.velocity_px + 0.7 * surprises_px[0]
-        track.view, track.support, track.claim, track.misses = claim.view, claim.support, claim, 0
+        track.lead = claim.lead if track.misses else max(track.lead, claim.lead)
+        track.view, track.support, track.misses = claim.view, claim.support, 0
+        track.claim = replace(claim, lead=track.lead)
         track.stable_from_unit = np.linalg.solve(self._pixel_from_stable, claim.scene_from_unit)

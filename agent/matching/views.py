@@ -1,6 +1,6 @@
 """A view: one picture of an object, reduced to what recognition needs."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeAlias
 
@@ -10,9 +10,10 @@ from ...drivers.arrays import Array
 from .glances import Glances, join_glances
 from .networks import shipped_network
 from .parts import find_grey_parts, find_parts
+from .portraits import Portrait
 from .templates import Template, build_template, unit_frame
 
-_RECIPE = 3  # raise it with any change to parts or templates, so that stored features are rebuilt
+_RECIPE = 4  # raise it with any change to parts or templates, so that stored features are rebuilt
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +31,11 @@ class View:
     """Keys and cells are held at half precision, since a library makes its own copy of them."""
 
     parts: Glances
+    grey_parts: Glances  # joins the others in a monochrome picture
     template: Template
+    portrait: Portrait
     box_wh: tuple[int, int]
     unit_from_object: Array
-    grey_parts: Glances = field(default_factory=lambda: join_glances([]))  # joins the others in a monochrome picture
 
     @property
     def is_outlined(self) -> bool:
@@ -62,7 +64,9 @@ def bare_view(source: Source) -> View:
     unit_from_cutout = unit_frame((source.cutout[..., 3] > 127).astype(np.uint8))
     return View(
         join_glances([]),
+        join_glances([]),
         build_template(source.cutout, unit_from_cutout, outlined=source.outlined),
+        Portrait.of(source.cutout, unit_from_cutout),
         source.box_wh,
         unit_from_cutout @ np.linalg.inv(source.object_from_cutout),
     )

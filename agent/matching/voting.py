@@ -1,5 +1,6 @@
 """Each part match proposes a whole pose, and proposals that agree add up."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,8 @@ _SHARPNESS = 14.0  # how fast belief in a match falls with the likeness of its k
 _CHANCE_LIKENESS = 0.7  # about what a glance at something unknown reaches
 _MIN_WEIGHT = 0.16
 _MIN_RADIUS_PX = 9.0
-_MAX_MATCHES_PER_VIEW = 500  # grouping takes quadratic time
 _MAX_ANCHORS = 32
+_REACH = 1.75  # how far matches that agree can lie apart, over the distance between their parts at the one's scale
 
 # Rows of the match table: the part in the unit frame, the glance in the scene, the belief in the match, the scale and
 # rotation that it implies as a complex number, and the length squared of the lever that those are worth.
@@ -26,7 +27,10 @@ class Hypotheses:
     rival_votes: Array  # (n,) of the best other view in the same part of the scene
     anchors: Array  # (n, a, 5) the matches behind each: u, v in the unit frame, x, y in the scene, and belief or zero
 
-    def __getitem__(self, rows: Array) -> "Hypotheses":
+    def __len__(self) -> int:
+        return len(self.views)
+
+    def __getitem__(self, rows: Array | slice) -> "Hypotheses":
         return Hypotheses(
             self.views[rows], self.poses[rows], self.votes[rows], self.rival_votes[rows], self.anchors[rows]
         )
@@ -39,9 +43,9 @@ def expected_at(views: Array, poses: Array) -> Hypotheses:
 
 
 def propose_poses(
-    seen: Array, likeness: Array, rows: Array, parts: Array, owners: Array, object_ids: Array, most: int
+    seen: Array, likeness: Array, rows: Array, parts: Array, owners: Array, object_ids: Array
 ) -> Hypotheses:
-    """Groups matches into hypotheses, best first.
+    """Groups all the matches into hypotheses, best first.
 
     Args:
         seen: (n, 4) fixations in the scene.
@@ -53,24 +57,20 @@ def propose_poses(
     odds = np.exp(_SHARPNESS * (likeness - _CHANCE_LIKENESS))
     weights = np.sqrt(odds / (1 + _rival_odds(odds, rows, owners, object_ids)))
     glance, rank = np.nonzero((weights > _MIN_WEIGHT) & (rows >= 0))
-    order = np.argsort(owners[rows[glance, rank]] - weights[glance, rank] / 2)
+    order = np.lexsort((seen[glance, 1], owners[rows[glance, rank]]))
     glance, rank = glance[order], rank[order]
     known, seen, owners = parts[rows[glance, rank]].T, seen[glance].T, owners[rows[glance, rank]]
     scale, angle = seen[2] / known[2], seen[3] - known[3]
     turn = scale * np.cos(angle), scale * np.sin(angle)
     matches = np.array([*known[:2], *seen[:2], weights[glance, rank], *turn, 0.02 + 6 * known[2] ** 2], np.float32)
 
-    starts = np.flatnonzero(np.diff(owners, prepend=-1, append=-1))
-    order = np.lexsort((-_support(matches, starts), owners))
-    groups, votes = _group(matches, glance, starts, order)
-    leaders = np.argsort(-votes, kind="stable")[: min(most, np.count_nonzero(votes))]
-    poses, anchors = _fit(matches, groups, leaders)
-    views, votes = owners[leaders], votes[leaders]
-    origins, radii = poses[:, 0, 2] + 1j * poses[:, 1, 2], np.hypot(poses[:, 0, 0], poses[:, 1, 0])
-    are_rivals = (abs(origins[:, None] - origins) < 0.4 * (radii[:, None] + radii)) & (
-        object_ids[views, None] != object_ids[views]
-    )
-    return Hypotheses(views, poses, votes, (are_rivals * votes).max(1, initial=0), anchors)[radii >= _MIN_RADIUS_PX]
+    bands = _bands(matches, np.flatnonzero(np.diff(owners, prepend=-1, append=-1)))
+    groups, votes = _group(matches, glance, bands, np.argsort(-_support(matches, bands), kind="stable"))
+    leaders = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
+    poses, anchors = _fit(matches, groups, leaders, np.argsort(-matches[_WEIGHT], kind="stable"))
+    views, votes, radii = owners[leaders], votes[leaders], np.hypot(poses[:, 0, 0], poses[:, 1, 0])
+    rival_votes = _rival_votes(poses, radii, object_ids[views], votes)
+    return Hypotheses(views, poses, votes, rival_votes, anchors)[radii >= _MIN_RADIUS_PX]
 
 
 @kernel
@@ -107,63 +107,93 @@ def _mark_agreement(matches: Array, one: int, start: int, end: int, agreeing: Ar
 
 
 @kernel
-def _support(matches: Array, starts: Array) -> Array:
-    """The weight that agrees with each match. Each view's matches lie together, the heaviest first."""
-    support, agreeing = np.zeros(matches.shape[1], np.float32), np.empty(_MAX_MATCHES_PER_VIEW, np.float32)
+def _bands(matches: Array, starts: Array) -> Array:
+    """(n, 2) the range of matches that may agree with each. Each view's lie together, the topmost first."""
+    bands = np.empty((matches.shape[1], 2), np.int64)
     for view in range(len(starts) - 1):
-        start, end = starts[view], min(starts[view + 1], starts[view] + _MAX_MATCHES_PER_VIEW)
+        start, end = starts[view], starts[view + 1]
+        extent = np.sqrt((matches[_U, start:end] ** 2 + matches[_V, start:end] ** 2).max())
         for one in range(start, end):
-            _mark_agreement(matches, one, start, end, agreeing)
-            total = matches[_WEIGHT, one]
-            for n in range(end - start):
-                total += agreeing[n]
-            support[one] = total
+            lever = extent + math.hypot(matches[_U, one], matches[_V, one]) + 0.1
+            reach_px = _REACH * lever * math.hypot(matches[_TURN_RE, one], matches[_TURN_IM, one])
+            bands[one, 0] = start + np.searchsorted(matches[_Y, start:end], matches[_Y, one] - reach_px)
+            bands[one, 1] = start + np.searchsorted(matches[_Y, start:end], matches[_Y, one] + reach_px, side="right")
+    return bands
+
+
+@kernel
+def _support(matches: Array, bands: Array) -> Array:
+    """The weight that agrees with each match."""
+    support, agreeing = np.zeros(len(bands), np.float32), np.empty(len(bands), np.float32)
+    for one in range(len(bands)):
+        start, end = bands[one, 0], bands[one, 1]
+        _mark_agreement(matches, one, start, end, agreeing)
+        total = matches[_WEIGHT, one]
+        for n in range(end - start):
+            total += agreeing[n]
+        support[one] = total
     return support
 
 
 @kernel
-def _group(matches: Array, glances: Array, starts: Array, order: Array) -> tuple[Array, Array]:
+def _group(matches: Array, glances: Array, bands: Array, order: Array) -> tuple[Array, Array]:
     """Each match's leader, or -1, and each leader's votes. Leaders pick in `order`, and a glance votes once."""
     count = len(glances)
     groups, votes, is_taken = np.full(count, -1), np.zeros(count, np.float32), np.zeros(count, np.bool_)
-    agreeing = np.empty(_MAX_MATCHES_PER_VIEW, np.float32)
+    agreeing = np.empty(count, np.float32)
     last_voted_for = np.full(glances.max() + 1 if count else 0, -1)
-    for view in range(len(starts) - 1):
-        start, end = starts[view], min(starts[view + 1], starts[view] + _MAX_MATCHES_PER_VIEW)
-        for leader in order[start:end]:
-            if is_taken[leader]:
-                continue
-            _mark_agreement(matches, leader, start, end, agreeing)
-            for other in range(start, end):
-                if agreeing[other - start] > 0 and not is_taken[other]:
-                    is_taken[other] = True
-                    if last_voted_for[glances[other]] != leader:
-                        last_voted_for[glances[other]], groups[other] = leader, leader
-                        votes[leader] += matches[_WEIGHT, other]
+    for leader in order:
+        if is_taken[leader]:
+            continue
+        start, end = bands[leader, 0], bands[leader, 1]
+        _mark_agreement(matches, leader, start, end, agreeing)
+        for other in range(start, end):
+            if agreeing[other - start] > 0 and not is_taken[other]:
+                is_taken[other] = True
+                if last_voted_for[glances[other]] != leader:
+                    last_voted_for[glances[other]], groups[other] = leader, leader
+                    votes[leader] += matches[_WEIGHT, other]
     return groups, votes
 
 
 @kernel
-def _fit(matches: Array, groups: Array, leaders: Array) -> tuple[Array, Array]:
-    """Each group's anchors, and its similarity by least squares, a match's own turn counting as a short lever."""
+def _fit(matches: Array, groups: Array, leaders: Array, heaviest_first: Array) -> tuple[Array, Array]:
+    """Each group's similarity by least squares, a match's own turn counting as a short lever; and its anchors."""
     poses, anchors = np.zeros((len(leaders), 3, 3)), np.zeros((len(leaders), _MAX_ANCHORS, 5), np.float32)
+    rows, counts = np.empty(len(groups), np.int64), np.zeros(len(leaders), np.int64)
     for row in range(len(leaders)):
-        count, total, spread, seen_sum, known_sum, cross = 0, 0.0, 0.0, 0j, 0j, 0j
-        for n in range(len(groups)):
-            if groups[n] != leaders[row]:
-                continue
-            known, seen = complex(matches[_U, n], matches[_V, n]), complex(matches[_X, n], matches[_Y, n])
-            weight, lever = matches[_WEIGHT, n], matches[_LEVER, n]
-            total, seen_sum, known_sum = total + weight, seen_sum + weight * seen, known_sum + weight * known
-            cross += weight * (seen * known.conjugate() + lever * complex(matches[_TURN_RE, n], matches[_TURN_IM, n]))
-            spread += weight * (abs(known) ** 2 + lever)
-            if count < _MAX_ANCHORS:
-                for column in range(5):
-                    anchors[row, count, column] = matches[column, n]
-                count += 1
-        turn = (cross - seen_sum * known_sum.conjugate() / total) / (spread - abs(known_sum) ** 2 / total)
+        rows[leaders[row]] = row
+    sums = np.zeros((len(leaders), 5), np.complex128)
+    for n in heaviest_first:
+        if groups[n] < 0:
+            continue
+        row, weight, lever = rows[groups[n]], matches[_WEIGHT, n], matches[_LEVER, n]
+        known, seen = complex(matches[_U, n], matches[_V, n]), complex(matches[_X, n], matches[_Y, n])
+        cross = seen * known.conjugate() + lever * complex(matches[_TURN_RE, n], matches[_TURN_IM, n])
+        for column, term in enumerate((1 + 0j, seen + 0j, known + 0j, cross + 0j, abs(known) ** 2 + lever + 0j)):
+            sums[row, column] += weight * term
+        if counts[row] < _MAX_ANCHORS:
+            for column in range(5):
+                anchors[row, counts[row], column] = matches[column, n]
+            counts[row] += 1
+    for row in range(len(leaders)):
+        total, seen_sum, known_sum, cross_sum, spread = sums[row]
+        turn = (cross_sum - seen_sum * known_sum.conjugate() / total) / (spread - abs(known_sum) ** 2 / total)
         origin, pose = (seen_sum - turn * known_sum) / total, poses[row]
         pose[0, 0], pose[0, 1], pose[0, 2] = turn.real, -turn.imag, origin.real
         pose[1, 0], pose[1, 1], pose[1, 2] = turn.imag, turn.real, origin.imag
         pose[2, 2] = 1
     return poses, anchors
+
+
+@kernel
+def _rival_votes(poses: Array, radii: Array, object_ids: Array, votes: Array) -> Array:
+    """The hypotheses are in the order of their votes, so the first rival is the best."""
+    rival_votes = np.zeros_like(votes)
+    for one in range(len(votes)):
+        for other in range(len(votes)):
+            apart = (poses[one, 0, 2] - poses[other, 0, 2]) ** 2 + (poses[one, 1, 2] - poses[other, 1, 2]) ** 2
+            if apart < (0.4 * (radii[one] + radii[other])) ** 2 and object_ids[one] != object_ids[other]:
+                rival_votes[one] = votes[other]
+                break
+    return rival_votes

@@ -4,7 +4,8 @@ import io
 
 import numpy as np
 
-from ..matching.glances import Glances, join_glances
+from ..matching.glances import Glances
+from ..matching.portraits import Portrait
 from ..matching.templates import Template
 from ..matching.views import View
 
@@ -13,18 +14,17 @@ def encode_view(view: View) -> bytes:
     """Plain .npy arrays, end to end."""
     template, buffer = view.template, io.BytesIO()
     for array in (
-        *(view.parts.fixations, view.parts.keys),
+        *(view.parts.fixations, view.parts.keys, view.grey_parts.fixations, view.grey_parts.keys),
         *(template.cells, template.stage_ends, template.outline, template.hull),
-        *(view.unit_from_object, view.grey_parts.fixations, view.grey_parts.keys),
+        *(view.portrait.jpeg, view.portrait.from_unit, view.unit_from_object),
     ):
         np.save(buffer, array, allow_pickle=False)
     return buffer.getvalue()
 
 
 def decode_view(encoded: bytes, box_wh: tuple[int, int]) -> View:
-    """The grey parts may be absent."""
     buffer, arrays = io.BytesIO(encoded), []
     while buffer.tell() < len(encoded):
         arrays.append(np.load(buffer, allow_pickle=False))
-    grey_parts = Glances(*arrays[7:]) if arrays[7:] else join_glances([])
-    return View(Glances(*arrays[:2]), Template(*arrays[2:6]), box_wh, arrays[6], grey_parts)
+    parts, grey_parts = Glances(*arrays[:2]), Glances(*arrays[2:4])
+    return View(parts, grey_parts, Template(*arrays[4:8]), Portrait(*arrays[8:10]), box_wh, arrays[10])

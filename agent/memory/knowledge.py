@@ -12,8 +12,8 @@ import numpy as np
 from ...drivers.errors import FovealError
 from ...drivers.planar import box_corners, carry
 from ...drivers.poses import Bearing
+from ..matching.claims import Claim
 from ..matching.library import Library
-from ..matching.recogniser import Claim
 from ..matching.tracking import Track
 from ..matching.views import View
 from ..records import KnownObject, Origin, Recognition

@@ -15,8 +15,9 @@ from ...drivers.retina.defoveation import defoveate
 from ...drivers.retina.foveation import Look
 from ...drivers.retina.geometry import Retina
 from ...drivers.retina.pyramid import build_pyramid
+from ..matching.claims import compete
 from ..matching.library import Library
-from ..matching.recogniser import compete, recognise, survey
+from ..matching.recogniser import recognise, survey
 from ..sketch.planes import sketch_planes
 from .mosaic import CELL_PX, Mosaic
 from .reconstruction import reconstruction_for

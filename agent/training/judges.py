@@ -75,7 +75,7 @@ def _examples_from_one_round(studio: Studio) -> list[tuple[Array, ...]]:
         scene, placed = _scene(studio, things)
         pyramid = build_pyramid(scene)
         glances = survey(pyramid)
-        found = library.propose(pyramid, glances, HYPOTHESES)
+        found = library.propose(pyramid, glances)[:HYPOTHESES]
         coarse, medium, fine = (library.image_evidence(pyramid, stage, found) for stage in range(3))
         labels = np.zeros(len(found.views), np.int8)
         for index, scene_from_thing in placed:

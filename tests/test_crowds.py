@@ -1,0 +1,84 @@
+"""Pictures that hold many things, and things that look nearly the same."""
+
+import math
+
+import cv2
+import numpy as np
+import pytest
+
+from foveal.sim.things import KINDS, draw_thing
+
+from .staging import backdrop, labels, staged, tray, volume
+
+
+def assert_each_is_reported_once(found, names, centres):
+    assert labels(found) == sorted(names)
+    for name, centre in zip(names, centres, strict=True):
+        assert any(one.label == name and math.dist(one.center, centre) < 8 for one in found)
+
+
+@pytest.mark.parametrize("printed", [True, False], ids=["printed", "plain"])
+@pytest.mark.parametrize("ground", [None, backdrop(80)], ids=["tray", "clutter"])
+def test_200_copies_are_all_found(agent, printed, ground):
+    thing = draw_thing(np.random.default_rng(3), "vase", printed=printed)
+    agent.teach("part", thing)
+    picture, centres = tray([thing] * 200, ground)
+    assert_each_is_reported_once(agent.find(picture), ["part"] * 200, centres)
+
+
+def test_200_different_things_are_all_found(agent):
+    rng = np.random.default_rng(0)
+    things = {f"thing {n}": draw_thing(rng, KINDS[n % 8]) for n in range(200)}
+    for label, thing in things.items():
+        agent.teach(label, thing)
+    picture, centres = tray(list(things.values()))
+    assert_each_is_reported_once(agent.find(picture), list(things), centres)
+
+
+def test_240_copies_are_all_tracked(agent, things):
+    agent.teach("part", things["carton"])
+    picture, centres = tray([things["carton"]] * 240, cell_px=96)
+    *_, before, last = (agent.observe(staged(picture, seed=n), learn=False) for n in range(30))
+    assert_each_is_reported_once(last, ["part"] * 240, centres)
+    assert {one.track for one in before} == {one.track for one in last}
+
+
+def test_a_repeating_thing_is_not_found_again_half_a_length_along(agent):
+    part = np.full((80, 90, 4), (30, 30, 30, 255), np.uint8)
+    part[8:32, 8:82, :3] = part[48:72, 8:82, :3] = 190
+    agent.teach("part", part)
+    picture, centres = tray([part] * 8, cell_px=160)
+    assert_each_is_reported_once(agent.find(picture), ["part"] * 8, centres)
+
+
+@pytest.mark.parametrize("count", [9, 45])
+def test_volumes_that_differ_by_their_number_keep_their_own_names(agent, count):
+    for number in range(count):
+        agent.teach(f"volume {number}", volume(number))
+    for number in range(0, count, count // 9):
+        scene = staged(backdrop(40 * number), (volume(number), (300, 240), 0.9, 7 * number - 20))
+        for picture in (scene, cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY)):
+            (found,) = agent.find(picture)
+            assert (found.label, found.center) == (f"volume {number}", pytest.approx((300, 240), abs=1))
+            assert found.score > 0.8
+
+
+def test_with_its_number_hidden_a_volume_is_not_named_surely(agent):
+    for number in (6, 9):
+        agent.teach(f"volume {number}", volume(number))
+    (found,) = agent.find(staged(backdrop(), (volume(""), (300, 240), 0.9)))
+    assert found.score < 0.7
+
+
+def test_a_track_ends_when_a_look_alike_takes_its_place_but_not_when_its_number_is_covered(agent):
+    for number in (6, 9):
+        agent.teach(f"volume {number}", volume(number))
+    seen = [
+        {
+            (one.label, one.track)
+            for n in range(8)
+            for one in agent.observe(staged(backdrop(), (volume(number), (300, 240), 0.9), seed=n), learn=False)
+        }
+        for number in (6, 9, "", 6)
+    ]
+    assert seen == [{("volume 6", 1)}, {("volume 9", 2)}, {("volume 9", 2)}, {("volume 6", 3)}]
