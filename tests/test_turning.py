@@ -5,7 +5,7 @@ import pytest
 import foveal
 from foveal.drivers.planar import box_corners, paste, size_wh
 
-from .staging import backdrop, labels, staged
+from .staging import backdrop, cover, labels, staged
 
 
 @pytest.fixture
@@ -55,10 +55,41 @@ def test_a_card_that_turns_edge_on_and_goes_does_not_teach_the_background(agent,
 
 
 def test_what_covers_a_thing_and_moves_away_is_not_a_face_of_it(agent, sides):
-    cover = cv2.resize(sides[1], (190, 190))
+    lid = cv2.resize(sides[1], (190, 190))
     for x in [*range(420, 200, -8), *[200] * 10]:
-        agent.observe(staged(cube(sides, 200, 0), (cover, (x, 250), 1)))
-    seen = [agent.observe(staged(backdrop(70), (cover, (x, 250), 1))) for x in range(200, 420, 8)]
+        agent.observe(staged(cube(sides, 200, 0), (lid, (x, 250), 1)))
+    seen = [agent.observe(staged(backdrop(70), (lid, (x, 250), 1))) for x in range(200, 420, 8)]
     agent.flush()
     assert not any("box" in labels(found) for found in seen)
     assert [known.views for known in agent.objects() if known.label == "box"] == [1]
+
+
+def tilted(picture, front, x, tilt_deg, hinge):
+    """Pastes a cover that is turned about its middle (hinge 0) or its left edge (1)."""
+    across, down = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]).T
+    from_hinge, angle = 70 * (across + hinge), np.radians(tilt_deg)
+    depth = 1 - from_hinge * np.sin(angle) / 900
+    corners = np.column_stack([from_hinge * np.cos(angle) - 70 * hinge, 100 * down]) / depth[:, None] + (x, 240)
+    paste(picture, front, cv2.findHomography(box_corners(0, 0, *size_wh(front)), corners)[0])
+
+
+WAYS_OFF = {
+    "lifted": [(260, tilt, 0) for tilt in range(0, 44, 4)] + [(260 - x, 40, 0) for x in range(40, 420, 45)],
+    "snatched": [(260, tilt, 0) for tilt in range(0, 48, 4)],
+    "opened": [(260, tilt, 1) for tilt in range(0, 85, 3)],
+}
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("way", WAYS_OFF)
+def test_what_a_tilted_thing_uncovers_is_not_a_face_of_it(agent, way, seed):
+    top, lower, steps = cover(seed), cover(10 + seed), [(260, 0, 0)] * 6 + WAYS_OFF[way]
+    agent.teach("top", top)
+    for n in range(len(steps) + 50):
+        picture = staged(backdrop(80), (lower, (260 + 5 * max(n - len(steps) - 20, 0), 240), 0.78), seed=n)
+        if n < len(steps):
+            tilted(picture, top, *steps[n])
+        found = agent.observe(picture)
+    agent.flush()
+    assert "top" not in labels(found + agent.find(picture))
+    assert agent.resolve("top").views == 1

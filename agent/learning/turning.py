@@ -1,8 +1,8 @@
 """Follows a thing as it turns a new face to the camera, and says when that face has proved to be the thing's own.
 
 A track that is hidden or removed keeps its shape to the last; one that turns is foreshortened first. Only then is it
-carried over the gap, and what it finds there stays private to the track until it has moved against its surroundings
-or has turned back into a known view.
+carried over the gap. What it finds there must have been seen turning in, and stays private to the track until it has
+moved against its surroundings or has turned back into a known view.
 """
 
 from collections import deque
@@ -22,7 +22,8 @@ from ..matching.library import Library
 from ..matching.regions import disc, filled
 from ..matching.tracking import Track, Tracker
 from ..matching.views import Source, bare_view
-from .patches import Patch, change, cut_patch, difference, mean_over, octaves_of
+from .patches import Patch, cut_patch, difference, mean_over, octaves_of
+from .sides import was_seen_turning_in
 
 _SIDE = 48  # of the window round a thing
 _WINDOW_WH = (_SIDE, _SIDE)
@@ -30,6 +31,7 @@ _REACH = 6  # window pixels that it may move in a frame
 _MIN_TILT, _MIN_TILT_GROWTH = 0.07, 0.03
 _RECENT_FRAMES = 12
 _MAX_CARRIED_FRAMES = 20
+_UNTRACKED_FRAMES = 8  # of the gap, in which both faces may still show
 _MAX_UNPROVEN_FRAMES = 240
 _PRIVATE_CREDIT = 3.0  # log odds: being followed to the spot is evidence too
 _MIN_LIKENESS, _STEADY_LIKENESS = 0.55, 0.9
@@ -48,9 +50,6 @@ class _Gap:
     """A thing that no view matches for now, held by the blurred look of it and its surroundings."""
 
     stable_from_unit: Array  # face on
-    stable_from_window: Array
-    at_start: Patch
-    uncovered: Array  # the part of its old outline that it had drawn back from
     look: Array
     recent: deque[Array] = field(default_factory=lambda: deque(maxlen=4))
     frames: int = 0
@@ -63,19 +62,21 @@ class _Turn:
     unproven: list[Source] = field(default_factory=list)
     first_sight: Patch | None = None  # of the newest face
     unproven_frames: int = 0
-    is_doubtful: bool = False  # a face was lost without tilting, so the next may be something in front
 
 
 class Turns:
     def __init__(self) -> None:
         self._turns: dict[Track, _Turn] = {}
         self._pixel_from_stable = np.eye(3)
+        self._greys: deque[Array] = deque(maxlen=_RECENT_FRAMES + _MAX_CARRIED_FRAMES)  # at the pyramid's base
 
     def follow(self, tracker: Tracker, pyramid: Pyramid, pixel_from_stable: Array) -> list[Face]:
         """Call it after the tracker has followed. Carries turning tracks on, and returns the faces now proven."""
         self._turns = {track: self._turns.get(track) or _Turn() for track in tracker.tracks}
         has_head_turned = not np.array_equal(pixel_from_stable, self._pixel_from_stable)
         self._pixel_from_stable, proven = pixel_from_stable, []
+        if self._turns:
+            self._greys.append(cv2.extractChannel(pyramid.level(0), 0))
         for track, turn in self._turns.items():
             # A saccade, or the picture's edge, also changes a thing's shape and then hides it.
             if has_head_turned or (turn.claims and _is_cut_off(turn.claims[-1], pyramid)):
@@ -83,12 +84,8 @@ class Turns:
                 turn.gap = None
             if track.claim:
                 turn.gap = None
-                if turn.is_doubtful and not track.is_private:
-                    turn = self._turns[track] = _Turn()
-            elif not turn.gap and track.is_private and not _was_turning(turn.claims):
-                turn.is_doubtful = True
             if turn.gap or (not track.claim and (_was_turning(turn.claims) or (turn.claims and track.is_private))):
-                claim = _cross_gap(turn, track, octaves_of(pyramid.picture), pixel_from_stable)
+                claim = _cross_gap(turn, track, pyramid, self._greys, pixel_from_stable)
                 tracker.carry_on(track, claim)
             elif not track.claim:
                 turn.claims.clear()
@@ -148,20 +145,15 @@ def _begin_gap(last: Claim, earlier: Claim, octaves: list[Array], pixel_from_sta
     middle = last.scene_from_unit[:2, 2] + _recoil(last, earlier)
     scene_from_unit = similarity(scale=_stretches(last)[0], angle_rad=float(np.angle(turn)), shift=middle)
     window_from_scene = _window_from_unit(last) @ np.linalg.inv(scene_from_unit)
-    whole = filled(carry(_window_from_unit(last), last.view.template.hull), _WINDOW_WH)
-    patch = cut_patch(octaves, window_from_scene, _WINDOW_WH)
-    return _Gap(
-        np.linalg.solve(pixel_from_stable, scene_from_unit),
-        np.linalg.inv(window_from_scene @ pixel_from_stable),
-        patch,
-        whole & ~filled(carry(window_from_scene, last.hull), _WINDOW_WH),
-        _gist(patch),
-    )
+    look = _gist(cut_patch(octaves, window_from_scene, _WINDOW_WH))
+    return _Gap(np.linalg.solve(pixel_from_stable, scene_from_unit), look)
 
 
-def _cross_gap(turn: _Turn, track: Track, octaves: list[Array], pixel_from_stable: Array) -> Claim | None:
+def _cross_gap(
+    turn: _Turn, track: Track, pyramid: Pyramid, greys: deque[Array], pixel_from_stable: Array
+) -> Claim | None:
     """The thing's place in this frame; with a private view of its new face once that has come round."""
-    last = turn.claims[-1]
+    last, octaves = turn.claims[-1], octaves_of(pyramid.picture)
     gap = turn.gap = turn.gap or _begin_gap(last, turn.claims[0], octaves, pixel_from_stable)
     window_from_unit = _window_from_unit(last)
     around = cut_patch(
@@ -181,14 +173,15 @@ def _cross_gap(turn: _Turn, track: Track, octaves: list[Array], pixel_from_stabl
     is_steady = gap.frames > 4 and np.corrcoef(gap.recent[0], gap.recent[-1])[0, 1] > _STEADY_LIKENESS
     if likeness > _MIN_LIKENESS and not is_steady and gap.frames < _MAX_CARRIED_FRAMES:
         return claim
+    old_hulls = [old.hull / pyramid.base_step_px for old in turn.claims]
     turn.gap = None
     turn.claims.clear()
-    # A flat thing turned edge on uncovers the background, which then stays as it is.
-    same_spot = cut_patch(octaves, np.linalg.inv(pixel_from_stable @ gap.stable_from_window), _WINDOW_WH)
-    has_changed = mean_over(change(gap.at_start, same_spot, ~core, 2), gap.uncovered) > 0.25
-    if likeness <= _MIN_LIKENESS or not (has_changed or track.is_private):  # which has shown that it is solid
+    if likeness <= _MIN_LIKENESS:
         return None
-    claim = _fitted_to_edges(claim, octaves)
+    claim, earlier = _fitted_to_edges(claim, octaves), list(greys)[-gap.frames - len(old_hulls) :]
+    earlier = earlier[: len(old_hulls) + _UNTRACKED_FRAMES]
+    if not was_seen_turning_in(claim.hull / pyramid.base_step_px, greys[-1], earlier, old_hulls, _stretches(last)[2]):
+        return None
     if not (source := _cut_face(claim, octaves[0])):
         return None
     view = bare_view(source)
@@ -231,7 +224,7 @@ def _sight(claim: Claim, octaves: list[Array]) -> Patch:
 
 
 def _is_proven(turn: _Turn, track: Track, claim: Claim, pyramid: Pyramid) -> bool:
-    if claim.agreement < SURE_AGREEMENT or turn.first_sight is None or turn.is_doubtful:
+    if claim.agreement < SURE_AGREEMENT or turn.first_sight is None:
         return False
     if not track.is_private:
         return True
