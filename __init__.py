@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foveal.agent.api import Agent
     from foveal.agent.messaging.client import Client
-    from foveal.agent.records import FrameRecord, KnownObject, Recognition
+    from foveal.agent.records import FrameRecord, KnownObject, KnownView, Recognition
     from foveal.drivers.errors import FovealError
     from foveal.sim.sensor import LogPolarSensor
 
-__all__ = ["Agent", "Client", "FovealError", "FrameRecord", "KnownObject", "LogPolarSensor", "Recognition"]
+__all__ = ["Agent", "Client", "FovealError", "FrameRecord", "KnownObject", "KnownView", "LogPolarSensor", "Recognition"]
 
 _HOMES = {
     "Agent": "foveal.agent.api",
@@ -18,6 +18,7 @@ _HOMES = {
     "FrameRecord": "foveal.agent.records",
     "FovealError": "foveal.drivers.errors",
     "KnownObject": "foveal.agent.records",
+    "KnownView": "foveal.agent.records",
     "LogPolarSensor": "foveal.sim.sensor",
     "Recognition": "foveal.agent.records",
 }

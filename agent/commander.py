@@ -1,15 +1,17 @@
 """Carries out commands. They are taken from any thread, and run by the loop between frames."""
 
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ..drivers.arrays import Array
 from ..drivers.errors import FovealError
 from ..drivers.heads.head import Steerable
 from ..drivers.poses import Bearing
+from ..drivers.sources import Frame
 from . import commands
 from .api import Agent
 from .commands import Command, Reply, parse_command, refusal
@@ -28,11 +30,17 @@ class Commander:
         head: Steerable | None,
         pilot: Pilot | None,
         status: Callable[[], Reply],
-        picture: Callable[[int | None], Array],
+        frame: Callable[[int | None], Frame],
     ) -> None:
-        self._agent, self._head, self._pilot, self._status, self._picture = agent, head, pilot, status, picture
+        self._agent, self._head, self._pilot, self._status, self._frame = agent, head, pilot, status, frame
+        self._started_s = time.monotonic()
         self._waiting: deque[tuple[Command | Callable[[Memory], Reply], Future[Reply]]] = deque()
         self._unanswered: set[Future[Reply]] = set()
+
+    @property
+    def uptime_s(self) -> float:
+        """Real time, whatever the rig's clock does. Commands expire by it."""
+        return time.monotonic() - self._started_s
 
     def submit(self, message: bytes) -> Future[Reply]:
         """The future always comes to a reply, never to an exception."""
@@ -58,7 +66,7 @@ class Commander:
         while self._waiting:
             request, reply = self._waiting.popleft()
             try:
-                outcome = self._agent.in_background(request, writes=False) if callable(request) else self._obey(request)
+                outcome = self._agent.read_in_background(request) if callable(request) else self._obey(request)
             except FovealError as error:
                 reply.set_result(refusal(error))
                 continue
@@ -67,7 +75,12 @@ class Commander:
                 done.append(request)
         return done
 
+    def replay(self, command: Command) -> None:
+        with suppress(FovealError):  # on another memory than the recorded one, its object may be missing
+            self._obey(command, is_replayed=True)
+
     def close(self) -> None:
+        """After the agent's, which answers all that it has been handed."""
         for reply in list(self._unanswered):
             reply.set_result(refusal("The agent is stopping"))
 
@@ -80,21 +93,42 @@ class Commander:
         self._waiting.append((request, reply))
         return reply
 
-    def _obey(self, command: Command) -> Future[Reply]:
+    def _obey(self, command: Command, *, is_replayed: bool = False) -> Future[Reply]:
+        def check_fresh() -> None:
+            expires_s = command.expires_s if isinstance(command, commands.Perishable) and not is_replayed else None
+            if expires_s is not None and self.uptime_s > expires_s:
+                raise FovealError("The agent was too busy to do that in time; nothing was changed")
+
+        def change(make: Callable[[Memory], Model]) -> Future[Reply]:
+            def job(memory: Memory) -> Reply:
+                check_fresh()
+                return {"object": make(memory).summary()}
+
+            return self._agent.change_in_background(job, is_replayed=is_replayed)
+
+        check_fresh()
         match command:
             case commands.Status():
                 return _settled(self._status())
             case commands.Objects():
                 return _settled({"objects": self._agent.objects()})
-            case commands.Teach(label, box, frame):
-                picture = self._picture(frame)
-                return self._change(lambda memory: prepare_lesson(label, picture, box).save(memory))
+            case commands.Teach(label, box, number):
+                frame = self._frame(number)
+
+                def teach(memory: Memory) -> Model:
+                    lesson = prepare_lesson(label, frame.picture, box, frame.source)
+                    check_fresh()
+                    return lesson.save(memory)
+
+                return change(teach)
             case commands.Rename(which, label):
-                return self._change(lambda memory: memory.rename(which, clean_label(label)))
+                return change(lambda memory: memory.rename(which, clean_label(label)))
             case commands.Merge(which, into):
-                return self._change(lambda memory: memory.merge(which, into))
+                return change(lambda memory: memory.merge(which, into))
+            case commands.Forget(which, int(view)):
+                return change(lambda memory: memory.forget_views(which, [view]))
             case commands.Forget(which):
-                return self._change(lambda memory: memory.forget(which))
+                return change(lambda memory: memory.forget(which))
             case _ if self._head and self._pilot:
                 self._steer(command, self._head, self._pilot)
             case commands.LookAt() | commands.Search() | commands.Follow():
@@ -121,9 +155,6 @@ class Commander:
                 pilot.explore()
             case commands.Stop():
                 pilot.stop()
-
-    def _change(self, change: Callable[[Memory], Model]) -> Future[Reply]:
-        return self._agent.in_background(lambda memory: {"object": change(memory).summary()}, writes=True)
 
 
 def _settled(reply: Reply) -> Future[Reply]:

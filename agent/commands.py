@@ -17,8 +17,14 @@ def _snake_case(name: str) -> str:
     return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name)[1:]
 
 
-class _Command(Struct, tag_field="command", tag=_snake_case, forbid_unknown_fields=True, frozen=True):
+class _Command(
+    Struct, tag_field="command", tag=_snake_case, forbid_unknown_fields=True, omit_defaults=True, frozen=True
+):
     pass
+
+
+class Perishable(_Command, frozen=True, kw_only=True):
+    expires_s: float | None = None  # it is refused if the `uptime_s` of the status has passed this
 
 
 class Status(_Command, frozen=True):
@@ -29,26 +35,26 @@ class Objects(_Command, frozen=True):
     """The known objects."""
 
 
-class LookAt(_Command, frozen=True):
+class LookAt(Perishable, frozen=True):
     """Turn the head there, and stay."""
 
     pan_deg: Annotated[float, Meta(ge=-180, le=180)]
     tilt_deg: Annotated[float, Meta(ge=-90, le=90)]
 
 
-class Search(_Command, frozen=True):
+class Search(Perishable, frozen=True):
     """Find an object and face it. The outcome is told in a `task` event, and in `status`."""
 
     label: str
 
 
-class Follow(_Command, frozen=True):
+class Follow(Perishable, frozen=True):
     """Find an object and keep it in the middle of the picture."""
 
     label: str
 
 
-class Explore(_Command, frozen=True):
+class Explore(Perishable, frozen=True):
     """Let the interest map steer."""
 
 
@@ -56,7 +62,7 @@ class Stop(_Command, frozen=True):
     """Stop the head at once. Recognition goes on."""
 
 
-class Teach(_Command, frozen=True):
+class Teach(Perishable, frozen=True):
     """Teach the box x, y, width, height of a recent frame; by default the newest."""
 
     label: str
@@ -64,24 +70,25 @@ class Teach(_Command, frozen=True):
     frame: _Count | None = None
 
 
-class Rename(_Command, frozen=True):
+class Rename(Perishable, frozen=True):
     """Name an object."""
 
     id: _Count
     label: str
 
 
-class Merge(_Command, frozen=True):
+class Merge(Perishable, frozen=True):
     """Make two objects one."""
 
     id: _Count
     into: _Count
 
 
-class Forget(_Command, frozen=True):
-    """Remove an object for good."""
+class Forget(Perishable, frozen=True):
+    """Remove an object for good, or only one of its views."""
 
     id: _Count
+    view: _Count | None = None
 
 
 Command: TypeAlias = Status | Objects | LookAt | Search | Follow | Explore | Stop | Teach | Rename | Merge | Forget

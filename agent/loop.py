@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-import msgspec
 import numpy as np
 
 from ..calibration.files import Optics
@@ -23,6 +22,7 @@ from .attention.stable_frame import Viewpoint
 from .commander import Commander
 from .commands import Command, Reply
 from .glimpses import Glimpse, Glimpses
+from .learning.worker import Progress
 from .pilot import Pilot, Sight
 from .recording import Moment, Recorder, Replay
 from .records import FrameRecord, Recognition, Task
@@ -32,6 +32,7 @@ Publish: TypeAlias = Callable[[str, Any], None]
 """Takes a topic, and a record or a dict."""
 
 _STATUS_PERIOD_S = 1.0
+_IDLE_S = 0.01
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -50,7 +51,7 @@ class Loop:
         self.agent, self.rig, self.publish = agent, rig, publish
         self.frames, self.glimpses = 0, Glimpses()
         self.pilot = Pilot(rig.head, agent.next_saccade, rig.lag_s) if rig.head else None
-        self.commander = Commander(agent, rig.head, self.pilot, self.status, self._picture)
+        self.commander = Commander(agent, rig.head, self.pilot, self.status, self._frame)
         self._replay = rig.camera if isinstance(rig.camera, Replay) else None
         self._commands: list[Command] = []  # since the last frame
         self._latencies_s: list[float] = []
@@ -66,14 +67,20 @@ class Loop:
             if frame:
                 self.step(frame)
             elif not self._replay:
-                self._commands += self.commander.carry_out()
-                self.agent.catch_up()
-                self.publish_changes()
+                self._between_frames()
             if clock.now_s() - reported_s >= _STATUS_PERIOD_S:
                 self._report(clock.now_s() - reported_s)
                 reported_s = clock.now_s()
             if stop.is_set() or clock.now_s() - started_s >= (seconds or math.inf):
                 break
+
+    def finish(self, stop: threading.Event) -> None:
+        """Lets the learner catch up, and takes commands meanwhile."""
+        while self.agent.health()["queued_scenes"] and not self._replay and not stop.wait(_IDLE_S):
+            self._between_frames()
+        if not stop.is_set():
+            self.agent.flush()
+            self.publish_changes()
 
     def step(self, frame: Frame) -> None:
         assert frame.time_s is not None, "cameras stamp their frames"
@@ -83,12 +90,13 @@ class Loop:
         pose, is_still = rig.head.pose_at(time_s) if rig.head else (None, False)
         lens = self._lens_for(size) if rig.head else None
         viewpoint = Viewpoint(lens, rig.head.limits, pose, is_still) if rig.head and pose and lens else None
-        found = self._perceive(picture, viewpoint)
+        found = self._perceive(picture, viewpoint, frame.source)
+        correction_s = self._replay.moment.correction_s if self._replay else rig.clock.correction_s()
         is_approximate = rig.optics.calibrated is None if viewpoint else None
         record = FrameRecord(
             source=frame.source,
             frame=self.frames,
-            time=time_s,
+            time=time_s + correction_s,
             size=size,
             head=pose,
             approximate=is_approximate,
@@ -101,10 +109,17 @@ class Loop:
             retina_deg = np.full(2, math.degrees(RETINA.diameter_px / viewpoint.lens.focal_px))
             self.pilot.step(Sight(time_s, viewpoint, retina_deg if rig.sensor else viewpoint.lens.view_deg, found))
         self.glimpses.add(Glimpse(picture, record, viewpoint, self.agent.gaze_px))
+        progress = self.agent.take_progress()
         if rig.recorder:
-            adopted = self.agent.adopted
             moment = Moment(
-                source=frame.source, time=time_s, head=pose, is_still=is_still, commands=self._commands, adopted=adopted
+                source=frame.source,
+                time=time_s,
+                correction_s=correction_s,
+                head=pose,
+                is_still=is_still,
+                commands=self._commands,
+                adopted=progress.adopted,
+                turns=list(progress.turns),
             )
             rig.recorder.save(self.frames, moment)
         self._commands, self.frames = [], self.frames + 1
@@ -120,7 +135,7 @@ class Loop:
         """Any thread may ask."""
         rig = self.rig
         counts = {
-            "time": rig.clock.now_s(),
+            "time": rig.clock.now_s() + rig.clock.correction_s(),
             "frames": self.frames,
             **self._rates,
             "objects": len(self.agent.knowledge.models),
@@ -129,11 +144,18 @@ class Loop:
         extras = {"recorder": rig.recorder and rig.recorder.health, "task": self.pilot and self.pilot.task}
         return counts | devices | self.agent.health() | extras
 
+    def _between_frames(self) -> None:
+        self._commands += self.commander.carry_out()
+        self.agent.catch_up()
+        self.publish_changes()
+
     def _take_commands(self) -> None:
         if self._replay:
-            self.agent.adopt_exactly(self._replay.moment.adopted)
-            for command in self._replay.moment.commands:
-                self.commander.submit(msgspec.json.encode(command))
+            moment, go_first = self._replay.moment, self._replay.rig.changes_go_first
+            self.agent.follow_record(Progress(moment.adopted, moment.turns), changes_go_first=go_first)
+            for command in moment.commands:
+                self.commander.replay(command)
+            self._commands += moment.commands
         self._commands += self.commander.carry_out()
 
     def _lens_for(self, size: tuple[int, int]) -> Pinhole | None:
@@ -146,15 +168,18 @@ class Loop:
             lens, self._camera_fault = None, f"unfit: {error}"
         return lens
 
-    def _perceive(self, picture: Array, viewpoint: Viewpoint | None) -> list[Recognition]:
+    def _perceive(self, picture: Array, viewpoint: Viewpoint | None, source: str | None) -> list[Recognition]:
         # With the head lost, there is no telling the place from what moves in it.
         learn = False if self.rig.head and not viewpoint else None
         if self.rig.sensor:
-            return self.agent.observe_through(self.rig.sensor(picture), size_wh(picture), learn, viewpoint=viewpoint)
-        return self.agent.observe(picture, learn, viewpoint=viewpoint)
+            return self.agent.observe_through(
+                self.rig.sensor(picture), size_wh(picture), learn, viewpoint=viewpoint, source=source
+            )
+        return self.agent.observe(picture, learn, viewpoint=viewpoint, source=source)
 
-    def _picture(self, frame: int | None) -> Array:
-        return self._replay.picture(frame) if self._replay and frame is not None else self.glimpses.picture(frame)
+    def _frame(self, number: int | None) -> Frame:
+        picture = self._replay.picture(number) if self._replay and number is not None else self.glimpses.picture(number)
+        return Frame(picture, self.glimpses.newest.record.source if self.glimpses.newest else None)
 
     def _report(self, period_s: float) -> None:
         latencies_s, self._latencies_s = self._latencies_s, []

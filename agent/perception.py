@@ -46,6 +46,7 @@ class Perception:
         knowledge: Knowledge,
         viewpoint: Viewpoint | None,
         learn_face: Callable[[Face], None] | None,
+        to_given: Callable[[Array], Array],
     ) -> list[Recognition]:
         """A frame exposed during a saccade is only tracked. Turning is followed only if faces are wanted."""
         pixel_from_stable = viewpoint.pixel_from_base if viewpoint else np.eye(3)
@@ -64,7 +65,7 @@ class Perception:
             self.gaze_px = tuple(self.interest.next_gaze().tolist())
         found = [
             knowledge.describe(
-                claim, track, viewpoint.lens.bearing(claim.centre, viewpoint.pose) if viewpoint else None
+                claim, to_given, track, viewpoint.lens.bearing(claim.centre, viewpoint.pose) if viewpoint else None
             )
             for track, claim in self._tracker.seen
         ]

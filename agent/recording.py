@@ -3,8 +3,9 @@
 A recording is a folder: `rig.json`, `memory.db` as it was at the start, a JPEG for each frame, and `frames.jsonl`.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +16,7 @@ from ..drivers.arrays import Array
 from ..drivers.cameras import paced
 from ..drivers.clock import Clock
 from ..drivers.errors import FovealError
-from ..drivers.files import read_typed
+from ..drivers.files import PRIVATE_FOLDER, open_private, read_typed
 from ..drivers.pictures import decode_picture, encode_picture, load_picture
 from ..drivers.poses import Bearing, Limits
 from ..drivers.sources import Frame
@@ -24,6 +25,7 @@ from .commands import Command
 MEMORY_FILE = "memory.db"
 
 _RIG_FILE, _FRAMES_FILE = "rig.json", "frames.jsonl"
+_RESERVE_BYTES = 250_000_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +36,7 @@ class RecordedRig:
     lag_s: float
     sensor: str
     learns: bool
+    changes_go_first: bool = False  # else they queued behind the scenes, as in simulated time
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,10 +45,12 @@ class Moment:
 
     source: str | None
     time: float
+    correction_s: float = 0.0  # by which the system's clock had been set since the start
     head: Bearing | None
     is_still: bool
     commands: list[Command]  # carried out just before it
     adopted: int  # how many of the learner's jobs had taken effect
+    turns: list[int | None] = field(default_factory=list)  # see `Progress`
 
 
 def is_recording(path: Path) -> bool:
@@ -57,28 +62,47 @@ def check_unused(folder: Path) -> None:
         raise FovealError(f"{folder}: a recording needs a new or empty folder")
 
 
+def _write_new(path: Path, content: bytes) -> None:
+    with open(path, "xb", opener=open_private) as file:
+        file.write(content)
+
+
 def _picture_file(folder: Path, number: int) -> Path:
     return folder / f"{number:06}.jpg"
 
 
 class Recorder:
-    """A full disk ends the recording, and not the run."""
+    """Its files are private. It stops while the memory still has room on the disk, and the run goes on."""
 
-    def __init__(self, folder: Path, rig: RecordedRig) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / _RIG_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(rig)))
-        self._folder, self._index, self.health = folder, (folder / _FRAMES_FILE).open("wb", buffering=0), "ok"
+    def __init__(self, folder: Path, rig: RecordedRig, save_memory: Callable[[Path], None]) -> None:
+        folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+        _write_new(folder / _RIG_FILE, msgspec.json.format(msgspec.json.encode(rig)))
+        save_memory(folder / MEMORY_FILE)
+        # A change may need a journal as large as the memory itself.
+        self._reserve_bytes = (
+            min(_RESERVE_BYTES, shutil.disk_usage(folder).total // 4) + (folder / MEMORY_FILE).stat().st_size
+        )
+        self._folder, self.health = folder, "ok"
+        self._index = open(folder / _FRAMES_FILE, "xb", buffering=0, opener=open_private)  # noqa: SIM115
 
     def as_saved(self, frame: Frame) -> Frame:
         """The agent is given the picture that a replay will see. `save` must follow."""
+        if self.health != "ok":
+            return frame
         self._jpeg = encode_picture(frame.picture, ".jpg")
         return replace(frame, picture=decode_picture(self._jpeg))
 
     def save(self, number: int, moment: Moment) -> None:
+        if self.health != "ok":
+            return
         try:
-            if self.health == "ok":
-                _picture_file(self._folder, number).write_bytes(self._jpeg)
-                self._index.write(msgspec.json.encode(moment) + b"\n")
+            if (free_bytes := shutil.disk_usage(self._folder).free) - len(self._jpeg) < self._reserve_bytes:
+                self.health = (
+                    f"stopped at frame {number}: the disk's last {free_bytes / 1e6:.0f} MB are left for the memory"
+                )
+                return
+            _write_new(_picture_file(self._folder, number), self._jpeg)
+            self._index.write(msgspec.json.encode(moment) + b"\n")
         except OSError as error:
             self.health = f"stopped at frame {number}: {error.strerror}"
 

@@ -10,6 +10,7 @@ RECORD_VERSION = 1
 
 Point: TypeAlias = tuple[float, float]
 Origin: TypeAlias = Literal["taught", "learned"]
+ViewOrigin: TypeAlias = Literal["taught", "learned", "turned"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,6 +36,16 @@ class KnownObject:
     views: int
     parts: int
     sightings: int  # separate places in which the learner has seen it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class KnownView:
+    """One stored picture of an object. What was not recorded is None."""
+
+    id: int
+    origin: ViewOrigin | None  # turned: the object was followed as it turned this side to the camera
+    source: str | None  # the file or the camera
+    time: float | None  # Unix time, when it was made
 
 
 @dataclass(frozen=True, slots=True)

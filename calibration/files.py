@@ -74,6 +74,11 @@ def read_camera(path: Path) -> Pinhole:
     return Pinhole.from_matrix((info.image_width, info.image_height), matrix.reshape(3, 3), distortion)
 
 
+def is_own_camera(content: bytes) -> bool:
+    """ROS writes these keys in another order."""
+    return bool(re.match(rb"image_width: \d+\nimage_height: \d+\ncamera_name: camera\ndistortion_model: ", content))
+
+
 def write_camera(path: Path, lens: Pinhole) -> None:
     matrices = {
         "camera_matrix": lens.matrix,
@@ -88,7 +93,7 @@ def write_camera(path: Path, lens: Pinhole) -> None:
         "distortion_model": "plumb_bob",
     }
     info |= {name: {"rows": len(m), "cols": m.shape[1], "data": m.ravel().tolist()} for name, m in matrices.items()}
-    write_whole(path, yaml.safe_dump(info, sort_keys=False, default_flow_style=None).encode())
+    write_whole(path, yaml.safe_dump(info, sort_keys=False, default_flow_style=None).encode(), is_own_camera)
 
 
 def read_head(path: Path) -> HeadCalibration:
@@ -98,5 +103,9 @@ def read_head(path: Path) -> HeadCalibration:
     return calibration
 
 
+def is_own_head(content: bytes) -> bool:
+    return all(key in content for key in (b'"lens"', b'"mounting"', b'"lag_s"'))
+
+
 def write_head(path: Path, calibration: HeadCalibration) -> None:
-    write_whole(path, msgspec.json.format(msgspec.json.encode(calibration)) + b"\n")
+    write_whole(path, msgspec.json.format(msgspec.json.encode(calibration)) + b"\n", is_own_head)

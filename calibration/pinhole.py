@@ -9,7 +9,7 @@ import numpy as np
 
 from ..drivers.arrays import Array
 from ..drivers.errors import FovealError
-from ..drivers.planar import carry, similarity
+from ..drivers.planar import box_corners, carry, similarity
 from ..drivers.poses import Bearing, angles_deg
 
 ASSUMED_FIELD_OF_VIEW_DEG = 60.0
@@ -68,18 +68,44 @@ class Pinhole:
         """Where (..., 2) pixels would lie without the distortion."""
         if not any(self.distortion):
             return pixels
-        (k1, k2, p1, p2, k3), seen = self.distortion, carry(np.linalg.inv(self.matrix), pixels) @ (1, 1j)
-        ideal = seen
+        ideal = seen = carry(np.linalg.inv(self.matrix), pixels) @ (1, 1j)
         for _ in range(_UNDISTORTION_STEPS):
-            square = abs(ideal) ** 2
-            tangential = 2 * square * complex(p2, p1) + ideal**2 * complex(p2, -p1)
-            ideal = (seen - tangential) / np.maximum(1 + square * (k1 + square * (k2 + square * k3)), 0.4)
+            radial, tangential = self._bending(ideal)
+            ideal = (seen - tangential) / radial
         return carry(self.matrix, np.stack([ideal.real, ideal.imag], axis=-1))
+
+    def distorted(self, ideal_px: Array) -> Array:
+        """Where (..., 2) pixels of a lens without distortion lie in this one's picture."""
+        if not any(self.distortion):
+            return ideal_px
+        ideal = carry(np.linalg.inv(self.matrix), ideal_px) @ (1, 1j)
+        # Beyond the picture's corners the polynomial folds back, so there it is held.
+        radial, tangential = self._bending(ideal * np.minimum(_reach(self) / (abs(ideal) + 1e-9), 1))
+        seen = ideal * radial + tangential
+        return carry(self.matrix, np.stack([seen.real, seen.imag], axis=-1))
+
+    @property
+    def rectilinear(self) -> "Pinhole":
+        """The lens of the `rectified` picture. It has the same focal length, and takes in all but the corners."""
+        return _rectilinear(self) if any(self.distortion) else self
 
     def rectified(self, picture: Array) -> Array:
         if not any(self.distortion):
             return picture
         return cv2.remap(picture, *_rectifying_maps(self), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def from_rectified(self, pixels: Array) -> Array:
+        """Where (..., 2) pixels of the rectified picture lie in the camera's own."""
+        return (
+            self.distorted(pixels + self.matrix[:2, 2] - self.rectilinear.matrix[:2, 2])
+            if any(self.distortion)
+            else pixels
+        )
+
+    def pixels(self, rays: Array, pose: Bearing) -> Array:
+        """Undoes `rays`. What lies behind the camera comes out far beyond the picture."""
+        mapped = rays @ self.pixel_from_base(pose).T
+        return self.distorted(np.where(mapped[..., 2:] > 0, mapped[..., :2] / np.maximum(mapped[..., 2:], 1e-9), -1e9))
 
     def rays(self, pixels: Array, pose: Bearing) -> Array:
         """(..., 3) in the base frame, of any length."""
@@ -94,8 +120,35 @@ class Pinhole:
     def bearing(self, pixel: Array, pose: Bearing) -> Bearing:
         return Bearing(*self.angles_deg(pixel, pose).tolist())
 
+    def _bending(self, ideal: Array) -> tuple[Array, Array]:
+        """The factor and the shift of the distortion, at complex points of the plane one focal length away."""
+        (k1, k2, p1, p2, k3), square = self.distortion, abs(ideal) ** 2
+        radial = np.maximum(1 + square * (k1 + square * (k2 + square * k3)), 0.4)
+        return radial, 2 * square * complex(p2, p1) + ideal**2 * complex(p2, -p1)
+
+
+@lru_cache(8)
+def _reach(lens: Pinhole) -> float:
+    """Of the picture's corners from the optical axis, in focal lengths and without the distortion."""
+    corners = carry(np.linalg.inv(lens.matrix), lens.undistorted(box_corners(0, 0, *lens.size_wh)))
+    return float(np.linalg.norm(corners, axis=1).max())
+
+
+@lru_cache(8)
+def _rectilinear(lens: Pinhole) -> Pinhole:
+    """The largest upright box within the undistorted picture."""
+    corners = box_corners(0, 0, *lens.size_wh)
+    top, right, foot, left = lens.undistorted(np.linspace(corners, np.roll(corners, -1, axis=0), 17, axis=1))
+    low = np.round([left[:, 0].max() + 0.5, top[:, 1].max() + 0.5])
+    width, height = (
+        np.maximum(np.round([right[:, 0].min() + 0.5, foot[:, 1].min() + 0.5]) - low, 1).astype(int).tolist()
+    )
+    ideal = Pinhole.from_matrix((width, height), similarity(shift=-low) @ lens.matrix, np.zeros(5))
+    return replace(ideal, roll_deg=lens.roll_deg)
+
 
 @lru_cache(2)
 def _rectifying_maps(lens: Pinhole) -> tuple[Array, Array]:
-    matrix = lens.matrix
-    return cv2.initUndistortRectifyMap(matrix, np.array(lens.distortion), np.eye(3), matrix, lens.size_wh, cv2.CV_32FC1)
+    grid = np.indices(lens.rectilinear.size_wh).T
+    x, y = cv2.split(lens.from_rectified(grid).astype(np.float32))
+    return x, y

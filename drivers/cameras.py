@@ -1,6 +1,5 @@
 """Streams of timed frames: a live camera, or files played at their own rate."""
 
-import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,10 +12,11 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from .addresses import is_address, is_url, shown
 from .arrays import Array
 from .clock import Clock
 from .errors import FovealError
-from .sources import Frame, list_files, read_frames, refuse
+from .sources import Frame, Skips, frames_of, list_files, read_shots, refuse
 
 _PICTURE_PERIOD_S = 0.2  # between the pictures of a folder
 _USUAL_SIZE = 640, 480
@@ -50,24 +50,18 @@ class Device(Protocol):
 
 
 def name_of(spec: str) -> str:
-    """Of a URL only the host, since a password may lie before it or after."""
-    scheme, is_url, rest = spec.partition("://")
-    if not is_url:
-        return f"camera {spec}" if spec.isdecimal() else spec
-    # With an @ after a slash, either the password or the query holds one of the two, and there is no telling which.
-    is_plain = "@" not in rest or not re.search("[/?#]", rest.rpartition("@")[0])
-    return f"{scheme}://{re.split('[/?#]', rest.rpartition('@')[2])[0] if is_plain else 'stream'}"
+    return f"camera {spec}" if spec.isdecimal() else shown(spec)
 
 
 def open_camera(
     spec: str,
     clock: Clock,
-    on_bad_file: Callable[[FovealError], None],
+    skipped: Skips,
     lag_s: float,
     size: tuple[int, int] | None = None,
 ) -> Camera:
     """`lag_s` is the time from exposure to delivery, and `size` is asked of a device."""
-    if "://" in spec:
+    if is_url(spec):
         # Only FFmpeg: the other backends print the URL, password and all.
         timeouts = [
             cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
@@ -76,11 +70,13 @@ def open_camera(
             _STREAM_TIMEOUT_MS,
         ]
         return LiveCamera(lambda: cv2.VideoCapture(spec, cv2.CAP_FFMPEG, timeouts), name_of(spec), clock, lag_s)
+    if is_address(spec):
+        raise FovealError("The camera is neither a file nor a URL such as rtsp://USER:PASSWORD@HOST/PATH")
     if spec == "picamera":
         return LiveCamera(lambda: _PiCamera(size or _USUAL_SIZE), spec, clock, lag_s)
     if spec.isdecimal() or Path(spec).is_char_device():
         return LiveCamera(lambda: _webcam(spec, size), name_of(spec), clock, lag_s)
-    return Playback(Path(spec), clock, on_bad_file)
+    return Playback(Path(spec), clock, skipped)
 
 
 def _webcam(spec: str, size: tuple[int, int] | None) -> Device:
@@ -133,8 +129,12 @@ class Playback:
 
     health = "ok"
 
-    def __init__(self, source: Path, clock: Clock, on_bad_file: Callable[[FovealError], None]) -> None:
-        frames = read_frames(list_files([source]), on_bad_file if source.is_dir() else refuse)
+    def __init__(self, source: Path, clock: Clock, skipped: Skips) -> None:
+        shots = read_shots(list_files([source], refuse, skipped.left_out))
+        opening = next(shots)
+        frames = frames_of(
+            chain([opening], shots), skipped if source.is_dir() or opening.time_s is not None else refuse
+        )
         first = next(frames, None)
         if first is None:
             raise FovealError(f"{source}: none of its pictures can be read")
@@ -160,6 +160,8 @@ class LiveCamera:
         self._newest: Queue[Frame] = Queue(maxsize=1)
         self._closing, self._delivering = threading.Event(), threading.Event()
         self._last_frame_s = clock.now_s()
+        self._fault: str | None = None
+        self._previous: Array = np.empty(0)
         device = open_device()
         if not device.isOpened():
             raise FovealError(f"Cannot open {name}: it is absent, in use or not permitted")
@@ -167,12 +169,13 @@ class LiveCamera:
         self._thread.start()
         if not self._delivering.wait(_FIRST_FRAME_S):
             self.close()
-            raise FovealError(
-                f"{name} opens but gives no frames: close other programs that use it, or try another index"
-            )
+            cause = self._fault or "close other programs that use it, or try another index"
+            raise FovealError(f"{name} opens but gives no frames: {cause}")
 
     @property
     def health(self) -> str:
+        if fault := self._fault:
+            return f"lost: {fault}"
         silent_s = self._clock.now_s() - self._last_frame_s
         return "ok" if silent_s < _SILENCE_S else f"lost: no new frame for {silent_s:.0f} s"
 
@@ -187,21 +190,32 @@ class LiveCamera:
         self._closing.set()
         self._thread.join()  # a thread still inside OpenCV at exit aborts the process
 
-    def _drain(self, device: Device) -> None:
-        previous, opened_s = np.empty(0), self._clock.now_s()
+    def _drain(self, first: Device) -> None:
+        device: Device | None = first
+        while True:
+            try:
+                device = device or self._open_device()
+                try:
+                    self._read_until_lost(device)
+                finally:
+                    device.release()
+            except Exception as error:  # whatever it is, the thread must live to say so and to try again
+                self._fault = " ".join(map(shown, repr(error).split()))
+            device = None
+            if self._closing.wait(_REOPEN_S):
+                return
+
+    def _read_until_lost(self, device: Device) -> None:
+        opened_s = self._clock.now_s()
         while not self._closing.is_set():
             was_read, picture = device.read()
             now_s = self._clock.now_s()
-            if was_read and not np.array_equal(picture[::4, ::4], previous):
-                previous, self._last_frame_s = picture[::4, ::4].copy(), now_s
+            if was_read and not np.array_equal(picture[::4, ::4], self._previous):
+                self._previous, self._last_frame_s, self._fault = picture[::4, ::4].copy(), now_s, None
             if was_read and now_s - self._last_frame_s < _FROZEN_S:
                 with suppress(Empty):
                     self._newest.get_nowait()
                 self._newest.put(Frame(picture, self._name, now_s - self._lag_s))
                 self._delivering.set()
             elif not was_read or now_s - max(self._last_frame_s, opened_s) > _SILENCE_S:
-                device.release()
-                if self._closing.wait(_REOPEN_S):
-                    return
-                device, opened_s = self._open_device(), self._clock.now_s()
-        device.release()
+                return

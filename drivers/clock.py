@@ -5,10 +5,15 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
+_SET_BY_S = 0.05  # less is the jitter of reading two clocks
+
 
 class Clock(Protocol):
     def now_s(self) -> float:
-        """Seconds since 1970. It never steps back."""
+        """Seconds since 1970, as the system had it at the start. It never steps, so it is what durations go by."""
+
+    def correction_s(self) -> float:
+        """What to add to its times before they are shown, since the system's clock may have been set meanwhile."""
 
     def sleep_until(self, time_s: float) -> None: ...
 
@@ -19,9 +24,16 @@ class Clock(Protocol):
 class SystemClock:
     def __init__(self) -> None:
         self._epoch_s = time.time() - time.monotonic()
+        self._correction_s = 0.0
 
     def now_s(self) -> float:
         return self._epoch_s + time.monotonic()
+
+    def correction_s(self) -> float:
+        before_s, unix_s, after_s = self.now_s(), time.time(), self.now_s()
+        if not before_s - _SET_BY_S < unix_s - self._correction_s < after_s + _SET_BY_S:
+            self._correction_s = unix_s - after_s
+        return self._correction_s
 
     def sleep_until(self, time_s: float) -> None:
         time.sleep(max(time_s - self.now_s(), 0))
@@ -51,6 +63,9 @@ class SimulatedClock:
 
     def now_s(self) -> float:
         return self._now_s
+
+    def correction_s(self) -> float:
+        return 0.0
 
     def sleep_until(self, time_s: float) -> None:
         while self._due_s and min(self._due_s.values()) <= time_s:

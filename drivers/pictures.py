@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
+from .addresses import shown
 from .arrays import Array
 from .errors import FovealError
 from .planar import size_wh, stretch
@@ -154,7 +155,7 @@ def _opened(path: Path, content: bytes | None) -> Iterator[tuple[Image.Image, Bi
     except Image.DecompressionBombError:
         raise FovealError(f"{path}: too large: {_TOO_LARGE}") from None
     except Exception as error:  # each of Pillow's decoders has its own ways to fail on a damaged file
-        raise FovealError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+        raise FovealError(f"{shown(path)}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def _pixels(image: Image.Image, file: BinaryIO) -> Array:

@@ -1,11 +1,13 @@
 """Maps of the picture plane as 3x3 matrices. A matrix named `a_from_b` carries points of b into a."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
 
 from .arrays import Array
+from .errors import FovealError
 
 
 def similarity(*, scale: float = 1.0, angle_rad: float = 0.0, shift: Array | tuple[float, float] = (0.0, 0.0)) -> Array:
@@ -41,6 +43,15 @@ def box_corners(x: float, y: float, width: float, height: float) -> Array:
     """The (4, 2) outer corners of a box of pixels: top left, then clockwise."""
     left, top = x - 0.5, y - 0.5
     return np.array([[left, top], [left + width, top], [left + width, top + height], [left, top + height]])
+
+
+def whole_box(box_xywh: Iterable[float]) -> tuple[int, int, int, int]:
+    """From any four numbers. Its edges are rounded, so that a box within a picture stays within it."""
+    try:
+        x, y, width, height = (float(number + 0) for number in box_xywh)
+        return round(x), round(y), round(x + width) - round(x), round(y + height) - round(y)
+    except (TypeError, ValueError, OverflowError):
+        raise FovealError(f"a box is four numbers, x, y, width and height, not {box_xywh!r:.60}") from None
 
 
 def size_wh(picture: Array) -> tuple[int, int]:

@@ -1,16 +1,18 @@
 """Frames from files: a picture, a folder of pictures, or a video."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
-import cv2
 from natsort import natsorted, ns
 
+from .addresses import is_address, shown
 from .arrays import Array
 from .errors import FovealError
 from .pictures import PICTURE_SUFFIXES, Reduced, as_reduced, load_picture, load_reduced, opaque
+from .videos import read_video, stated_frames
 
 VIDEO_SUFFIXES = frozenset({
     ".3gp", ".avi", ".flv", ".h264", ".h265", ".m2ts", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg",
@@ -58,21 +60,46 @@ class Shot:
         return self.content
 
 
+class Skips(Protocol):
+    """Hears of the input that is not used."""
+
+    def __call__(self, error: FovealError) -> None:
+        """A file that cannot be read, or not all of it."""
+
+    def left_out(self, text: str) -> None:
+        """What lies in a folder beside its pictures."""
+
+
 def refuse(error: FovealError) -> None:
     raise error
 
 
-def list_files(sources: Sequence[Path], on_bad_file: Callable[[FovealError], None] = refuse) -> list[Path]:
+def list_files(
+    sources: Sequence[Path],
+    on_bad_file: Callable[[FovealError], None] = refuse,
+    on_left_out: Callable[[str], None] = lambda _: None,
+) -> list[Path]:
     """Replaces each folder by the pictures in it, in natural order."""
     files = []
     for source in sources:
         try:
-            files += _pictures_in(source) if source.is_dir() else [source]
+            if is_address(str(source)):
+                raise FovealError(f"{shown(source)}: not a file; a stream is for `foveal run --camera URL`")
+            files += _pictures_in(source, on_left_out) if source.is_dir() else [source]
         except OSError as error:
             on_bad_file(FovealError(f"{source}: {error.strerror}"))
         except FovealError as error:
             on_bad_file(error)
     return files
+
+
+def inner_folders(source: Path) -> list[Path]:
+    """Those of a folder of folders, which has no pictures of its own; else none."""
+    try:
+        entries = _entries_of(source)
+    except OSError:  # a file, or a fault that `list_files` names
+        return []
+    return [] if any(map(_is_picture, entries)) else [path for path in entries if path.is_dir()]
 
 
 def is_video(path: Path) -> bool:
@@ -84,69 +111,46 @@ def estimate_frames(files: Sequence[Path]) -> int:
     total = 0
     for path in files:
         with suppress(FovealError):
-            total += _stated_frames(path) if is_video(path) else 1
+            total += stated_frames(path) if is_video(path) else 1
     return total
 
 
 def read_shots(files: Sequence[Path]) -> Iterator[Shot]:
-    """In order and one at a time."""
+    """In order and one at a time. A video's damage comes after the frames that could be read."""
     for path in files:
         try:
-            yield from _read_video(path) if is_video(path) else [Shot(path)]
+            yield from (Shot(path, *frame) for frame in read_video(path)) if is_video(path) else [Shot(path)]
         except FovealError as error:
             yield Shot(path, error)
 
 
-def read_frames(files: Sequence[Path], on_bad_file: Callable[[FovealError], None]) -> Iterator[Frame]:
+def frames_of(shots: Iterable[Shot], on_bad_file: Callable[[FovealError], None]) -> Iterator[Frame]:
     """A file that cannot be read is handed over and skipped."""
-    for shot in read_shots(files):
+    for shot in shots:
         try:
             yield Frame(shot.whole(), str(shot.path), shot.time_s)
         except FovealError as error:
             on_bad_file(error)
 
 
-def _pictures_in(folder: Path) -> list[Path]:
-    pictures = [
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".") and not path.is_dir()
-    ]
-    if not pictures:
+def read_frames(files: Sequence[Path], on_bad_file: Callable[[FovealError], None]) -> Iterator[Frame]:
+    return frames_of(read_shots(files), on_bad_file)
+
+
+def _is_picture(path: Path) -> bool:
+    return path.suffix.lower() in PICTURE_SUFFIXES and not path.is_dir()
+
+
+def _entries_of(folder: Path) -> list[Path]:
+    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return natsorted(visible, key=lambda path: path.name, alg=ns.IGNORECASE | ns.PATH | ns.PRESORT)
+
+
+def _pictures_in(folder: Path, on_left_out: Callable[[str], None]) -> list[Path]:
+    entries = _entries_of(folder)
+    if not (pictures := list(filter(_is_picture, entries))):
         raise FovealError(f"{folder}: the folder holds no pictures; videos and inner folders must be named one by one")
-    return natsorted(pictures, key=lambda path: path.name, alg=ns.IGNORECASE | ns.PATH | ns.PRESORT)
-
-
-@contextmanager
-def _opened_video(path: Path) -> Iterator[cv2.VideoCapture]:
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise FovealError(f"{path}: {error.strerror}") from None
-    # Through a file object, OpenCV never sees the name, which it might take for a URL or fail to decode.
-    with file:
-        capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
-        try:
-            capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-            yield capture
-        finally:
-            capture.release()
-
-
-def _stated_frames(path: Path) -> int:
-    with _opened_video(path) as capture:
-        return max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
-
-
-def _read_video(path: Path) -> Iterator[Shot]:
-    with _opened_video(path) as capture:
-        was_read, picture = capture.read()
-        if not was_read:
-            raise FovealError(f"{path}: not a video that can be decoded")
-        period_s = 1 / max(capture.get(cv2.CAP_PROP_FPS), 1)
-        time_s = -period_s
-        while was_read:
-            # A raw stream, as a Raspberry Pi records it, has a rate but no times.
-            time_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or time_s + period_s
-            yield Shot(path, picture, time_s)
-            was_read, picture = capture.read()
+    if others := [path.name for path in entries if is_video(path) or path.is_dir()]:
+        names = ", ".join(others[:3]) + f" and {len(others) - 3} more" * (len(others) > 3)
+        on_left_out(f"{folder}: left out {names}; videos and inner folders must be named one by one")
+    return pictures

@@ -57,6 +57,10 @@ class SimulatedCamera:
                 exposed_s + self._lag_s - self._stated_lag_s,
             )
 
+    def elapsed_s(self, shown_time_s: float) -> float:
+        """The world's time at a time that has been published."""
+        return shown_time_s - self._clock.correction_s() - self.started_s
+
     def render(self, pose: Bearing, elapsed_s: float) -> Array:
         if self._room[0] != pose:
             self._room = pose, view_of(self._world.panorama, self._lens, pose)

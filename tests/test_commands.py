@@ -80,6 +80,8 @@ def test_learn_from_a_video(tmp_path, memory, things):
     )
     result = foveal_command("learn", video, "--memory", memory)
     assert (result.returncode, result.stdout.split()[:3]) == (0, ["1", "object-1", "(learned;"])
+    (view,) = json_lines(foveal_command("objects", "views", 1, "--json", "--memory", memory))
+    assert (view["origin"], view["source"]) == ("learned", str(video))
 
 
 def test_a_bad_picture_in_a_batch_is_named_and_the_rest_are_done(taught, memory, shots):

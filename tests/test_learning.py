@@ -213,3 +213,43 @@ def test_a_piece_of_a_known_thing_with_the_wall_beside_it_is_an_offcut(things):
     assert len(whole) == len(offcut) == 3 and not is_duplicate(offcut, whole)
     assert is_offcut(offcut, whole)
     assert not is_offcut(whole, offcut) and not is_offcut(sightings(cut_out(things["can"])), whole)
+
+
+def test_a_scene_that_finds_the_queue_full_is_offered_once_there_is_room(agent, monkeypatch):
+    release, learned = threading.Event(), []
+    monkeypatch.setattr(
+        learner.Learner, "learn", lambda _, picture, *__: iter([release.wait(60), learned.append(picture)])
+    )
+    for n in range(60):
+        agent.observe(backdrop(90 * (n % 2)))
+    for _ in range(20):
+        agent.observe(last := backdrop(200))
+    release.set()
+    agent.flush()
+    agent.observe(last)
+    agent.flush()
+    assert len(learned) == 49 and np.array_equal(learned[-1], last)
+
+
+@pytest.mark.parametrize(
+    ("runs", "sightings"),
+    [([[0]] * 4, 1), ([[0], [1], [2], [3]], 4), ([[0, 1, 2]] * 2, 3), ([[0], [4]], 2)],
+    ids=["one picture", "other spots", "one folder", "the same spot of another room"],
+)
+def test_sightings_count_placements_and_not_restarts(memory, things, runs, sightings):
+    pictures = scenes(things, ["carton"], [0] * 4) + scenes(things, ["carton"], [140])
+    with foveal.Agent(memory) as agent:
+        agent.teach("carton", things["carton"])
+    for seed, run in enumerate(runs):
+        with foveal.Agent(memory) as agent:
+            (known,) = learn(
+                agent, [staged(cv2.convertScaleAbs(pictures[n], alpha=1 - seed / 10), seed=seed) for n in run]
+            )
+    assert known.sightings == sightings
+
+
+def test_what_was_learned_is_not_counted_again_from_the_same_pictures(memory, things):
+    for _ in range(2):
+        with foveal.Agent(memory) as agent:
+            (known,) = learn(agent, scenes(things, ["carton"], [0] * 5))
+        assert known.sightings == 5

@@ -14,11 +14,16 @@ import numpy as np
 import pytest
 import zmq
 
-from foveal.drivers.cameras import LiveCamera, name_of
+from foveal.agent.cli.terminal import Skipped
+from foveal.agent.loop import Loop, Rig
+from foveal.drivers.cameras import LiveCamera, Playback, name_of
 from foveal.drivers.clock import SystemClock
 from foveal.drivers.pictures import encode_picture
 from foveal.drivers.poses import Bearing
+from foveal.sim.rig import Build
+from foveal.sim.world import build_world
 
+from .rigs import hardware
 from .staging import FREE_PORTS, backdrop, eventually, foveal_command, staged, write_video
 
 
@@ -159,3 +164,45 @@ def test_a_frozen_camera_is_noticed_and_reopened():
 @pytest.mark.parametrize("url", ["rtsp://me:s3cret@door/live", "http://door/?key=a@s3cret", "rtsp://me:s3/cret@door"])
 def test_no_part_of_a_password_is_in_a_cameras_name(url):
     assert "s3" not in name_of(url)
+
+
+def test_a_camera_whose_driver_raises_says_so_and_comes_back():
+    noise, is_broken = np.random.default_rng(0), threading.Event()
+
+    def read():
+        time.sleep(0.02)
+        if is_broken.is_set():
+            raise ValueError("bad buffer")
+        return True, noise.integers(0, 100, (48, 64, 3), np.uint8)
+
+    with closing(LiveCamera(lambda: Mock(read=read), "mock", SystemClock(), 0.1)) as camera:
+        is_broken.set()
+        eventually(lambda: camera.health == "lost: ValueError('bad buffer')")
+        is_broken.clear()
+        eventually(lambda: camera.health == "ok")
+
+
+def test_a_head_whose_driver_raises_says_so_and_comes_back(monkeypatch):
+    with hardware(build_world(0), Build()) as (clock, _, head):
+        with monkeypatch.context() as broken:
+            broken.setattr(head.codec_type, "read_pose", lambda _: [][0])
+            clock.sleep_until(clock.now_s() + 2)
+            assert head.health.startswith("lost: IndexError")
+        clock.sleep_until(clock.now_s() + 2)
+        assert head.health == "ok"
+
+
+@pytest.mark.parametrize("step_s", [3e7, -3600])
+def test_times_follow_the_system_clock_when_it_is_set_and_durations_do_not(agent, tmp_path, monkeypatch, step_s):
+    clock, real_time, offsets_s = SystemClock(), time.time, []
+
+    def hear(topic, record):
+        if topic == "recognitions":
+            offsets_s.append(round((record.time - real_time()) / step_s))
+            monkeypatch.setattr(time, "time", lambda: real_time() + step_s)
+
+    camera = Playback(write_video(tmp_path / "clip.avi", [backdrop()] * 5), clock, Skipped())
+    loop = Loop(agent, Rig(clock=clock, camera=camera, head=None), hear)
+    loop.run(threading.Event(), seconds=600)
+    assert offsets_s == [0, 1, 1, 1, 1]
+    assert loop.status()["time"] == pytest.approx(time.time(), abs=5)

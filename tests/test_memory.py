@@ -1,12 +1,16 @@
+import os
 import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 import foveal
+from foveal.agent.memory.memory import Memory
+from foveal.agent.memory.store import Store
 from foveal.drivers.pictures import decode_picture, load_picture
 
 from .staging import backdrop, labels, staged
@@ -112,3 +116,72 @@ def test_a_memory_at_its_limit_refuses_new_objects_but_not_new_views(taught, thi
     with pytest.raises(foveal.FovealError, match="at most 3 objects"):
         taught.teach("vase", things["vase"])
     assert taught.teach("can", things["vase"]).views == 2
+
+
+def test_format_1_is_upgraded_whole_and_made_private_by_its_first_change(memory, things):
+    shutil.copy(DATA / "format-1.db", memory).chmod(0o644)
+    with foveal.Agent(memory) as agent:
+        before = [source.cutout for key in (1, 2) for source, _ in agent.pictures_of(key)], agent.views(1)
+        assert memory.read_bytes() == (DATA / "format-1.db").read_bytes()
+        assert agent.teach("vase", things["vase"]).id == 4
+    assert (sql(memory, "PRAGMA user_version"), memory.stat().st_mode & 0o777) == ([(2,)], 0o600)
+    with foveal.Agent(memory) as agent:
+        after = [source.cutout for key in (1, 2) for source, _ in agent.pictures_of(key)]
+        assert all(np.array_equal(*pair) for pair in zip(before[0], after, strict=True))
+        assert (agent.views(3), agent.resolve(2).sightings) == (before[1], 4)
+        assert labels(agent.find(DATA / "format-1.jpg")) == ["café", "café", "object-2"]
+
+
+def test_a_change_that_fails_leaves_format_1_as_it_was(memory, things, monkeypatch):
+    monkeypatch.setattr("foveal.agent.memory.memory.MAX_OBJECTS", 2)
+    with foveal.Agent(shutil.copy(DATA / "format-1.db", memory)) as agent:
+        with pytest.raises(foveal.FovealError, match="at most 2"):
+            agent.teach("vase", things["vase"])
+        assert sql(memory, "PRAGMA user_version") == [(1,)]
+        assert agent.teach("café", things["vase"]).views == 3
+
+
+@pytest.mark.parametrize("restore", [shutil.copyfile, shutil.copy2, os.replace])
+def test_a_backup_put_in_the_place_of_an_open_memory_is_taken_up(taught, memory, tmp_path, things, scene, restore):
+    with foveal.Agent(tmp_path / "backup.db") as backup:
+        backup.teach("book", things["book"])
+    taught.observe(scene, learn=False)
+    restore(tmp_path / "backup.db", memory)
+    taught.teach("mug", things["vase"])
+    assert taught.observe(scene, learn=False) == []
+    with foveal.Agent(memory) as reopened:
+        assert [(one.id, one.label, one.views) for one in reopened.objects()] == [(1, "book", 1), (2, "mug", 1)]
+        assert reopened.objects() == taught.objects()
+
+
+@pytest.mark.parametrize("content", [b"", b"my notes\n" * 100, (DATA / "format-1.db").read_bytes()[:30000]], ids=len)
+def test_nothing_is_written_into_a_backup_that_is_still_being_copied(taught, memory, things, content):
+    memory.write_bytes(content)
+    with pytest.raises(foveal.FovealError, match=r"emptied|not a Foveal memory|damaged"):
+        taught.teach("vase", things["vase"])
+    assert memory.read_bytes() == content
+    shutil.copyfile(DATA / "format-1.db", memory)
+    assert taught.teach("vase", things["vase"]).id == 4
+
+
+def test_a_view_cannot_be_stored_without_its_object(taught, memory):
+    pictures = taught.pictures_of("can")
+    taught.close()
+    with closing(Store(memory)) as store:
+        store.load()
+        store.become_writer()
+        with pytest.raises(foveal.FovealError, match="FOREIGN KEY"), store.writing():
+            store.add_views(77, pictures)
+
+
+def test_a_split_that_fails_half_way_leaves_the_object_whole(taught, memory, monkeypatch):
+    halves, before = (taught.pictures_of("can"), taught.pictures_of("mug")), taught.objects()
+    taught.close()
+    with closing(Memory(memory)) as kept:
+        kept.become_writer()
+        monkeypatch.setattr(Store, "add_views", Mock(side_effect=[(9,), OSError("No space left")]))
+        with pytest.raises(foveal.FovealError, match="No space"):
+            kept.split(1, *halves)
+        assert len(kept.knowledge.models) == 3
+    with foveal.Agent(memory) as agent:
+        assert agent.objects() == before

@@ -1,13 +1,16 @@
 """Naming, merging, forgetting and copying objects."""
 
 import json
+import os
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import foveal
-from foveal.drivers.pictures import load_picture
+from foveal.drivers.pictures import load_picture, save_picture
 
 from .staging import backdrop, foveal_command, labels, staged
 from .test_memory import DATA
@@ -106,3 +109,36 @@ def test_the_sheet_shows_the_object_and_then_its_parts(objects, tmp_path):
     plain, marked = np.hsplit(load_picture(tmp_path / "sheet.png")[30:-10, 10:-10], 2)
     assert plain.std((0, 1)).min() > 20
     assert np.mean((marked > plain // 2 + 40).any(2)) > 0.03
+
+
+def test_a_view_says_where_it_came_from_and_can_be_removed(objects, memory, tmp_path, things, scene):
+    save_picture(wrong := tmp_path / os.fsdecode(b"vas\xe9.png"), things["vase"])
+    foveal_command("teach", wrong, "--label", "can", "--memory", memory)
+    first, second = map(json.loads, objects("views", "can", "--json").stdout.splitlines())
+    assert (first["id"], first["origin"], first["source"]) == (2, "taught", None)
+    assert second == {"id": 4, "origin": "taught", "source": f"{tmp_path}/vas\ufffd.png", "time": second["time"]}
+    assert first["time"] < second["time"] == pytest.approx(time.time(), abs=300)
+    assert "has no view 1; its views are 2, 4" in objects("forget", "can", "--view", 1).stderr
+    assert "no view; forget the object" in objects("forget", "can", "--view", 2, "--view", 4).stderr
+    objects("forget", "can", "--view", 4)
+    with foveal.Agent(memory) as agent:
+        assert labels(agent.find(staged(scene, (things["vase"], (300, 100))))) == ["can", "mug"]
+        agent.teach("can", things["book"])
+        assert [view.id for view in agent.views("can")] == [2, 5]
+
+
+def test_an_export_is_whole_while_another_program_keeps_changing_the_memory(taught, memory, tmp_path, things):
+    def export(name, *chosen):
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(foveal_command, "objects", "export", tmp_path / name, *chosen, "--memory", memory)
+            while not running.done():
+                taught.teach("can", things["vase"])
+                taught.forget_views("can", taught.views("can")[0].id)
+        assert running.result().stderr == ""
+        with foveal.Agent(tmp_path / name) as copy:
+            assert all(len(copy.pictures_of(one.id)) == one.views for one in copy.objects())
+            return [(one.id, one.label) for one in copy.objects()]
+
+    taught.forget("carton")
+    assert export("all.db") == [(2, "can"), (3, "mug")]
+    assert export("one.db", "can") == [(1, "can")]

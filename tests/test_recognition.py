@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
+import foveal
 from foveal import FovealError
 from foveal.drivers.planar import box_corners, carry, paste, size_wh
 from foveal.sim.things import draw_thing
@@ -163,3 +164,48 @@ def test_a_thing_whose_pattern_is_mostly_colour_is_found_in_grey(agent):
     for turn_deg in (0, 100, 200):
         scene = staged(backdrop(turn_deg), (thing, (320, 240), 0.6, turn_deg))
         assert labels(agent.find(cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY))) == ["swatch"]
+
+
+@pytest.mark.parametrize("box", [(219.6, 140.2, 200.4, 199.9), np.float32([220, 140, 200, 200]), [220, 140, 200, 200]])
+def test_a_box_may_be_any_four_numbers(agent, things, box):
+    scene = staged(backdrop(80), (things["can"], (319.5, 239.5)))
+    agent.teach("can", scene, box)
+    assert agent.find(scene)[0].center == pytest.approx((319.5, 239.5), abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        *(
+            (lambda a, box=box: a.teach("x", backdrop(), box), "four numbers")
+            for box in ("1234", 5, (1, 2, 3), [np.nan] * 4)
+        ),
+        *((lambda a, label=label: a.teach(label, backdrop()), "must be a string") for label in (7, None, b"mug")),
+        (lambda a: a.rename("can", 7), "must be a string"),
+        (lambda a: a.forget(["can"]), "not by a list"),
+        (lambda a: a.resolve(None), "not by a NoneType"),
+        (lambda a: a.copy_from("other.db", 1), "not from a str"),
+        (lambda a: a.explore(foveal.LogPolarSensor(backdrop()), (640, 480), 2.5), "whole number"),
+        (lambda a: a.observe_through(foveal.LogPolarSensor(backdrop()), 640), "a width and a height"),
+        (lambda a: foveal.Agent(None), "name of its file"),
+        (lambda a: foveal.Client().send("rename", id=1, label=object()), "Bad command"),
+    ],
+)
+def test_a_value_of_the_wrong_kind_is_named(taught, call, cause):
+    with pytest.raises(FovealError, match=cause):
+        call(taught)
+
+
+def test_a_closed_agent_still_finds_and_refuses_what_needs_its_memory(taught, things):
+    taught.close()
+    taught.close()
+    assert labels(taught.find(staged(backdrop(), (things["can"], (300, 200))))) == ["can"]
+    for call, *arguments in [
+        (taught.teach, "vase", things["vase"]),
+        (taught.observe, backdrop()),
+        (taught.learn, backdrop()),
+        (taught.forget, "can"),
+        (taught.pictures_of, "can"),
+    ]:
+        with pytest.raises(FovealError, match="has been closed"):
+            call(*arguments)

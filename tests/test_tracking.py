@@ -1,11 +1,14 @@
+import cv2
 import numpy as np
 import pytest
 
-from foveal.agent.attention.stable_frame import Viewpoint
+from foveal.agent.attention.stable_frame import StableFrame, Viewpoint
 from foveal.calibration.pinhole import Pinhole
 from foveal.drivers.poses import Bearing, Limits
+from foveal.sim.panorama import view_of
 
-from .staging import backdrop, labels, staged
+from .rigs import Stage, standing
+from .staging import backdrop, labels, panorama, staged
 
 
 def watch(agent, frames):
@@ -72,3 +75,27 @@ def test_a_small_thing_is_found_and_followed_in_a_large_frame(taught, things):
     seen = watch(taught, (staged(room, (things["carton"], (1500 - 3 * n, 300), scale, 15)) for n in range(16)))
     assert [labels(found) for found in seen[10:]] == [["carton"]] * 6
     assert seen[-1][0].center == pytest.approx((1455, 300), abs=1.5)
+
+
+BARREL = Pinhole((640, 480), distortion=(-0.27, 0, 0, 0, 0))
+
+
+def test_the_stable_frame_finds_each_cell_where_a_bent_lens_shows_it():
+    stable = StableFrame((640, 480), Viewpoint(BARREL, Limits(90, 40), Bearing(10, -5), is_still=True))
+    assert np.array_equal(stable.cells_at(stable.pixels), stable.visible)
+    assert stable.pixels.min() < 3 and stable.pixels[:, 0].max() > 637
+
+
+def test_behind_a_bent_lens_a_track_outlasts_saccades_and_is_given_in_the_cameras_pixels(taught, things):
+    target, tracks = Bearing(10, -5), set()
+    for head in (Bearing(10, -5), Bearing(-16, -5), Bearing(34, 8), Bearing(-12, -19)):
+        frame = view_of(panorama(), BARREL, head)
+        Stage(None, things, {"carton": standing(10, -5)}).draw_things(frame, BARREL, head, 0)
+        viewpoint = Viewpoint(BARREL, Limits(60, 20), head, is_still=True)
+        (found,) = taught.observe(staged(frame), False, viewpoint=viewpoint)
+        ray = head.base_from_camera().T @ target.base_from_camera()[:, 2]
+        pixel = cv2.projectPoints(ray, np.zeros(3), np.zeros(3), BARREL.matrix, np.array(BARREL.distortion))[0].ravel()
+        assert found.center == pytest.approx(pixel, abs=1.5)
+        assert found.bearing.degrees_from(target) < 0.2
+        tracks.add(found.track)
+    assert tracks == {1}

@@ -42,6 +42,7 @@ def test_a_box_that_turns_and_moves_on_gains_its_new_face(agent, sides):
     assert {(one.label, one.track) for found in seen for one in found} == {("box", 1)}
     assert np.mean([bool(found) for found in seen]) > 0.9
     assert [(known.label, known.views) for known in agent.objects()] == [("box", 2)]
+    assert [view.origin for view in agent.views("box")] == ["taught", "turned"]
     assert labels(agent.find(staged(backdrop(200), (sides[1], (400, 200), 0.9, 30)))) == ["box"]
 
 

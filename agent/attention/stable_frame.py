@@ -79,7 +79,6 @@ class StableFrame:
     def _project(self) -> tuple[Array, Array]:
         if self._viewpoint is None:
             return np.arange(len(self.places)), self.places
-        mapped = self._directions @ self._viewpoint.pixel_from_base.T
-        x, y, depth = mapped.T
-        visible = np.flatnonzero((x >= 0) & (y >= 0) & (x < depth * self.size_wh[0]) & (y < depth * self.size_wh[1]))
-        return visible, mapped[visible, :2] / mapped[visible, 2:]
+        pixels = self._viewpoint.lens.pixels(self._directions, self._viewpoint.pose)
+        visible = np.flatnonzero(((pixels >= 0) & (pixels < self.size_wh)).all(1))
+        return visible, pixels[visible]

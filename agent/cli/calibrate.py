@@ -45,16 +45,18 @@ def camera(
 ) -> None:
     """Fit the lens to chessboard pictures, or to live views if there are none; or adopt a ROS or OpenCV YAML file."""
     from ...calibration.chessboard import BoardViews
-    from ...calibration.files import read_camera, write_camera
+    from ...calibration.files import is_own_camera, read_camera, write_camera
     from ...drivers.clock import SystemClock
+    from ...drivers.files import check_may_write
     from ...drivers.sources import estimate_frames, list_files, read_frames
     from .devices import Room, open_source
 
     settings, skipped, views = settings_for(config, camera, head), Skipped(), BoardViews(board)
+    check_may_write(out := out or settings.camera_files[0], is_own_camera)
     if len(sources) == 1 and sources[0].suffix.lower() in (".yaml", ".yml"):
         lens, quality = read_camera(sources[0]), ""
     else:
-        files = list_files(sources, skipped)
+        files = list_files(sources, skipped, skipped.left_out)
         for frame in progress(read_frames(files, skipped), "frame", estimate_frames(files)):
             try:
                 views.add(frame.picture)
@@ -76,9 +78,9 @@ def camera(
                     break
         lens, error_px = views.fit()
         quality = f"; error {error_px:.2f} pixels over {len(views)} views"
-    write_camera(out or settings.camera_file, lens)
+    write_camera(out, lens)
     click.echo(f"Focal length {lens.focal_px:.1f} pixels, field of view {lens.field_of_view_deg:.1f} degrees{quality}")
-    click.echo(f"Saved in {click.format_filename(out or settings.camera_file)}")
+    click.echo(f"Saved in {click.format_filename(out)}")
     skipped.exit_if_any()
 
 
@@ -91,18 +93,20 @@ def head(upside_down: bool, fast: bool, config: Path | None, camera: str | None,
     """Measure how the head moves the camera, by small moves in an ordinary, still room. It takes about 45 s."""
     from tqdm import tqdm
 
-    from ...calibration.files import read_camera, write_head
+    from ...calibration.files import is_own_head, read_camera, write_head
     from ...calibration.head_fit import fit_head
     from ...calibration.head_survey import MOVES, take_survey
     from ...drivers.clock import SimulatedClock, SystemClock
+    from ...drivers.files import check_may_write
     from ...drivers.heads.mounting import Mounting
-    from .devices import Room, open_head, open_source
+    from .devices import Room, on_file, open_head, open_source
 
     settings = settings_for(config, camera, head)
     if settings.head.port == "none":
         raise click.UsageError("Name the head with --head PROTOCOL:PORT, or in the settings.")
+    check_may_write(out := settings.head_files[0], is_own_head)
     clock = SimulatedClock() if fast and settings.head.port == "sim" else SystemClock()
-    lens = read_camera(settings.camera_file) if settings.camera_file.exists() else None
+    lens = read_camera(file) if (file := on_file(settings.camera_files)) else None
     with ExitStack() as stack:
         source, simulation = open_source(settings, Room(), clock, 0, stack, Skipped())
         device = stack.enter_context(closing(open_head(settings, simulation, clock, Mounting())))
@@ -112,14 +116,14 @@ def head(upside_down: bool, fast: bool, config: Path | None, camera: str | None,
     found, error_deg = fit_head(
         survey, lens and lens.at_size(survey.size_wh), is_upside_down=is_upside_down, knows_up=knows_up
     )
-    write_head(settings.head_file, found)
+    write_head(out, found)
     lens, mounting = found.lens, found.mounting
     click.echo(f"View {lens.field_of_view_deg:.1f} degrees across, roll {lens.roll_deg:.1f}, error {error_deg:.2f}")
     for name, gain, play_deg in zip(("Pan", "Tilt"), mounting.gains, mounting.backlash_deg, strict=True):
         order = "second" if mounting.is_swapped == (name == "Pan") else "first"
         click.echo(f"{name}: the head's {order} axis, gain {gain:.3f}, backlash {play_deg:.2f} degrees")
     click.echo(f"Latency {1000 * found.lag_s:.0f} ms, settling {1000 * mounting.settling_s:.0f} ms")
-    click.echo(f"Saved in {click.format_filename(settings.head_file)}")
+    click.echo(f"Saved in {click.format_filename(out)}")
 
 
 @click.command()

@@ -1,20 +1,19 @@
 """Opens the camera and the head that the settings name, with their calibration."""
 
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...calibration.files import HeadCalibration, Optics, read_camera, read_head
+from ...calibration.files import Optics, read_camera, read_head
 from ...drivers.cameras import Camera, open_camera
 from ...drivers.clock import Clock
-from ...drivers.errors import FovealError
 from ...drivers.heads.head import Head
 from ...drivers.heads.mounting import Mounting
 from ...drivers.poses import Limits
 from ...sim import rig as simulated
 from ...sim.world import build_world
 from .settings import Settings
+from .terminal import Skipped, note
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,10 +32,18 @@ class Calibration:
     lag_s: float
 
 
+def on_file(files: list[Path]) -> Path | None:
+    """The first of a calibration's places that holds one."""
+    file = next(filter(Path.exists, files), None)
+    if file and file != files[0]:
+        note(f"Using {file}. Addresses that differ only after the ? share it, until each is calibrated again.")
+    return file
+
+
 def calibration_of(settings: Settings) -> Calibration:
     """What is on file, and for the rest what the settings state."""
-    head: HeadCalibration | None = read_head(settings.head_file) if settings.head_file.exists() else None
-    lens = read_camera(settings.camera_file) if settings.camera_file.exists() else head.lens if head else None
+    head = read_head(file) if (file := on_file(settings.head_files)) else None
+    lens = read_camera(file) if (file := on_file(settings.camera_files)) else head.lens if head else None
     stated = settings.camera
     if head:
         return Calibration(Optics(lens, roll_deg=head.lens.roll_deg), head.mounting, head.lag_s)
@@ -49,10 +56,10 @@ def open_source(
     clock: Clock,
     lag_s: float,
     stack: ExitStack,
-    on_bad_file: Callable[[FovealError], None],
+    skipped: Skipped,
 ) -> tuple[Camera, simulated.Simulation | None]:
     if settings.camera.source != "sim":
-        camera = open_camera(str(settings.camera.source), clock, on_bad_file, lag_s, settings.camera.size)
+        camera = open_camera(str(settings.camera.source), clock, skipped, lag_s, settings.camera.size)
         return stack.enter_context(closing(camera)), None
     world = build_world(room.seed, room.panorama, room.cutouts)
     simulation = stack.enter_context(closing(simulated.Simulation(world, clock, room.seed, stated_lag_s=lag_s)))

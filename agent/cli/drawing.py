@@ -1,5 +1,6 @@
 """Saves pictures with their recognitions outlined."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,15 +9,16 @@ import numpy as np
 
 from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
-from ...drivers.files import write_whole
+from ...drivers.files import may_write, signed, write_whole
 from ...drivers.sources import is_video
 from ..records import FrameRecord, Recognition
+from .terminal import note
 
 _COLOURS_BGR = ((80, 220, 80), (255, 190, 40), (60, 200, 255), (255, 120, 230), (120, 140, 255), (230, 240, 90))
 
 
 class Drawings:
-    def __init__(self, folder: Path, sources: Sequence[Path]) -> None:
+    def __init__(self, folder: Path, sources: Sequence[Path], files: Sequence[Path]) -> None:
         # A video's drawings get new names, so only pictures are at risk.
         if folder.resolve() in {
             source.resolve() if source.is_dir() else source.resolve().parent
@@ -28,16 +30,23 @@ class Drawings:
             )
         self._folder = folder
         self._used: set[str] = set()
+        self._inputs = {os.path.realpath(file) for file in files}  # a link may lead to an earlier drawing
 
     def save(self, record: FrameRecord, jpeg: bytes) -> None:
         """Named after the source, plus the frame's number if that name is taken or it comes from a video."""
         stem = Path(record.source or "").stem
         if record.time is not None:
             stem += f"-{record.frame:06}"
-        while stem.casefold() in self._used:
-            stem += f"-{record.frame:06}"
+        is_users = False
+        while stem.casefold() in self._used or (is_users := not self._is_free(self._folder / f"{stem}.jpg")):
+            if is_users:
+                note(f"Note: {self._folder / stem}.jpg is not Foveal's to replace; drawing under a longer name")
+            stem, is_users = f"{stem}-{record.frame:06}", False
         self._used.add(stem.casefold())
-        write_whole(self._folder / f"{stem}.jpg", jpeg)
+        write_whole(self._folder / f"{stem}.jpg", signed(jpeg))
+
+    def _is_free(self, path: Path) -> bool:
+        return may_write(path) and os.path.realpath(path) not in self._inputs
 
 
 def outlined(picture: Array, found: list[Recognition]) -> Array:

@@ -1,5 +1,7 @@
 """All the commands under one name, and how their failures are told."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -11,20 +13,33 @@ from .objects import objects
 from .pictures import find, learn, teach
 from .remote import keys, schema, send, watch
 from .reproduce import reproduce
+from .terminal import without_typed_addresses
 from .train import train
 
 
+@contextmanager
+def _failures_told() -> Iterator[None]:
+    try:
+        yield
+    except click.ClickException as error:
+        if (message := without_typed_addresses(error.format_message())) == error.format_message():
+            raise
+        raise (click.UsageError if isinstance(error, click.UsageError) else click.ClickException)(message) from None
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects
+    except (FovealError, OSError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        raise click.ClickException(without_typed_addresses(cause)) from None
+
+
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _failures_told():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _failures_told():
             return super().invoke(ctx)
-        except FovealError as error:
-            raise click.ClickException(str(error)) from None
-        except BrokenPipeError:
-            raise  # click ends quietly, as `| head` expects
-        except OSError as error:
-            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            raise click.ClickException(cause) from None
 
 
 @click.group(

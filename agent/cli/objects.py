@@ -1,16 +1,16 @@
 """The commands that manage the memory."""
 
+import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import click
 
 from ...drivers.errors import FovealError
-from .memories import default_memory, open_agent
+from .memories import default_memory, open_agent, snapshot_of
 from .options import PATH, memory_option
 from .terminal import progress, report
-from .wording import counted, describe_object
+from .wording import counted, describe_object, describe_view
 
 if TYPE_CHECKING:
     from ..api import Agent
@@ -81,13 +81,32 @@ def merge(which: str, into: str, memory: Path | None) -> None:
 
 
 @objects.command()
-@click.argument("chosen", metavar="OBJECT...", nargs=-1, required=True)
+@click.argument("which", metavar="OBJECT")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON line per view.")
 @memory_option
-def forget(chosen: tuple[str, ...], memory: Path | None) -> None:
+def views(which: str, as_json: bool, memory: Path | None) -> None:
+    """List an object's views, and where each came from."""
+    from ..records import to_json
+
+    with open_agent(memory, read_only=True) as agent:
+        for view in agent.views(_resolve(agent, which).id):
+            click.echo(to_json(view) if as_json else describe_view(view))
+
+
+@objects.command()
+@click.argument("chosen", metavar="OBJECT...", nargs=-1, required=True)
+@click.option("--view", "view_ids", type=int, multiple=True, metavar="ID", help="Only that view; may be repeated.")
+@memory_option
+def forget(chosen: tuple[str, ...], view_ids: tuple[int, ...], memory: Path | None) -> None:
     """Remove objects and their pictures for good."""
+    if view_ids and len(chosen) > 1:
+        raise click.UsageError("--view goes with one OBJECT.")
     with open_agent(memory, must_exist=True) as agent:
         for known in progress(_resolve_all(agent, chosen), "object"):
-            report(f"Forgot {agent.forget(known.id).label}")
+            if view_ids:
+                report(describe_object(agent.forget_views(known.id, *view_ids)))
+            else:
+                report(f"Forgot {agent.forget(known.id).label}")
 
 
 @objects.command()
@@ -96,16 +115,19 @@ def forget(chosen: tuple[str, ...], memory: Path | None) -> None:
 @memory_option
 def export(file: Path, chosen: tuple[str, ...], memory: Path | None) -> None:
     """Write objects, by default all, to a new FILE, which is itself a memory."""
-    if file.exists():
+    if os.path.lexists(file):
         raise FovealError(f"{file}: already exists; pick a new name")
     if not file.parent.is_dir():
         raise FovealError(f"{file.parent}: no such folder")
-    with open_agent(memory, read_only=True) as agent, TemporaryDirectory(dir=file.parent) as folder:
-        wanted, draft = _resolve_all(agent, chosen), Path(folder, file.name)
-        with open_agent(draft) as copy:
-            for known in progress(wanted, "object"):
-                copy.copy_from(agent, known.id)
-        draft.rename(file)
+    with snapshot_of(memory, near=file.parent) as (agent, draft):
+        wanted = _resolve_all(agent, chosen)
+        if chosen:
+            with open_agent(draft := draft.with_name("chosen.db")) as copy:
+                for known in progress(wanted, "object"):
+                    copy.copy_from(agent, known.id)
+        agent.close()
+        file.touch(exist_ok=False)  # the name may have been taken meanwhile
+        draft.replace(file)
     click.echo(f"Wrote {counted(len(wanted), 'object')} to {click.format_filename(file)}")
 
 
@@ -115,7 +137,7 @@ def export(file: Path, chosen: tuple[str, ...], memory: Path | None) -> None:
 @memory_option
 def import_objects(file: Path, chosen: tuple[str, ...], memory: Path | None) -> None:
     """Copy objects, by default all, from an export or another memory. A label that is known gains their views."""
-    with open_agent(file, read_only=True) as other:
+    with snapshot_of(file) as (other, _):
         wanted = _resolve_all(other, chosen)
         with open_agent(memory) as agent:
             for known in progress(wanted, "object"):
@@ -128,14 +150,17 @@ def import_objects(file: Path, chosen: tuple[str, ...], memory: Path | None) -> 
 @memory_option
 def sheet(file: Path, chosen: tuple[str, ...], memory: Path | None) -> None:
     """Draw objects, by default all, with their parts and the links between them, in a .png or .jpg FILE."""
-    from ...drivers.pictures import save_picture
+    from ...drivers.files import check_may_write, signed, write_whole
+    from ...drivers.pictures import encode_picture
     from .sheet import draw_sheet
 
     if file.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise click.BadParameter(f"{click.format_filename(file)} does not end in .png or .jpg", param_hint="FILE")
-    with open_agent(memory, read_only=True) as agent:
+    check_may_write(file)
+    with snapshot_of(memory) as (agent, _):
         if not (wanted := _resolve_all(agent, chosen)):
             raise FovealError("The memory holds no objects to draw")
-        drawn = ((known, agent.pictures_of(known.id)) for known in progress(wanted, "object"))
-        save_picture(file, draw_sheet(drawn, sum(known.views for known in wanted)))
+        drawn = ((known, agent.views(known.id), agent.pictures_of(known.id)) for known in progress(wanted, "object"))
+        picture = draw_sheet(drawn, sum(known.views for known in wanted))
+    write_whole(file, signed(encode_picture(picture, file.suffix)))
     click.echo(f"Drew {counted(len(wanted), 'object')} in {click.format_filename(file)}")

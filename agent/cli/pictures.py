@@ -1,11 +1,13 @@
 """The commands that work on files: teach, learn and find."""
 
+import math
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -15,19 +17,30 @@ from .options import PATH, memory_option, sensor_option
 from .terminal import Skipped, explain_compiling, note, progress, report
 from .wording import describe_object, describe_record
 
+if TYPE_CHECKING:
+    from ..api import Agent
+
 _Item = TypeVar("_Item")
 
 _sources = click.argument("sources", nargs=-1, required=True, type=PATH)
+_WHOLE_PICTURE = "  The whole picture was taken for the object; if it shows more, give --box"
+_WHOLE_BOX = "  The whole box was taken for the object"
 
 
-def _box(_context: click.Context, _parameter: click.Parameter, text: str | None) -> tuple[int, int, int, int] | None:
-    if text is None:
-        return None
+def _box(_context: click.Context, _parameter: click.Parameter, text: str | None) -> list[float] | None:
     try:
-        x, y, width, height = (round(float(number)) for number in text.split(","))
-    except (ValueError, OverflowError):
-        raise click.BadParameter(f"{text!r} is not four numbers such as 120,80,200,150") from None
-    return x, y, width, height
+        box = None if text is None else [float(number) for number in text.split(",")]
+    except ValueError:
+        box = []
+    if box is not None and (len(box) != 4 or not all(map(math.isfinite, box))):
+        raise click.BadParameter(f"{text!r} is not four numbers such as 120,80,200,150")
+    return box
+
+
+def _tell_losses(agent: "Agent") -> None:
+    for change in agent.take_changes():
+        if change.change == "removed":
+            note(f"Forgot {change.object.label} to make room; objects that you name are kept.")
 
 
 def _with_progress(items: Iterable[_Item], files: list[Path]) -> Iterable[_Item]:
@@ -38,31 +51,31 @@ def _with_progress(items: Iterable[_Item], files: list[Path]) -> Iterable[_Item]
 
 @click.command()
 @_sources
-@click.option("--label", help="The object's name. Default: each file's stem.")
+@click.option("--label", help="The object's name. Default: each file's stem, or its inner folder's name.")
 @click.option("--box", callback=_box, metavar="X,Y,W,H", help="The part of the picture that shows the object.")
 @memory_option
-def teach(
-    sources: tuple[Path, ...], label: str | None, box: tuple[int, int, int, int] | None, memory: Path | None
-) -> None:
-    """Teach objects from pictures, or folders of them.
+def teach(sources: tuple[Path, ...], label: str | None, box: list[float] | None, memory: Path | None) -> None:
+    """Teach objects from pictures, folders of them, or a folder with a folder for each object.
 
     Transparency is the mask. A label taught again gains a view.
     """
     from ...drivers.pictures import load_picture
-    from ...drivers.sources import list_files
     from ..learning.teaching import prepare_lesson
+    from .labels import Labels
 
     explain_compiling()
     skipped, agent = Skipped(), None
+    labels = Labels(sources, label, skipped)
     with ExitStack() as stack:
-        for path in progress(list_files(sources, skipped), "picture"):
+        for path in progress(labels.files, "picture"):
             try:
-                lesson = prepare_lesson(path.stem if label is None else label, load_picture(path), box)
+                lesson = prepare_lesson(labels.usual(path), load_picture(path), box, str(path.absolute()))
             except FovealError as error:
                 skipped(error if str(error).startswith(f"{path}:") else FovealError(f"{path}: {error}"))
                 continue
             agent = agent or stack.enter_context(open_agent(memory))  # only now, so that bad input creates nothing
-            report(describe_object(agent.take_lesson(lesson)))
+            known = agent.take_lesson(replace(lesson, label=labels.final(path, agent)))
+            report(describe_object(known) + ("" if lesson.source.outlined else _WHOLE_BOX if box else _WHOLE_PICTURE))
     skipped.exit_if_any()
 
 
@@ -78,7 +91,7 @@ def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
 
     explain_compiling()
     skipped, agent = Skipped(), None
-    files = list_files(sources, skipped)
+    files = list_files(sources, skipped, skipped.left_out)
     with ExitStack() as stack:
         for shot in _with_progress(read_shots(files), files):
             try:
@@ -90,9 +103,11 @@ def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
                 agent = stack.enter_context(open_agent(memory))
                 agent.begin_learning()
                 before = {known.id for known in agent.objects()}
-            agent.learn(picture, in_stream=shot.time_s is not None)
+            agent.learn(picture, in_stream=shot.time_s is not None, source=str(shot.path.absolute()))
+            _tell_losses(agent)
         if agent:
             agent.flush()
+            _tell_losses(agent)
             learned = [known for known in agent.objects() if known.id not in before]
             for known in learned:
                 report(describe_object(known))
@@ -136,10 +151,11 @@ def find(
     from .jobs import on_cores
 
     explain_compiling()
-    skipped, drawings = Skipped(), Drawings(draw, sources) if draw else None
+    skipped = Skipped()
     with open_agent(memory, read_only=True) as agent:
         finder = Finder(agent.knowledge, (looks or 30) if sensor == "logpolar" else None, draws=bool(draw))
-    shots, numbers = read_shots(files := list_files(sources, skipped)), count()
+    files = list_files(sources, skipped, skipped.left_out)
+    shots, numbers, drawings = read_shots(files), count(), Drawings(draw, sources, files) if draw else None
     with closing(on_cluster(finder, shots, cluster) if cluster else on_cores(finder, shots, jobs or 1)) as findings:
         for found in _with_progress(findings, files):
             if isinstance(found, FovealError):

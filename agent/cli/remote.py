@@ -51,7 +51,7 @@ def send(command: str, values: tuple[str, ...], control: str | None, keys: Path 
     status | objects | explore | stop
     look_at PAN_DEG TILT_DEG | search LABEL | follow LABEL
     teach LABEL X,Y,W,H [FRAME]
-    rename ID LABEL | merge ID INTO | forget ID
+    rename ID LABEL | merge ID INTO | forget ID [VIEW]
     """
     from ..commands import COMMANDS
     from ..messaging.client import Client
@@ -59,7 +59,7 @@ def send(command: str, values: tuple[str, ...], control: str | None, keys: Path 
 
     if (command := command.lower().replace("-", "_")) not in COMMANDS:
         raise click.BadParameter(f"choose from {', '.join(COMMANDS)}", param_hint="COMMAND")
-    fields = _fields(COMMANDS[command].__struct_fields__, values)
+    fields = _fields(COMMANDS[command].__match_args__, values)
     click.echo(json.dumps(Client(control=control or DEFAULT_CONTROL, keys=keys).send(command, **fields)))
 
 

@@ -43,7 +43,6 @@ def reproduce(name: str | None, as_json: bool, faces: Path | None, plots: Path |
         if plots and result.plot:
             from ..experiments.plots import save_plot
 
-            plots.mkdir(parents=True, exist_ok=True)
             save_plot(result.plot, plots / f"{result.name.replace('/', '_')}.png")
     if not is_any:
         raise click.BadParameter(f"{group} has no result called {name!r}", param_hint="NAME")

@@ -1,5 +1,6 @@
 """Holds what the agent published against the simulator's truth. The agent itself never sees any of this."""
 
+import re
 from collections import Counter, defaultdict
 from typing import Any, TextIO
 
@@ -12,6 +13,13 @@ from ...sim.world import Placement
 from ..records import FrameRecord, KnownObject, to_json
 from .wording import counted
 
+_TRUTH_LINE = rb'{"time": [^,]+, "frame": \d+, "objects": \[{"label": .*"size_deg": .*'
+
+
+def is_truth(content: bytes) -> bool:
+    """Whether a file holds only what `--truth` writes."""
+    return all(re.fullmatch(_TRUTH_LINE, line) for line in content.splitlines())
+
 
 class Scorecard:
     def __init__(self, simulation: Simulation, truth_file: TextIO | None) -> None:
@@ -23,7 +31,7 @@ class Scorecard:
     def hear(self, topic: str, record: Any) -> None:
         if not isinstance(record, FrameRecord) or record.time is None:
             return
-        truth = self._simulation.world.arrangement_at(record.time - self._simulation.camera.started_s)
+        truth = self._simulation.world.arrangement_at(self._simulation.camera.elapsed_s(record.time))
         if self._truth_file and truth is not self._written:
             things = [{"label": name, "bearing": at.bearing, "size_deg": at.size_deg} for name, at in truth.items()]
             print(

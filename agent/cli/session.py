@@ -1,7 +1,7 @@
 """Wires a camera, a head, an agent and a publisher into a loop, and takes them apart again."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +12,7 @@ import click
 import msgspec
 
 from ...drivers.clock import SimulatedClock, SystemClock
-from ...drivers.errors import FovealError
+from ...drivers.files import check_may_write
 from ...sim.camera import LENS
 from ...sim.rig import Simulation
 from ...sim.sensor import LogPolarSensor
@@ -25,9 +25,10 @@ from ..web.server import PageServer
 from .devices import Room, calibration_of, open_head, open_source
 from .interrupts import as_the_usual_end
 from .memories import open_agent
+from .scorecard import is_truth
 from .settings import Settings
 from .status_line import StatusLine
-from .terminal import explain_compiling, note
+from .terminal import Skipped, explain_compiling, note
 from .warm_up import warm_up
 
 
@@ -64,13 +65,13 @@ class Session:
             loop.run(stop, seconds)
         if loop.rig.head:
             loop.rig.head.halt()
-        if not stop.is_set():
-            loop.agent.flush()
-            loop.publish_changes()
+        loop.finish(stop)
+        if loop.rig.recorder and loop.rig.recorder.health != "ok":
+            note(f"The recording {loop.rig.recorder.health}")
 
 
 @contextmanager
-def open_session(settings: Settings, options: Options, on_bad_file: Callable[[FovealError], None]) -> Iterator[Session]:
+def open_session(settings: Settings, options: Options, skipped: Skipped) -> Iterator[Session]:
     """Files are opened for writing last, so that a fault in anything else changes nothing."""
     explain_compiling()
     network, source = settings.network, Path(str(settings.camera.source))
@@ -84,7 +85,7 @@ def open_session(settings: Settings, options: Options, on_bad_file: Callable[[Fo
         if is_recording(source):
             (rig, options), simulation = _replay(source, options, stack), None
         else:
-            rig, simulation = _open_rig(settings, options, stack, devices, on_bad_file)
+            rig, simulation = _open_rig(settings, options, stack, devices, skipped)
         if options.follow and not rig.head:
             raise click.UsageError("--follow needs a head.")
         agent = open_agent(
@@ -99,10 +100,16 @@ def open_session(settings: Settings, options: Options, on_bad_file: Callable[[Fo
         if options.record:
             limits = rig.head.limits if rig.head else None
             recorded = RecordedRig(
-                optics=rig.optics, limits=limits, lag_s=rig.lag_s, sensor=options.sensor, learns=not options.no_learn
+                optics=rig.optics,
+                limits=limits,
+                lag_s=rig.lag_s,
+                sensor=options.sensor,
+                learns=not options.no_learn,
+                changes_go_first=not options.fast,
             )
-            rig = replace(rig, recorder=stack.enter_context(closing(Recorder(options.record, recorded))))
-            agent.save_copy(options.record / MEMORY_FILE)
+            rig = replace(
+                rig, recorder=stack.enter_context(closing(Recorder(options.record, recorded, agent.save_copy)))
+            )
 
         note(
             f"Publishing on {publisher.endpoint}\nTaking commands on {control.endpoint}"
@@ -115,6 +122,7 @@ def open_session(settings: Settings, options: Options, on_bad_file: Callable[[Fo
             agent, replace(rig, sensor=LogPolarSensor if options.sensor == "logpolar" else None), publisher.publish
         )
         stack.callback(loop.commander.close)
+        stack.callback(agent.close, flush=False)  # first, so that what it has been handed is answered truly
         if options.follow:
             loop.commander.submit(msgspec.json.encode(Follow(options.follow)))
         control.serve(loop.commander.submit)
@@ -126,6 +134,8 @@ def open_session(settings: Settings, options: Options, on_bad_file: Callable[[Fo
 def _check(settings: Settings, options: Options, is_replay: bool) -> None:
     if settings.camera.source != "sim" and (options.panorama or options.cutouts or (options.fast and not is_replay)):
         raise click.UsageError("--panorama and --cutouts need --camera sim, and --fast needs that or a recording.")
+    if options.truth:
+        check_may_write(options.truth, is_truth)
     if options.record:
         check_unused(options.record)
 
@@ -135,10 +145,10 @@ def _open_rig(
     options: Options,
     stack: ExitStack,
     devices: ExitStack,
-    on_bad_file: Callable[[FovealError], None],
+    skipped: Skipped,
 ) -> tuple[Rig, Simulation | None]:
     clock, calibration = SimulatedClock() if options.fast else SystemClock(), calibration_of(settings)
-    camera, simulation = open_source(settings, options, clock, calibration.lag_s, stack, on_bad_file)
+    camera, simulation = open_source(settings, options, clock, calibration.lag_s, stack, skipped)
     head, optics = None, calibration.optics
     if settings.head.port != "none":
         head = devices.enter_context(closing(open_head(settings, simulation, clock, calibration.mounting)))

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from platformdirs import user_config_path, user_data_path
 
 from ...calibration.files import CAMERA_FILE, HEAD_FILE
+from ...drivers.addresses import is_url, without_credentials
 from ...drivers.cameras import name_of
 from ...drivers.files import read_typed
 from ...drivers.heads.codec import Wiring
@@ -88,21 +90,27 @@ class Settings(_Table, frozen=True):
         )
 
     @property
-    def camera_file(self) -> Path:
-        return self._folder_for(str(self.camera.source)) / CAMERA_FILE
+    def camera_files(self) -> list[Path]:
+        """Where its calibration is written, and then where else it may be."""
+        return [folder / CAMERA_FILE for folder in self._folders_for(str(self.camera.source))]
 
     @property
-    def head_file(self) -> Path:
-        return self._folder_for(str(self.camera.source), self.head.port) / HEAD_FILE
+    def head_files(self) -> list[Path]:
+        return [folder / HEAD_FILE for folder in self._folders_for(str(self.camera.source), self.head.port)]
 
-    def _folder_for(self, *specs: str) -> Path:
+    def _folders_for(self, source: str, *port: str) -> list[Path]:
         if self.calibration:
-            return Path(self.calibration)
-        # A stream is known by its address without its user and its query, so that a new password changes nothing.
-        identity = " ".join(re.sub(r"//.*@", "//", spec).partition("?")[0] for spec in specs)
-        name = re.sub(r"[^A-Za-z0-9]+", "-", " ".join(map(name_of, specs))).strip("-")[-60:]
-        digest = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:4]
-        return user_data_path("foveal", appauthor=False) / "rigs" / f"{name}-{digest}"
+            return [Path(self.calibration)]
+        name = re.sub(r"[^A-Za-z0-9]+", "-", " ".join(map(name_of, (source, *port)))).strip("-")[-60:]
+
+        def folder(specs: Iterable[str], digits: int) -> Path:
+            digest = hashlib.sha256(" ".join(specs).encode(errors="replace")).hexdigest()[:digits]
+            return user_data_path("foveal", appauthor=False) / "rigs" / f"{name}-{digest}"
+
+        without_query = folder((re.sub(r"//.*@", "//", spec).partition("?")[0] for spec in (source, *port)), 4)
+        if not is_url(source):
+            return [without_query]
+        return [folder((without_credentials(source), *port), 8), without_query]  # 0.2.0 stored it under the second
 
 
 def spelled_plainly(spec: str) -> str:

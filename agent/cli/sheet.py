@@ -9,7 +9,7 @@ import numpy as np
 from ...drivers.arrays import Array
 from ...drivers.planar import carry_fixations, paste, similarity, size_wh
 from ..matching.views import Pictures, Source, View
-from ..records import KnownObject
+from ..records import KnownObject, KnownView
 
 _SIDE_PX, _MARGIN_PX, _CAPTION_PX = 200, 10, 26
 _PARTS_DRAWN = 32
@@ -18,15 +18,15 @@ _PAPER_GREY, _CARD_BGR, _INK_BGR = 245, (70, 62, 58), (40, 40, 40)
 _PART_BGR, _LINK_BGR = (60, 220, 255), (255, 230, 150)
 
 
-def draw_sheet(objects: Iterable[tuple[KnownObject, Pictures]], views: int) -> Array:
+def draw_sheet(objects: Iterable[tuple[KnownObject, list[KnownView], Pictures]], views: int) -> Array:
     """The objects have so many views in all."""
     columns = math.ceil(math.sqrt(views / 1.5))
     width, height = 2 * (_SIDE_PX + _MARGIN_PX), _CAPTION_PX + _SIDE_PX + _MARGIN_PX
     sheet = np.full((math.ceil(views / columns), height, columns, width, 3), _PAPER_GREY, np.uint8)
     cards = (
-        _card(f"{known.id}  {known.label}" + f"  (view {number})" * (len(pictures) > 1), *picture)
-        for known, pictures in objects
-        for number, picture in enumerate(pictures, 1)
+        _card(f"{known.id}  {known.label}" + f"  (view {view.id})" * (len(pictures) > 1), *picture)
+        for known, own_views, pictures in objects
+        for view, picture in zip(own_views, pictures, strict=True)
     )
     for index, card in enumerate(cards):
         sheet[index // columns, :, index % columns] = card

@@ -12,7 +12,7 @@ _LOGGED_STATUS_PERIOD = 10  # status events between lines, where there is no ter
 
 
 class StatusLine:
-    """A bar at a terminal and a line now and then elsewhere. New objects and faults are always told."""
+    """A bar at a terminal and a line now and then elsewhere. New and forgotten objects and faults are always told."""
 
     def __init__(self, seconds: float | None) -> None:
         layout = "{percentage:3.0f}%|{bar:24}| {desc}" if seconds else "{elapsed} {desc}"
@@ -25,6 +25,8 @@ class StatusLine:
             note(
                 f"{self._statuses:3} s  learned {body.object.label}, seen in {counted(body.object.sightings, 'place')}"
             )
+        elif topic == "learned" and body.change == "removed":
+            note(f"{self._statuses:3} s  forgot {body.object.label}")
         elif topic == "status":
             self._statuses += 1
             self._bar.set_description_str(describe_status(body))

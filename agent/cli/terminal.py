@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from ...drivers.addresses import without_addresses
 from ...drivers.errors import FovealError
 
 if TYPE_CHECKING:
@@ -30,11 +31,16 @@ def report(text: str) -> None:
         click.echo(text)
 
 
+def without_typed_addresses(text: str) -> str:
+    """An address may have been typed anywhere on the command line, and so be quoted by any message."""
+    return without_addresses(text, [word.partition("=")[2] if word.startswith("-") else word for word in sys.argv[1:]])
+
+
 def note(text: str) -> None:
     """Writes to stderr without breaking a progress bar."""
     from tqdm import tqdm
 
-    tqdm.write(text, sys.stderr)
+    tqdm.write(without_typed_addresses(text), sys.stderr)
 
 
 def explain_compiling() -> None:
@@ -65,6 +71,9 @@ class Skipped:
     def __call__(self, error: FovealError) -> None:
         self._any = True
         note(f"Error: {error}")
+
+    def left_out(self, text: str) -> None:
+        note(f"Note: {text}")
 
     def exit_if_any(self) -> None:
         if self._any:

@@ -30,14 +30,18 @@ def _training_options(steps: int) -> Callable[[_Command], _Command]:
     return add
 
 
-def _prepare(out: Path | None, installed: Path) -> Path:
+def _prepare(out: Path | None, installed: Path, *names: str) -> Path:
     """Fails before the long wait, not after it."""
+    from ...drivers.files import check_may_write
+
     if not (find_spec("torch") and find_spec("skimage")):
         raise FovealError('Training needs PyTorch and scikit-image: run pip install ".[train]" in Foveal\'s folder')
     folder = out or installed
     folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
         raise FovealError(f"{folder}: cannot write here; pick another folder with --out")
+    for name in names:
+        check_may_write(folder / name)
     return folder
 
 
@@ -53,7 +57,7 @@ def key(things: int, steps: int, seed: int, out: Path | None) -> None:
     """Train the network that turns a glance into a key. Follow it with `foveal train evidence`."""
     from ..matching.networks import WEIGHTS_FOLDER
 
-    path = _prepare(out, WEIGHTS_FOLDER) / "key.npz"
+    path = _prepare(out, WEIGHTS_FOLDER, "key.npz") / "key.npz"
     from ..training.key import draw_pairs, fit_key
 
     fit_key(draw_pairs(things=things, seed=seed), steps=steps, seed=seed).save(path)
@@ -72,8 +76,9 @@ def key(things: int, steps: int, seed: int, out: Path | None) -> None:
 def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
     """Fit the weights that turn evidence into a score, for the installed key network."""
     from ..matching.networks import WEIGHTS_FOLDER
+    from ..matching.recogniser import SCREENS
 
-    folder = _prepare(out, WEIGHTS_FOLDER)
+    folder = _prepare(out, WEIGHTS_FOLDER, *(f"{name}.npz" for name in (*SCREENS, "verdict")))
     from ..training.judges import train_judges
 
     for name, network in train_judges(rounds=rounds, steps=steps, seed=seed).items():
@@ -92,7 +97,7 @@ def sketch(examples: Path | None, steps: int, seed: int, out: Path | None) -> No
     from ..sketch.planes import WEIGHTS_FILE
 
     real = read_examples(examples) if examples else []
-    path = _prepare(out, WEIGHTS_FILE.parent) / WEIGHTS_FILE.name
+    path = _prepare(out, WEIGHTS_FILE.parent, WEIGHTS_FILE.name) / WEIGHTS_FILE.name
     from ..training.sketch import train_sketch
 
     train_sketch(steps=steps, seed=seed, real=real).save(path)

@@ -1,11 +1,12 @@
 """Records as lines for people."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
 
 if TYPE_CHECKING:
-    from ..records import FrameRecord, KnownObject, Recognition
+    from ..records import FrameRecord, KnownObject, KnownView, Recognition
 
 
 def counted(count: int, noun: str) -> str:
@@ -17,6 +18,11 @@ def describe_object(known: "KnownObject") -> str:
         counted(*pair) for pair in ((known.views, "view"), (known.parts, "part"), (known.sightings, "sighting"))
     )
     return f"{known.id:>3}  {known.label}  ({known.origin}; {counts})"
+
+
+def describe_view(view: "KnownView") -> str:
+    when = datetime.fromtimestamp(view.time).isoformat(" ", "seconds") if view.time else None
+    return f"{view.id:>3}  " + "  ".join(filter(None, (view.origin or "origin not recorded", when, view.source)))
 
 
 def describe_record(record: "FrameRecord") -> str:

@@ -1,9 +1,11 @@
 """Draws a result's curves."""
 
+import io
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from ...drivers.files import signed, write_whole
 from .results import Plot
 
 
@@ -15,4 +17,5 @@ def save_plot(plot: Plot, path: Path) -> None:
     axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
     axes.grid(alpha=0.3)
     axes.legend()
-    figure.savefig(path, dpi=110, metadata={"Software": None})
+    figure.savefig(png := io.BytesIO(), format="png", dpi=110, metadata={"Software": None})
+    write_whole(path, signed(png.getvalue()))

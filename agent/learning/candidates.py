@@ -13,7 +13,7 @@ from ..matching.cutouts import trimmed
 from ..matching.library import Library
 from ..matching.recogniser import decide, verify
 from ..matching.regions import hull_of
-from ..matching.views import Pictures, Source, View, bare_view, build_view
+from ..matching.views import Pictures, Provenance, Source, View, bare_view, build_view
 from .masks import Segmentation, segment
 from .scenes import Scene
 from .sightings import MIN_AGREEMENT, Sighting, separate_placements
@@ -83,7 +83,8 @@ def build(found: Segmentation, kept: dict[int, Scene]) -> Candidate:
         if not sources:
             first = boxed_source(cutout, old_from_cutout)
             new_from_old = first.object_from_cutout @ np.linalg.inv(old_from_cutout)
-        sources.append(Source(cutout, True, first.box_wh, new_from_old @ old_from_cutout))
+        provenance = Provenance.now("learned", outline.sighting.scene.source)
+        sources.append(Source(cutout, True, first.box_wh, new_from_old @ old_from_cutout, provenance))
     pictures = [(source, build_view(source)) for source in sources]
     return Candidate(pictures, search([view for _, view in pictures], kept.values()))
 

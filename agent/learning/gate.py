@@ -19,8 +19,8 @@ class SceneGate:
         self._passed: Array | None = None
         self._frames_waited = 0
 
-    def passes(self, pyramid: Pyramid, viewpoint: Viewpoint | None) -> bool:
-        """True when the view differs from the last one passed, and has settled or come by a cut."""
+    def passes(self, pyramid: Pyramid, viewpoint: Viewpoint | None, *, has_room: bool = True) -> bool:
+        """True when the view differs from the last one passed, and has settled or come by a cut. It waits for room."""
         if viewpoint and not viewpoint.is_still:
             self._previous = None
             return False
@@ -30,7 +30,7 @@ class SceneGate:
         has_settled = np.count_nonzero(motion > _CHANGED_GREY_LEVELS) < _MIN_CHANGED_CELLS
         is_cut = viewpoint is None and np.count_nonzero(motion > _CUT_GREY_LEVELS) >= _MIN_CUT_CELLS
         is_new = np.count_nonzero(_distances(now, self._passed) > _CHANGED_GREY_LEVELS) >= _MIN_CHANGED_CELLS
-        if not (is_new and (has_settled or is_cut or self._frames_waited >= _RESTLESS_FRAMES)):
+        if not (has_room and is_new and (has_settled or is_cut or self._frames_waited >= _RESTLESS_FRAMES)):
             return False
         self._passed, self._frames_waited = now, 0
         return True

@@ -1,6 +1,8 @@
 """Learns scene by scene: explain what is known, group what is not, and confirm what keeps coming back."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Generator, Iterator
+from dataclasses import replace
 
 from ...drivers.arrays import Array
 from ..attention.peaks import find_peaks
@@ -9,12 +11,13 @@ from ..matching.glances import join_glances
 from ..matching.keys import glance_at
 from ..matching.library import Library
 from ..matching.recogniser import recognise
-from ..matching.views import build_view
+from ..matching.views import Provenance, build_view
 from ..memory.memory import Memory
 from . import candidates, places, things
 from .candidates import Candidate
 from .masks import Outline
 from .parts import PartClusters, Vertices, likeliest
+from .placements import mark_of, unseen_marks
 from .scenes import HEAD_PLACE, Scene, new_scene
 from .sightings import MIN_AGREEMENT, Sighting, separate_placements
 from .splitting import PARTIAL_LOG_ODDS, may_be_parted, parted_pieces
@@ -36,6 +39,8 @@ _SETTLED_PLACEMENTS = 8  # a mask gains little from more
 
 
 class Learner:
+    """Its work comes in short steps. Between any two, a user may name, merge or forget objects."""
+
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._kept: dict[int, Scene] = {}
@@ -45,9 +50,11 @@ class Learner:
         self._provisional_library = Library([])
         self.scenes_learned = 0
 
-    def learn(self, picture: Array, pixel_from_base: Array | None = None, scale: float = 1.0) -> None:
+    def learn(
+        self, picture: Array, pixel_from_base: Array | None = None, scale: float = 1.0, source: str | None = None
+    ) -> Iterator[None]:
         """`pixel_from_base` says where a head was pointing, and `scale` how far the picture has been shrunk."""
-        scene = new_scene(self.scenes_learned, picture, pixel_from_base, scale)
+        scene = new_scene(self.scenes_learned, picture, pixel_from_base, scale, source)
         if self._kept and scene.place != HEAD_PLACE:
             places.join_still_camera(scene, next(reversed(self._kept.values())))
         if not places.is_news(scene, self._kept):
@@ -63,6 +70,7 @@ class Learner:
         self._kept[scene.number] = scene
         self.scenes_learned += 1
         try:
+            yield
             self._follow_the_memory()
             moved = self._explain(scene)
             for thing in self._provisional:
@@ -70,21 +78,32 @@ class Learner:
                     thing.placements_used -= 1
                     moved.append(thing)
             for thing in moved:
-                self._reconsider(thing)
+                yield from self._reconsider(thing)
             self._merge_duplicates(moved)
             for piece in places.without_the_place(scene, novelty, vertices, self._kept):
-                self._discover(scene, piece)
+                yield from self._discover(scene, piece)
         finally:
-            self._forget_the_excess()
+            self._forget_old_scenes()
+        if len(self._confirmed) > MAX_UNNAMED:
+            for object_id in self._memory.stalest_unnamed()[:-MAX_UNNAMED]:
+                self._memory.forget(object_id)
 
-    def learn_face(self, face: Face) -> None:
+    def learn_face(self, face: Face, source: str | None) -> Iterator[None]:
+        picture = replace(face.source, provenance=Provenance.now("turned", source)), build_view(face.source)
+        yield
         model = self._memory.knowledge.models.get(face.object_id)
         if model and len(model.views) < MAX_VIEWS:
-            self._memory.add_views(model.id, [(face.source, build_view(face.source))], by_user=False)
+            self._memory.add_views(model.id, [picture], by_user=False)
 
     @property
     def _things(self) -> list[Thing]:
         return [*self._confirmed.values(), *self._provisional]
+
+    def _pause(self) -> Iterator[None]:
+        before = self._memory.knowledge
+        yield
+        if self._memory.knowledge is not before:
+            self._follow_the_memory()
 
     def _follow_the_memory(self) -> None:
         """An earlier run has made objects, and a user may have named, merged or forgotten some."""
@@ -119,14 +138,20 @@ class Learner:
             for thing, own in claims.items()
             if not self._split(thing, own, scene)
         }
-        moves: Counter[Thing] = Counter()
+        moves: dict[Thing, list[Sighting]] = defaultdict(list)
         for thing, own in seen.items():
             rivals = [sighting for other in seen if other is not thing and other.object_id for sighting in seen[other]]
             for sighting in things.without_look_alikes(own, rivals):
                 if not any(sighting.is_same_placement(earlier) for earlier in thing.sightings):
-                    moves[thing] += 1
+                    moves[thing].append(sighting)
                 thing.sightings.append(sighting)
-        self._memory.count_sightings({thing.object_id: count for thing, count in moves.items() if thing.object_id})
+        self._memory.count_sightings(
+            {
+                thing.object_id: marks
+                for thing, own in moves.items()
+                if thing.object_id and (marks := unseen_marks(own, self._memory.placements_of(thing.object_id)))
+            }
+        )
         return list(moves)
 
     def _split(self, thing: Thing, claims: list[Claim], scene: Scene) -> bool:
@@ -136,62 +161,72 @@ class Learner:
         source = self._memory.pictures_of(thing.object_id)[0][0]
         pieces = [(piece, build_view(piece)) for piece in parted_pieces(source, claims, scene)]
         if pieces:
-            sightings = self._memory.knowledge.models[thing.object_id].sightings
-            smaller = self._memory.create(None, "learned", sightings, pieces[1:])
-            for model in (smaller, self._memory.replace_views(thing.object_id, pieces[:1])):
+            for model in self._memory.split(thing.object_id, pieces[:1], pieces[1:]):
                 found = candidates.search(model.views, self._kept.values())
                 self._confirmed[model.id] = Thing(model.id, model.views, found, 2, first_scene=scene.number)
         return bool(pieces)
 
-    def _discover(self, scene: Scene, vertices: Vertices) -> None:
+    def _discover(self, scene: Scene, vertices: Vertices) -> Iterator[None]:
         """Learns only from what is unexplained (thesis 5.5)."""
         vertices = likeliest(vertices[~self._is_explained(scene, vertices.new)])
         # Among few glances, few agree by chance.
         is_sparse = len(set(vertices.glances.tolist())) < _FEW_GLANCES
         for clique in find_cliques(vertices, *((3, 3) if is_sparse else (_CLIQUES_PER_SCENE, 4))):
+            yield from self._pause()
             ends = (scene, clique.vertices.new), (self._kept[clique.scene], clique.vertices.old)
             if any(self._is_explained(*end).mean() >= 0.5 for end in ends):
                 continue
             found = candidates.segment_clique(clique, scene, self._kept)
             if found and self._is_new(found.outlines[0]):
+                yield from self._pause()
                 candidate = candidates.build(found, self._kept)
                 thing = Thing(None, candidate.views, self._own(candidate, None))
                 self._provisional.append(thing)
-                if not self._absorbed(thing):
-                    self._reconsider(thing)
+                if not (yield from self._absorbed(thing)):
+                    yield from self._reconsider(thing)
 
-    def _reconsider(self, thing: Thing) -> None:
+    def _reconsider(self, thing: Thing) -> Iterator[None]:
         """Remakes a thing from its placements for as long as that finds more, and confirms it when they suffice."""
         best = None
-        while thing.views and thing.placements_used < _SETTLED_PLACEMENTS and thing in self._things:
+        while self._is_open(thing) and thing.placements_used < _SETTLED_PLACEMENTS:
             usable = [sighting for sighting in thing.sightings if sighting.scene.number >= thing.first_scene]
             placements = len(separate_placements(usable))
             due = _GROWTH * thing.placements_used if thing.object_id or best else thing.placements_used + 1
             if placements < max(due, PLACEMENTS_TO_CONFIRM):
                 break
             thing.placements_used = placements
-            found = candidates.segment_sightings(usable, self._kept, thing.views_wanted(placements))
+            wanted = thing.views_wanted(placements)
+            yield from self._pause()
+            found = candidates.segment_sightings(usable, self._kept, wanted)
             if not found or found.placements < PLACEMENTS_TO_CONFIRM:
                 break
             if (thing.object_id or best) and candidates.is_unchanged(found):
                 break
+            yield from self._pause()
             candidate = candidates.build(found, self._kept)
-            if len(separate_placements(sightings := self._own(candidate, thing))) < 0.7 * placements:
+            sightings = self._own(candidate, thing)
+            if not self._is_open(thing) or len(separate_placements(sightings)) < 0.7 * placements:
                 break
             best, thing.views, thing.sightings = candidate, candidate.views, sightings
-        if best and thing.object_id:
-            self._memory.replace_views(thing.object_id, best.pictures)
-        elif best and not self._absorbed(thing) and not self._is_offcut(thing):
-            placements = len(separate_placements(thing.sightings))
-            thing.object_id = self._memory.create(None, "learned", placements, best.pictures).id
+        if not (best and self._is_open(thing)):
+            return
+        if thing.object_id:
+            thing.views = self._memory.replace_views(thing.object_id, best.pictures).views
+        elif not (yield from self._absorbed(thing)) and not self._is_offcut(thing):
+            marks = [mark_of(sighting) for sighting in separate_placements(thing.sightings)]
+            thing.object_id = self._memory.create(None, "learned", len(marks), best.pictures, marks).id
             self._provisional.remove(thing)
             self._confirmed[thing.object_id] = thing
+
+    def _is_open(self, thing: Thing) -> bool:
+        """Whether it is still there, and the learner's to remake."""
+        return bool(thing.views) and thing in self._things
 
     def _own(self, candidate: Candidate, thing: Thing | None) -> list[Sighting]:
         rivals = [sighting for other in self._confirmed.values() if other is not thing for sighting in other.sightings]
         return things.without_look_alikes(candidate.sightings, rivals)
 
-    def _absorbed(self, thing: Thing) -> bool:
+    def _absorbed(self, thing: Thing) -> Generator[None, None, bool]:
         """Joins a provisional thing with the one that it duplicates, if any. The confirmed or better one is kept."""
         for other in self._things:
             if other is not thing and things.is_duplicate(thing.sightings, other.sightings):
@@ -199,7 +234,7 @@ class Learner:
                 self._provisional.remove(gone)
                 things.absorb(heir, gone.sightings)
                 heir.placements_used *= bool(heir.object_id)
-                self._reconsider(heir)
+                yield from self._reconsider(heir)
                 return True
         return False
 
@@ -228,13 +263,10 @@ class Learner:
     def _is_explained(self, scene: Scene, fixations: Array) -> Array:
         return places.lie_in(things.covered_in(scene, self._things), fixations)
 
-    def _forget_the_excess(self) -> None:
+    def _forget_old_scenes(self) -> None:
         del self._provisional[:-MAX_PROVISIONAL]
         if len(self._kept) > MAX_SCENES:
             oldest = self._kept.pop(next(iter(self._kept)))
             self._clusters.forget_scene(oldest.number)
             for thing in self._things:
                 thing.sightings = [sighting for sighting in thing.sightings if sighting.scene is not oldest]
-        if len(self._confirmed) > MAX_UNNAMED:
-            for object_id in self._memory.stalest_unnamed()[:-MAX_UNNAMED]:
-                self._memory.forget(object_id)

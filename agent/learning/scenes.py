@@ -25,6 +25,7 @@ class Scene:
     place: int  # scenes of one place map onto each other; it is the number of the first, or HEAD_PLACE
     place_from_scene: Array
     scale: float = 1.0  # of the picture, against the one that was given
+    source: str | None = None  # the file or the camera
     glances: Glances = field(init=False)
 
     @cached_property
@@ -69,8 +70,10 @@ def shrunk(reduced: Reduced, pixel_from_base: Array | None) -> tuple[Array, Arra
     return small, small_from_base, max(small.shape[:2]) / max(reduced.given_wh)
 
 
-def new_scene(number: int, picture: Array, pixel_from_base: Array | None, scale: float) -> Scene:
+def new_scene(
+    number: int, picture: Array, pixel_from_base: Array | None, scale: float, source: str | None = None
+) -> Scene:
     """A scene not yet glanced at. Without a head it begins as a place of its own."""
     if pixel_from_base is None:
-        return Scene(number, picture, number, np.eye(3), scale)
-    return Scene(number, picture, HEAD_PLACE, np.linalg.inv(pixel_from_base), scale)
+        return Scene(number, picture, number, np.eye(3), scale, source)
+    return Scene(number, picture, HEAD_PLACE, np.linalg.inv(pixel_from_base), scale, source)

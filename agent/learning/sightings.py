@@ -13,6 +13,7 @@ from ..matching.claims import Claim, overlap
 from .scenes import Scene
 
 MIN_AGREEMENT = 0.42  # a look-alike can pass for a thing, and would then never be learned itself
+SAME_SPOT_SHARE = 0.35  # of a thing's size
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ class Sighting:
         if self.scene.place != other.scene.place:
             return False
         apart_px = np.linalg.norm(carry(self.scene.from_scene(other.scene), other.centre) - self.centre)
-        return bool(apart_px < 0.35 * self.size_px + self.scene.parallax_px(other.scene))
+        return bool(apart_px < SAME_SPOT_SHARE * self.size_px + self.scene.parallax_px(other.scene))
 
 
 def separate_placements(sightings: Iterable[Sighting]) -> list[Sighting]:

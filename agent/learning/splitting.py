@@ -1,5 +1,6 @@
 """Notices that what was learned as one object is two: its halves turn up in one scene, each at its own pose."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import cv2
@@ -69,4 +70,5 @@ def _piece_of(source: Source, piece: Array, window_from_cutout: Array) -> Source
     grown = cv2.dilate(255 * piece.view(np.uint8), disc(1))
     mask = np.minimum(warped(grown, np.linalg.inv(window_from_cutout), size_wh(source.cutout)), source.cutout[..., 3])
     cutout, cutout_from_whole = trimmed(np.dstack([source.cutout[..., :3], mask]))
-    return boxed_source(cutout, source.object_from_cutout @ np.linalg.inv(cutout_from_whole))
+    piece_source = boxed_source(cutout, source.object_from_cutout @ np.linalg.inv(cutout_from_whole))
+    return replace(piece_source, provenance=source.provenance)

@@ -1,18 +1,19 @@
 """Teaching from one picture: check the label, make the view, and prove that it can be found again."""
 
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
-from ...drivers.planar import paste, similarity, size_wh
+from ...drivers.planar import paste, similarity, size_wh, whole_box
 from ...drivers.retina.pyramid import build_pyramid
 from ..matching.cutouts import cut_out
 from ..matching.library import Library
 from ..matching.recogniser import recognise, survey
-from ..matching.views import Source, View, build_view
+from ..matching.views import Provenance, Source, View, build_view
 from ..memory.knowledge import Model
 from ..memory.memory import Memory
 
@@ -35,10 +36,12 @@ class Lesson:
         return memory.create(self.label, "taught", 0, [(self.source, self.view)])
 
 
-def prepare_lesson(label: str, picture: Array, box_xywh: tuple[int, int, int, int] | None) -> Lesson:
+def prepare_lesson(label: str, picture: Array, box_xywh: Sequence[float] | None, origin: str | None = None) -> Lesson:
+    """`origin` names the file or the camera."""
     label = clean_label(label)
     try:
-        source = cut_out(picture, box_xywh)
+        source = cut_out(picture, None if box_xywh is None else whole_box(box_xywh))
+        source = replace(source, provenance=Provenance.now("taught", origin))
         view = build_view(source)
         if not _is_found_again(source, view):
             raise FovealError(
@@ -49,8 +52,10 @@ def prepare_lesson(label: str, picture: Array, box_xywh: tuple[int, int, int, in
     return Lesson(label, source, view)
 
 
-def clean_label(label: str) -> str:
+def clean_label(label: object) -> str:
     """One spelling for text that looks the same; macOS file names come decomposed."""
+    if not isinstance(label, str):
+        raise FovealError(f"A label must be a string, not {type(label).__name__}")
     cleaned = unicodedata.normalize("NFC", label).strip()
     if not 0 < len(cleaned) <= MAX_LABEL_CHARACTERS or any(
         unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") for c in cleaned

@@ -98,4 +98,5 @@ def are_near(ones: list[Claim], others: list[Claim]) -> Array:
     one, other = (np.array([cv2.boundingRect(c.hull) for c in claims]).reshape(-1, 4).T for claims in (ones, others))
     (x, y, width, height), (other_x, other_y, other_width, other_height) = one[..., None], other
     meets: Array = (x < other_x + other_width) & (other_x < x + width)
-    return meets & (y < other_y + other_height) & (other_y < y + height)
+    meets &= (y < other_y + other_height) & (other_y < y + height)
+    return meets

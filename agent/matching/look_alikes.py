@@ -111,13 +111,14 @@ def _telling_corners(own: Array, theirs: Array, shared: Array) -> Array:
         x, y = (corners + side // 2).T
         box = (_SIDE_PX, _SIDE_PX)
         variance: Array = cv2.blur(levels * levels, box)[y, x] - cv2.blur(levels, box)[y, x] ** 2
-        return variance.sum(1)
+        return np.asarray(variance.sum(1))
 
     unshared = energy(own - theirs)
     rough = unshared / (energy(own) + energy(theirs) + _NOISE_ENERGY)
     if (usual := np.median(rough)) > _MAX_MISFIT:
         return corners[:0]
-    chosen, promise = [], unshared * rough * (rough > _TELLING_MISFIT)
+    chosen: list[Array] = []
+    promise = unshared * rough * (rough > _TELLING_MISFIT)
     while len(chosen) < 2 * _WINDOWS and promise.max() > 0:
         chosen.append(corners[promise.argmax()])
         promise[(abs(corners - chosen[-1]) < _SIDE_PX * 0.75).all(1)] = 0

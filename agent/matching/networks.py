@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...drivers.arrays import Array
-from ...drivers.files import write_whole
+from ...drivers.files import signed, write_whole
 
 WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 
@@ -34,7 +34,7 @@ class Network:
 
     def save(self, path: Path) -> None:
         np.savez(packed := io.BytesIO(), *(array.astype(np.float16) for layer in self.layers for array in layer))
-        write_whole(path, packed.getvalue())
+        write_whole(path, signed(packed.getvalue()))
 
 
 def load_network(path: Path) -> Network:

@@ -1,12 +1,15 @@
 """A view: one picture of an object, reduced to what recognition needs."""
 
-from dataclasses import dataclass, replace
+import os
+import time
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TypeAlias
 
 import numpy as np
 
 from ...drivers.arrays import Array
+from ..records import ViewOrigin
 from .glances import Glances, join_glances
 from .networks import shipped_network
 from .parts import find_grey_parts, find_parts
@@ -17,6 +20,20 @@ _RECIPE = 4  # raise it with any change to parts or templates, so that stored fe
 
 
 @dataclass(frozen=True, slots=True)
+class Provenance:
+    """Where a view came from. The fields are those of `KnownView`."""
+
+    origin: ViewOrigin | None = None
+    source: str | None = None
+    time: float | None = None
+
+    @staticmethod
+    def now(origin: ViewOrigin, source: str | None) -> "Provenance":
+        """A file's name need not be valid text."""
+        return Provenance(origin, source and os.fsencode(source).decode(errors="replace"), round(time.time(), 3))
+
+
+@dataclass(frozen=True, slots=True)
 class Source:
     """The pixels that a view is made from. They are what the memory keeps for good."""
 
@@ -24,6 +41,7 @@ class Source:
     outlined: bool  # the mask follows the object's real edge, and is not just a crop
     box_wh: tuple[int, int]  # the picture or box that reported poses refer to
     object_from_cutout: Array  # into the pixels of that box
+    provenance: Provenance = field(default_factory=Provenance)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

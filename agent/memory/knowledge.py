@@ -3,12 +3,14 @@
 import cmath
 import math
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 
+from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
 from ...drivers.planar import box_corners, carry
 from ...drivers.poses import Bearing
@@ -32,6 +34,7 @@ class Model:
     sightings: int
     aliases: tuple[int, ...] = ()  # the ids of objects that were merged into it
     views: tuple[View, ...]
+    view_ids: tuple[int, ...]
 
     def summary(self) -> KnownObject:
         parts = sum(len(view.parts) for view in self.views)
@@ -46,7 +49,9 @@ class Model:
 
 
 class Knowledge:
-    def __init__(self, models: Iterable[Model]) -> None:
+    def __init__(self, models: Iterable[Model], reloads: int = 0) -> None:
+        """`reloads` rises whenever the file had to be read anew, after which an id may mean another object."""
+        self.reloads = reloads
         self.models = {model.id: model for model in models}
         self._owners = {view: model for model in self.models.values() for view in model.views}
 
@@ -62,7 +67,7 @@ class Knowledge:
 
     def changed(self, *models: Model, without: int | None = None) -> "Knowledge":
         every = self.models | {model.id: model for model in models}
-        updated = Knowledge(model for model in every.values() if model.id != without)
+        updated = Knowledge((model for model in every.values() if model.id != without), self.reloads)
         if (
             "library" in vars(self)
             and updated.models.keys() == self.models.keys()
@@ -78,8 +83,10 @@ class Knowledge:
         """By label, or by a present or former id."""
         if isinstance(which, str):
             model = self.labelled(unicodedata.normalize("NFC", which).strip())
-        else:
+        elif isinstance(which, Integral):
             model = self.models.get(self.present_ids.get(which, which))
+        else:
+            raise FovealError(f"An object is given by its id or its label, not by a {type(which).__name__}")
         if model is None:
             raise FovealError(f"No object has the {'label' if isinstance(which, str) else 'id'} {which!r}")
         return model
@@ -87,11 +94,18 @@ class Knowledge:
     def owner(self, view: View) -> Model:
         return self._owners[view]
 
-    def describe(self, claim: Claim, track: Track | None = None, bearing: Bearing | None = None) -> Recognition:
+    def describe(
+        self,
+        claim: Claim,
+        to_given: Callable[[Array], Array],
+        track: Track | None = None,
+        bearing: Bearing | None = None,
+    ) -> Recognition:
+        """`to_given` carries points of the picture that was searched into the one that the user gave."""
         model = self.models[track.object_id] if track else self.owner(claim.view)
-        width, height = claim.view.box_wh
-        points = carry(claim.scene_from_object, claim.view.box_centre + _CROSS)
-        centre, foot, top, right, left = (complex(x, y) for x, y in points.tolist())
+        marks = np.concatenate([claim.view.box_centre + _CROSS, box_corners(0, 0, *claim.view.box_wh)])
+        cross, corners = np.split(to_given(carry(claim.scene_from_object, marks)), [len(_CROSS)])
+        centre, foot, top, right, left = (complex(x, y) for x, y in cross.tolist())
         # Going round a thing narrows and shears it, but leaves its upright axis nearly alone.
         upright = (foot - top) / 1j
         turn = 0.75 * upright + 0.25 * (right - left)
@@ -103,8 +117,6 @@ class Knowledge:
             center=(round(centre.real, 2), round(centre.imag, 2)),
             scale=round(abs(upright), 4),
             rotation_deg=round(-math.degrees(cmath.phase(turn)), 2) + 0.0,
-            corners=tuple(
-                map(tuple, carry(claim.scene_from_object, box_corners(0, 0, width, height)).round(2).tolist())
-            ),
+            corners=tuple(map(tuple, corners.round(2).tolist())),
             bearing=bearing and Bearing(round(bearing.pan_deg, 3), round(bearing.tilt_deg, 3)),
         )

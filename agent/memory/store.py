@@ -3,49 +3,24 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock, Timeout
 
 from ...drivers.errors import FovealError
+from ...drivers.files import PRIVATE_FILE, open_private
 from ...drivers.pictures import check_png, decode_picture, encode_picture
-from ..matching.views import Pictures, Source, View, build_view, feature_version
+from ..matching.views import Pictures, Provenance, Source, View, build_view, feature_version
 from ..records import Origin
 from .features import decode_view, encode_view
+from .formats import APPLICATION_ID, FORMAT_VERSION, SCHEMA, UPGRADE_FROM_1
 from .knowledge import Model
 
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"Fovl")
-
-_SCHEMA = (
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-    """CREATE TABLE objects (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
-        label TEXT NOT NULL UNIQUE,
-        origin TEXT NOT NULL CHECK (origin IN ('taught', 'learned')),
-        is_named INTEGER NOT NULL,
-        sightings INTEGER NOT NULL,
-        aliases TEXT NOT NULL, -- a list of ids, in JSON
-        touched INTEGER NOT NULL -- highest for the object that was last seen or changed
-    )""",
-    """CREATE TABLE views (
-        id INTEGER PRIMARY KEY,
-        object_id INTEGER NOT NULL REFERENCES objects (id),
-        outlined INTEGER NOT NULL,
-        box_width INTEGER NOT NULL,
-        box_height INTEGER NOT NULL,
-        object_from_cutout TEXT NOT NULL, -- a 3x3 matrix, in JSON
-        feature_version TEXT NOT NULL,
-        feature_crc32 INTEGER NOT NULL,
-        features BLOB NOT NULL,
-        cutout BLOB NOT NULL -- a PNG whose alpha is the mask
-    )""",
-    "CREATE INDEX views_by_object ON views (object_id)",
-)
+_BUSY_TIMEOUT_S = 60.0  # a reader may be copying or checking a large memory
 _DAMAGED = "the memory is damaged; restore a copy"
 _CAUSES = {
     "SQLITE_NOTADB": "not a Foveal memory",
@@ -62,30 +37,25 @@ class Store:
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path, self._read_only = path, read_only
-        self._lock = FileLock(f"{path.resolve()}.lock", timeout=0, thread_local=False)
+        self._file = path.resolve()
+        self._lock = FileLock(f"{self._file}.lock", timeout=0, thread_local=False)
         self._rebuilt: dict[int, View] = {}  # by row: features that are out of date in the file
-        self._loaded_data_version: int | None = None
+        self._stamp: tuple[int, ...] = ()  # of the file, as it was last loaded or written
         if path.is_dir():
             raise FovealError(f"{path}: a folder, not a Foveal memory")
         if read_only and not path.exists():
             raise FovealError(f"{path}: no such memory; `foveal teach` or `foveal learn` makes one")
-        with self._errors_named():
-            # Even a reader opens it read-write if it may: a crash can leave a journal that has to be rolled back.
-            uri = f"{path.resolve().as_uri()}?mode={'rw' if read_only else 'rwc'}"
-            self._db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
-            self._db.text_factory = bytes.decode  # so that garbled text is a ValueError
-            try:
-                self._check_format()
-                self._db.execute("PRAGMA secure_delete = ON")  # a forgotten picture must not linger in the file
-            except BaseException:
-                self._db.close()
-                raise
+        if not read_only:
+            with suppress(OSError):  # it is there already, or else SQLite names the cause
+                open(self._file, "xb", opener=open_private).close()
+        self._connect(may_create=not read_only)
 
     def load(self) -> list[Model]:
         """Checks the whole file, so that a damaged one is never written to."""
         with self._transaction("BEGIN"):
-            self._loaded_data_version = self._pragma("data_version")
-            if not self._pragma("application_id"):
+            application, stamp = self._pragma("application_id"), self._present_stamp()
+            if not application:
+                self._stamp = stamp
                 return []
             if self._db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
                 raise ValueError("SQLite's check fails")
@@ -94,10 +64,10 @@ class Store:
             stored = {row: self._cached_view(row) or self._source(row) for row, _ in rows}
         with self._errors_named():  # rebuilding is slow, and would keep a writer waiting inside the transaction
             self._rebuilt = {row: build_view(one) for row, one in stored.items() if isinstance(one, Source)}
-            views: dict[int, list[View]] = {object_id: [] for object_id, *_ in objects}
+            views: dict[int, dict[int, View]] = {object_id: {} for object_id, *_ in objects}
             for row, object_id in rows:
-                views[object_id].append(one if isinstance(one := stored[row], View) else self._rebuilt[row])
-            return [
+                views[object_id][row] = one if isinstance(one := stored[row], View) else self._rebuilt[row]
+            models = [
                 Model(
                     id=object_id,
                     label=label,
@@ -105,17 +75,26 @@ class Store:
                     is_named=bool(is_named),
                     sightings=sightings,
                     aliases=tuple(json.loads(aliases)),
-                    views=tuple(views[object_id]),
+                    views=tuple(views[object_id].values()),
+                    view_ids=tuple(views[object_id]),
                 )
                 for object_id, label, origin, is_named, sightings, aliases in sorted(objects)
             ]
+        self._stamp = stamp
+        return models
 
-    def sources(self, object_id: int) -> list[Source]:
+    def sources(self, model: Model) -> list[Source]:
         with self._transaction("BEGIN"):
-            if self._pragma("data_version") != self._loaded_data_version:
-                raise FovealError(f"{self.path}: another program has changed the memory meanwhile; try again")
-            rows = self._db.execute("SELECT id FROM views WHERE object_id = ? ORDER BY id", (object_id,)).fetchall()
-            return [self._source(row) for (row,) in rows]
+            return [self._source(row) for row in self._rows_of(model)]
+
+    def provenances(self, model: Model) -> list[Provenance]:
+        with self._transaction("BEGIN"):
+            return [self._provenance(row) for row in self._rows_of(model)]
+
+    def placements(self, object_id: int) -> list[bytes]:
+        with self._transaction("BEGIN"):
+            query = "SELECT mark FROM placements WHERE object_id = ?"
+            return [] if self._is_format_1 else [mark for (mark,) in self._db.execute(query, (object_id,))]
 
     def holder_of(self, source: Source) -> int | None:
         """The object that has a view of these very pixels."""
@@ -130,35 +109,54 @@ class Store:
             return [row for (row,) in self._db.execute("SELECT id FROM objects WHERE NOT is_named ORDER BY touched")]
 
     def save_copy(self, path: Path) -> None:
-        with self._errors_named(), closing(sqlite3.connect(path)) as copy:
+        """To a new, private file, as it is at one moment, whoever is writing."""
+        open(path, "xb", opener=open_private).close()
+        with self._errors_named(path), closing(sqlite3.connect(path)) as copy:
             self._db.backup(copy)
 
     def become_writer(self) -> bool:
-        """Returns whether another program wrote since `load`, which must then be called again."""
+        """Returns whether the file has been changed or replaced from outside. `load` must then be called again."""
         if self._read_only:
             raise FovealError(f"{self.path}: opened read-only")
-        if self._lock.is_locked:
-            return False
         with self._errors_named():
             try:
-                self._lock.acquire()
+                if not self._lock.is_locked:
+                    self._lock.acquire()
             except Timeout:
                 raise FovealError(
                     f"{self.path}: another Foveal program is writing to this memory. Stop it first; or, if it is"
                     " `foveal run`, teach, rename, merge and forget on its page or with `foveal send`"
                 ) from None
-            return self._pragma("data_version") != self._loaded_data_version
+            if not (self._file.exists() and self._file.stat().st_size):
+                raise FovealError(f"{self.path}: removed or emptied while it was open; put it back, or start again")
+            with suppress(sqlite3.Error):  # what has taken its place may be anything, and is judged below
+                if self._present_stamp() == self._stamp:
+                    return False
+        self._db.close()  # it would go on with the pages that it has cached, or with a file that has lost its name
+        self._stamp = ()
+        self._connect(may_create=False)
+        return True
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """One transaction. Every method from here to `close` needs it."""
+        """One transaction. Every method from here to `close` needs it. The first upgrades an older format."""
         assert self._lock.is_locked, "become_writer comes first"
-        with self._transaction("BEGIN IMMEDIATE"):
-            for row, view in self._rebuilt.items():
-                update = "UPDATE views SET feature_version = ?, feature_crc32 = ?, features = ? WHERE id = ?"
-                self._db.execute(update, (*_feature_columns(view), row))
-            yield
-        self._rebuilt.clear()
+        is_current = False
+        try:
+            with self._transaction("BEGIN IMMEDIATE"):
+                if not (is_current := self._present_stamp() == self._stamp):
+                    raise FovealError(f"{self.path}: replaced from outside just now; try again")
+                if self._is_format_1:
+                    self._upgrade()
+                for row, view in self._rebuilt.items():
+                    update = "UPDATE views SET feature_version = ?, feature_crc32 = ?, features = ? WHERE id = ?"
+                    self._db.execute(update, (*_feature_columns(view), row))
+                yield
+            self._rebuilt.clear()
+        finally:
+            with suppress(OSError):
+                if is_current:  # rolling back writes to the file too
+                    self._stamp = (*self._file_stamp(), *self._stamp[-1:])
 
     def add_object(self, label: str | None, origin: Origin, sightings: int) -> tuple[int, str]:
         """Its id and label."""
@@ -179,36 +177,89 @@ class Store:
             (model.label, model.is_named, model.sightings, json.dumps(model.aliases), model.id),
         )
 
-    def add_views(self, object_id: int, pictures: Pictures) -> None:
+    def add_views(self, object_id: int, pictures: Pictures) -> tuple[int, ...]:
+        """Their ids."""
+        insert, ids = "INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", []
         for source, view in pictures:
             geometry = source.outlined, *source.box_wh, json.dumps(source.object_from_cutout.tolist())
-            values = object_id, *geometry, *_feature_columns(view), encode_picture(source.cutout, ".png")
-            self._db.execute("INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+            pixels = *_feature_columns(view), encode_picture(source.cutout, ".png")
+            ids.append(self._db.execute(insert, (object_id, *astuple(source.provenance), *geometry, *pixels)).lastrowid)
+        return tuple(filter(None, ids))
 
-    def delete_views(self, object_id: int) -> None:
-        self._db.execute("DELETE FROM views WHERE object_id = ?", (object_id,))
+    def add_placements(self, object_id: int, marks: Iterable[bytes]) -> None:
+        self._db.executemany("INSERT INTO placements VALUES (?, ?)", ((object_id, mark) for mark in marks))
+
+    def delete_views(self, view_ids: Iterable[int]) -> None:
+        self._db.executemany("DELETE FROM views WHERE id = ?", zip(view_ids))
 
     def delete(self, object_id: int) -> None:
-        self.delete_views(object_id)
-        self._db.execute("DELETE FROM objects WHERE id = ?", (object_id,))
+        for table, column in (("placements", "object_id"), ("views", "object_id"), ("objects", "id")):
+            self._db.execute(f"DELETE FROM {table} WHERE {column} = ?", (object_id,))
 
     def close(self) -> None:
         self._db.close()
         self._lock.release()
 
-    def _check_format(self) -> None:
-        with self._transaction("BEGIN" if self._read_only or self._pragma("page_count") else "BEGIN IMMEDIATE"):
+    def _connect(self, *, may_create: bool) -> None:
+        with self._errors_named():
+            # Even a reader opens it read-write if it may: a crash can leave a journal that has to be rolled back.
+            uri = f"{self._file.as_uri()}?mode=rw"
+            self._db = sqlite3.connect(uri, _BUSY_TIMEOUT_S, uri=True, isolation_level=None, check_same_thread=False)
+            self._db.text_factory = bytes.decode  # so that garbled text is a ValueError
+            try:
+                self._check_format(may_create=may_create)
+                self._db.execute("PRAGMA secure_delete = ON")  # a forgotten picture must not linger in the file
+                self._db.execute("PRAGMA foreign_keys = ON")
+            except BaseException:
+                self._db.close()
+                raise
+
+    def _check_format(self, *, may_create: bool) -> None:
+        with self._transaction("BEGIN IMMEDIATE" if may_create and not self._pragma("page_count") else "BEGIN"):
             application, version = self._pragma("application_id"), self._pragma("user_version")
             # SQLite takes a file of one byte for an empty database, so ask the file system.
-            if self.path.stat().st_size == 0:
-                for statement in () if self._read_only else _SCHEMA:
-                    self._db.execute(statement)
+            if self._file.stat().st_size == 0:
+                if may_create:
+                    self._make_private()
+                    for statement in SCHEMA:
+                        self._db.execute(statement)
             elif application != APPLICATION_ID:
                 raise FovealError(f"{self.path}: not a Foveal memory")
-            elif version != FORMAT_VERSION:
+            elif not 1 <= version <= FORMAT_VERSION:
                 raise FovealError(
-                    f"{self.path}: memory format {version}, but this Foveal reads {FORMAT_VERSION}; upgrade Foveal"
+                    f"{self.path}: memory format {version}, but this Foveal reads 1 to {FORMAT_VERSION}; upgrade it"
                 )
+
+    def _upgrade(self) -> None:
+        self._make_private()
+        origins = [
+            (self._provenance(row).origin, row) for (row,) in self._db.execute("SELECT id FROM views").fetchall()
+        ]
+        for statement in UPGRADE_FROM_1:
+            self._db.execute(statement)
+        self._db.executemany("UPDATE views SET origin = ? WHERE id = ?", origins)
+
+    def _make_private(self) -> None:
+        with suppress(OSError):  # it is another user's, or on a disk that has no permissions
+            self._file.chmod(PRIVATE_FILE)
+
+    @property
+    def _is_format_1(self) -> bool:
+        return self._pragma("user_version") == 1
+
+    def _file_stamp(self) -> tuple[int, ...]:
+        status = self._file.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
+    def _present_stamp(self) -> tuple[int, ...]:
+        """SQLite's count misses a copy with as many changes, and the file's time one that comes at once."""
+        return *self._file_stamp(), self._pragma("data_version")
+
+    def _rows_of(self, model: Model) -> tuple[int, ...]:
+        rows = {row for (row,) in self._db.execute("SELECT id FROM views WHERE object_id = ?", (model.id,))}
+        if not rows.issuperset(model.view_ids):
+            raise FovealError(f"{self.path}: another program has changed {model.label!r} meanwhile; open it again")
+        return model.view_ids
 
     def _cached_view(self, row: int) -> View | None:
         query = "SELECT box_width, box_height, feature_version, feature_crc32, features, cutout FROM views WHERE id = ?"
@@ -221,7 +272,17 @@ class Store:
     def _source(self, row: int) -> Source:
         query = "SELECT cutout, outlined, box_width, box_height, object_from_cutout FROM views WHERE id = ?"
         cutout, outlined, width, height, matrix = self._db.execute(query, (row,)).fetchone()
-        return Source(decode_picture(cutout), bool(outlined), (width, height), np.array(json.loads(matrix)))
+        geometry = bool(outlined), (width, height), np.array(json.loads(matrix))
+        return Source(decode_picture(cutout), *geometry, self._provenance(row))
+
+    def _provenance(self, row: int) -> Provenance:
+        if not self._is_format_1:
+            return Provenance(
+                *self._db.execute("SELECT origin, source, time FROM views WHERE id = ?", (row,)).fetchone()
+            )
+        # Only a face that was gained by turning has a mask and yet no outline.
+        unoutlined = self._db.execute("SELECT cutout FROM views WHERE id = ? AND NOT outlined", (row,)).fetchone()
+        return Provenance("turned" if unoutlined and decode_picture(unoutlined[0])[..., 3].min() <= 127 else None)
 
     def _pragma(self, name: str) -> int:
         return int(self._db.execute(f"PRAGMA {name}").fetchone()[0])
@@ -233,15 +294,16 @@ class Store:
             yield
 
     @contextmanager
-    def _errors_named(self) -> Iterator[None]:
+    def _errors_named(self, copy: Path | None = None) -> Iterator[None]:
+        name = f"{self.path}, copying to {copy.parent}" if copy else self.path
         try:
             yield
         except OSError as error:
-            raise FovealError(f"{self.path}: {error.strerror or error}") from None
+            raise FovealError(f"{name}: {error.strerror or error}") from None
         except sqlite3.Error as error:
-            raise FovealError(f"{self.path}: {_CAUSES.get(getattr(error, 'sqlite_errorname', ''), error)}") from None
-        except (ValueError, TypeError, KeyError):  # a value is not what was written
-            raise FovealError(f"{self.path}: {_DAMAGED}") from None
+            raise FovealError(f"{name}: {_CAUSES.get(getattr(error, 'sqlite_errorname', ''), error)}") from None
+        except (ValueError, TypeError, LookupError):  # a value is not what was written
+            raise FovealError(f"{name}: {_DAMAGED}") from None
 
 
 def _feature_columns(view: View) -> tuple[str, int, bytes]:

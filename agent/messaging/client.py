@@ -8,9 +8,10 @@ from typing import Any
 
 import msgspec
 import zmq
+from msgspec.structs import replace
 
 from ...drivers.errors import FovealError
-from ..commands import Reply, parse_command
+from ..commands import Command, Perishable, Reply, Status, parse_command
 from ..records import FrameRecord, KnownObject
 from .endpoints import DEFAULT_CONTROL, DEFAULT_EVENTS, connect
 from .events import receive
@@ -40,22 +41,37 @@ class Client:
         return msgspec.convert(self.send("objects")["objects"], list[KnownObject])
 
     def send(self, command: str, **fields: Any) -> Reply:
-        """Returns the reply, or raises its error. A command that no agent took is never carried out later."""
-        message = json.dumps({"command": command} | fields).encode()
-        parse_command(message)
+        """Returns the reply, or raises its error. A command that gets no answer in time is never carried out later."""
+        try:
+            request = parse_command(json.dumps({"command": command} | fields, default=_plain).encode())
+        except (AttributeError, TypeError, ValueError) as error:
+            raise FovealError(f"Bad command: its values must be text, numbers or lists of them ({error})") from None
         with zmq.Context() as context, context.socket(zmq.REQ) as socket:
             socket.linger, socket.immediate = 0, 1
             socket.sndtimeo, socket.rcvtimeo = round(1000 * min(self._timeout_s, 2)), round(1000 * self._timeout_s)
             if self._keys:
                 secure(socket, Path(self._keys), as_agent=False)
             connect(socket, self._control)
-            try:
-                socket.send(message)
-                reply: Reply = json.loads(socket.recv())
-            except zmq.Again:
-                raise FovealError(
-                    f"No answer on {self._control}; check that an agent runs there, with the same keys"
-                ) from None
+            if isinstance(request, Perishable) and request.expires_s is None:
+                # By the agent's own clock, which ours need not agree with. The other half is left for the answer.
+                uptime_s = self._ask(socket, Status(), "").get("uptime_s")
+                request = replace(request, expires_s=uptime_s and uptime_s + self._timeout_s / 2)
+                return self._ask(socket, request, ". It either took the command in time or never will")
+            return self._ask(socket, request, "")
+
+    def _ask(self, socket: zmq.Socket[bytes], request: Command, fate: str) -> Reply:
+        try:
+            socket.send(msgspec.json.encode(request))
+            reply: Reply = json.loads(socket.recv())
+        except zmq.Again:
+            raise FovealError(
+                f"No answer on {self._control}; check that an agent runs there, with the same keys{fate}"
+            ) from None
         if not reply["ok"]:
             raise FovealError(reply["error"])
         return reply
+
+
+def _plain(value: Any) -> Any:
+    """For NumPy's numbers and arrays."""
+    return value.tolist()

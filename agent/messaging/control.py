@@ -65,7 +65,10 @@ class ControlServer:
                 frames = self._socket.recv_multipart()
                 start = frames.index(b"", 1) + 1 if b"" in frames[1:-1] else 1
                 if len(frames) == start + 1:
-                    waiting[submit(frames[-1])] = frames[:start]
+                    try:
+                        waiting[submit(frames[-1])] = frames[:start]
+                    except Exception as error:  # whatever it is, the thread must live to take the next one
+                        self._send(frames[:start], refusal(repr(error)))
                 else:
                     self._send(frames[:start], refusal("A command is one frame of JSON"))
             for reply in [reply for reply in waiting if reply.done()]:

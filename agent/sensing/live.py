@@ -87,8 +87,8 @@ class _Panorama:
         radius, gaze = reconstruction.radius_px, np.array(look.gaze_px)
         corner = self.places(gaze, viewpoint).astype(int) - radius
         size = size_wh(reconstruction.blur_px)
-        seen = directions(self.angles_deg(corner + _coarse_grid(size))) @ viewpoint.pixel_from_base.T
-        sources = _fine_map(seen[..., :2] / seen[..., 2:] - gaze + radius, size)
+        seen = viewpoint.lens.pixels(directions(self.angles_deg(corner + _coarse_grid(size))), viewpoint.pose)
+        sources = _fine_map(seen - gaze + radius, size)
         colours, blur_px = (
             cv2.remap(plane, *sources, cv2.INTER_LINEAR, borderValue=(np.nan,) * 4)
             for plane in (reconstruction.of(look.values), reconstruction.blur_px)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...drivers.arrays import Array, kernel
-from ...drivers.files import write_whole
+from ...drivers.files import signed, write_whole
 from ...drivers.retina.foveation import Look, log_intensities
 from ...drivers.retina.geometry import Retina
 from .operators import FEATURES, PLANES, WINDOW_RADIUS, symmetry_operators, unturning
@@ -37,7 +37,7 @@ class Sketcher:
 
     def save(self, path: Path) -> None:
         np.savez(packed := io.BytesIO(), components=self.components, hidden=self.hidden, output=self.output)
-        write_whole(path, packed.getvalue())
+        write_whole(path, signed(packed.getvalue()))
 
     @staticmethod
     @cache

@@ -59,6 +59,6 @@ class Panorama:
 
     def paint(self, picture: Array, viewpoint: Viewpoint) -> None:
         lens = viewpoint.lens.at_size((picture.shape[1], picture.shape[0]))
-        x, y, depth = cv2.split(cv2.transform(self._directions, lens.pixel_from_base(viewpoint.pose)))
+        x, y, depth = cv2.split(cv2.transform(self._directions, lens.rectilinear.pixel_from_base(viewpoint.pose)))
         x, y = (cv2.divide(plane, np.maximum(depth, 1e-3)) for plane in (x, y))
         cv2.remap(lens.rectified(picture), x, y, cv2.INTER_LINEAR, self.picture, cv2.BORDER_TRANSPARENT)

@@ -32,6 +32,8 @@ from . import pictures
 from .guard import Guard
 
 _LIVE_WIDTH_PX, _THUMBNAIL_PX = 960, 160
+_AHEAD_DEG = 78.0
+_GRID_WH = (13, 9)  # of the pixels whose directions the page is sent, and interpolates between
 
 
 class PageServer:
@@ -101,10 +103,11 @@ class _Page:
             self._encoded = glimpse, _data_url(resized(glimpse.picture, scale)[0] if scale < 1 else glimpse.picture)
         path, head = list(self._loop.glimpses.path.copy()), None
         if viewpoint := glimpse.viewpoint:
-            matrix = viewpoint.pixel_from_base
-            ends = [matrix @ stop.base_from_camera()[:, 2] for stop in path if isinstance(stop, Bearing)]
-            path = [(x / depth, y / depth) for x, y, depth in ends if depth > 0.2]
-            head = asdict(viewpoint.limits) | {"base_from_pixel": np.linalg.inv(matrix).tolist()}
+            lens, pose = viewpoint.lens, viewpoint.pose
+            stops = [stop for stop in path if isinstance(stop, Bearing) and stop.degrees_from(pose) < _AHEAD_DEG]
+            path = [lens.pixels(stop.base_from_camera()[:, 2], pose).tolist() for stop in stops]
+            grid = np.indices(_GRID_WH).T / np.subtract(_GRID_WH, 1) * lens.size_wh
+            head = asdict(viewpoint.limits) | {"rays": lens.rays(grid, pose).round(4).tolist()}
         path = [stop for stop in path if not isinstance(stop, Bearing)]
         return _json(state | {"record": glimpse.record, "picture": self._encoded[1], "path": path, "head": head})
 

@@ -113,8 +113,8 @@ class Head:
                 self._watch(self._codec)
             elif self._clock.now_s() >= self._retry_at_s and self._connect():
                 self.health = "ok"
-        except PORT_ERRORS as error:
-            self.health = f"lost: {error}"
+        except Exception as error:  # whatever it is, the thread must live to say so and to try again
+            self.health = f"lost: {error if isinstance(error, PORT_ERRORS) else repr(error)}"
             self._drop_link()
             self._retry_at_s = self._clock.now_s() + _RECONNECT_S
 
@@ -188,6 +188,6 @@ class Head:
 
     def _drop_link(self) -> None:
         if self._codec:
-            with suppress(*PORT_ERRORS):
+            with suppress(Exception):  # it is being given up already
                 self._codec.link.close()
         self._codec, self._is_awake = None, False

@@ -2,6 +2,7 @@
 export const $ = (id) => document.getElementById(id);
 export const colourOf = (id) => `hsl(${(id * 137.5 + 20) % 360} 85% 66%)`;
 
+const PATIENCE_S = 30, CHANGES = ["teach", "rename", "merge", "forget"];
 let hiding;
 export function say(text) {
   $("message").textContent = text;
@@ -12,15 +13,22 @@ export function say(text) {
 
 export async function post(path, body = {}) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  return (await fetch(path, { ...options, signal: AbortSignal.timeout(30000) })).json();
+  return (await fetch(path, { ...options, signal: AbortSignal.timeout(1000 * PATIENCE_S) })).json();
 }
 
 export async function get(path) {
   return (await fetch(path, { signal: AbortSignal.timeout(2500) })).json();
 }
 
+// A change expires well before the page gives up on it, so that it cannot take effect afterwards.
+async function ask(command, fields) {
+  if (!CHANGES.includes(command)) return post("command", { command, ...fields });
+  const { uptime_s } = await post("command", { command: "status" });
+  return post("command", { command, ...fields, expires_s: uptime_s + PATIENCE_S / 2 });
+}
+
 export async function send(command, fields = {}) {
-  const reply = await post("command", { command, ...fields }).catch(() => ({ error: "The agent does not answer." }));
+  const reply = await ask(command, fields).catch(() => ({ error: "The agent does not answer." }));
   if (!reply.ok) say(reply.error);
   return reply;
 }

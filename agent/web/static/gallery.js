@@ -6,7 +6,7 @@ const cards = new Map();
 let merging = null;
 let loading = Promise.resolve();
 
-// One at a time: they wait behind the learner, and must not use up the connections that Stop needs.
+// One at a time: they must not use up the connections that Stop needs.
 function loadPicture(picture, { id, parts }) {
   loading = loading.then(() => Object.assign(picture, { src: `objects/${id}.png?${parts}` }).decode()).catch(() => {});
 }

@@ -54,6 +54,16 @@ function lookAt(pan, tilt) {
   send("look_at", { pan_deg: within(pan, 0, pan_deg), tilt_deg: within(tilt, centre_tilt_deg, tilt_deg) });
 }
 
+// The rays are those of a grid of pixels, since a lens may bend straight lines.
+function rayAt(rays, across, down) {
+  const between = (items, share, read) => {
+    const at = share * (items.length - 1), first = Math.min(Math.floor(at), items.length - 2);
+    const [one, other] = [read(items[first]), read(items[first + 1])];
+    return one.map((value, axis) => value + (at - first) * (other[axis] - value));
+  };
+  return between(rays, down, (row) => between(row, across, (ray) => ray));
+}
+
 function shareOf(event) {
   const { left, top, width, height } = event.currentTarget.getBoundingClientRect();
   return [(event.clientX - left) / width, (event.clientY - top) / height].map((share) => Math.min(Math.max(share, 0), 1));
@@ -92,7 +102,7 @@ $("view").addEventListener("pointermove", (event) => {
 $("view").addEventListener("pointerup", () => {
   if (press?.isDrag) form.elements.label.focus();
   else if (press?.shown.head && !frozen) {
-    const [x, y, z] = press.shown.head.base_from_pixel.map(([a, b, c]) => a * press.start[0] + b * press.start[1] + c);
+    const [x, y, z] = rayAt(press.shown.head.rays, ...press.start.map((pixel, axis) => pixel / press.shown.record.size[axis]));
     lookAt(Math.atan2(y, x) * DEG, Math.atan2(z, Math.hypot(x, y)) * DEG);
   }
   press = null;

@@ -1,0 +1,48 @@
+"""Marks by which a placement is known again in a later run, when the scenes that showed it are long gone.
+
+A mark is 16-bit floats: a direction, the thing's size in the same units, and the rough brightness of the place.
+"""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from ...drivers.planar import size_wh
+from ..matching.regions import filled
+from .scenes import HEAD_PLACE
+from .sightings import SAME_SPOT_SHARE, Sighting
+
+_GRID_WH = (8, 6)  # too coarse to be a picture of anything
+_SAME_PLACE_CORRELATION = 0.7
+_SAME_PLAIN_GREY_LEVELS = 1.0
+
+
+def mark_of(sighting: Sighting) -> bytes:
+    scene = sighting.scene
+    if scene.place == HEAD_PLACE:
+        direction = scene.place_from_scene @ (*sighting.centre, 1)
+        size = sighting.size_px * np.linalg.norm(scene.place_from_scene[:, 0])
+        return np.array([*direction / np.linalg.norm(direction), size], np.float16).tobytes()
+    small, width = scene.octaves[-1], scene.picture.shape[1]
+    thing = filled(sighting.hull * small.shape[1] / width, size_wh(small))
+    grey = np.where(thing, np.nan, small.mean(2))
+    place = cv2.resize(grey, _GRID_WH, interpolation=cv2.INTER_AREA).ravel()
+    return np.array([*sighting.centre / width, 0, sighting.size_px / width, *place], np.float16).tobytes()
+
+
+def unseen_marks(sightings: Iterable[Sighting], known: list[bytes]) -> list[bytes]:
+    return [mark for mark in map(mark_of, sightings) if not _is_among(mark, known)]
+
+
+def _is_among(mark: bytes, known: list[bytes]) -> bool:
+    own = np.frombuffer(mark, np.float16).astype(float)
+    others = np.frombuffer(b"".join(one for one in known if len(one) == len(mark)), np.float16).reshape(-1, len(own))
+    for other in others[np.linalg.norm(others[:, :3] - own[:3], axis=1) < SAME_SPOT_SHARE * own[3]]:
+        places = np.array([own[4:], other[4:]])
+        one, two = places[:, ~np.isnan(places).any(0)]
+        if not len(one) or abs(one - two).max() < _SAME_PLAIN_GREY_LEVELS:
+            return True
+        if (one - one.mean()) @ (two - two.mean()) > _SAME_PLACE_CORRELATION * len(one) * one.std() * two.std():
+            return True
+    return False
