@@ -38,7 +38,7 @@ class Commander:
         self._unanswered: set[Future[Reply]] = set()
 
     @property
-    def uptime_s(self) -> float:
+    def _uptime_s(self) -> float:
         """Real time, whatever the rig's clock does. Commands expire by it."""
         return time.monotonic() - self._started_s
 
@@ -96,7 +96,7 @@ class Commander:
     def _obey(self, command: Command, *, is_replayed: bool = False) -> Future[Reply]:
         def check_fresh() -> None:
             expires_s = command.expires_s if isinstance(command, commands.Perishable) and not is_replayed else None
-            if expires_s is not None and self.uptime_s > expires_s:
+            if expires_s is not None and self._uptime_s > expires_s:
                 raise FovealError("The agent was too busy to do that in time; nothing was changed")
 
         def change(make: Callable[[Memory], Model]) -> Future[Reply]:
@@ -109,7 +109,7 @@ class Commander:
         check_fresh()
         match command:
             case commands.Status():
-                return _settled(self._status())
+                return _settled(self._status() | {"uptime_s": round(self._uptime_s, 3)})
             case commands.Objects():
                 return _settled({"objects": self._agent.objects()})
             case commands.Teach(label, box, number):

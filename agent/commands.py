@@ -24,7 +24,7 @@ class _Command(
 
 
 class Perishable(_Command, frozen=True, kw_only=True):
-    expires_s: float | None = None  # it is refused if the `uptime_s` of the status has passed this
+    expires_s: float | None = None  # it is refused if the `uptime_s` in the reply to `status` has passed this
 
 
 class Status(_Command, frozen=True):

@@ -4,6 +4,7 @@ PyAV is imported on first use, since most commands never meet a video.
 """
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -104,7 +105,9 @@ def _packets(container: "InputContainer", stream: "VideoStream") -> Iterator["Pa
         else:
             stamps, has_failed = [stamps[-1], packet.dts or 0], False
             yield packet
-    # AVI's demuxer does not even log it, but its header counts the frames.
+    # These two go unlogged: a cut between two frames of an MP4, and whole frames lost from an AVI.
+    if len(index := stream.index_entries) and index[len(index) - 1].pos >= (container.size or math.inf):
+        yield None
     if container.format.name == "avi" and 2 * stamps[-1] - stamps[0] < stream.frames:
         yield None
     last: Any = av.Packet()

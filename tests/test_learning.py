@@ -131,7 +131,7 @@ def test_observing_without_learning_learns_nothing(agent, things):
 
 def test_perception_does_not_wait_for_the_learner(taught, things, monkeypatch):
     release = threading.Event()
-    monkeypatch.setattr(learner.Learner, "learn", lambda *_: release.wait(60))
+    monkeypatch.setattr(learner.Learner, "learn", lambda *_: iter([release.wait(60)]))
     pictures = scenes(things, ["can"], [0, 90])
     found = [taught.observe(pictures[n % 2]) for n in range(60)]
     assert taught.health()["queued_scenes"] == 48

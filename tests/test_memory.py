@@ -35,7 +35,7 @@ def test_a_copy_of_the_open_file_is_a_whole_backup(taught, memory, scene, tmp_pa
 
 
 def test_it_keeps_the_pixels_the_mask_and_its_format_version(taught, memory, things):
-    assert sql(memory, "PRAGMA user_version") == [(1,)]
+    assert sql(memory, "PRAGMA user_version") == [(2,)]
     kept = decode_picture(sql(memory, "SELECT cutout FROM views")[0][0])
     assert np.array_equal(kept[kept[..., 3] > 127], things["carton"][things["carton"][..., 3] > 127])
 
@@ -86,7 +86,7 @@ def test_a_full_disk_loses_nothing(taught, memory, scene, things):
 
 def newer(path):
     foveal.Agent(path).close()
-    sql(path, "PRAGMA user_version = 2")
+    sql(path, "PRAGMA user_version = 3")
 
 
 def damaged(path):
@@ -99,7 +99,7 @@ def damaged(path):
         (lambda path: path.write_text("my notes\n" * 100), "not a Foveal memory"),
         (lambda path: path.write_text("x"), "not a Foveal memory"),
         (lambda path: sql(path, "CREATE TABLE objects (id)"), "not a Foveal memory"),
-        (newer, "format 2"),
+        (newer, "format 3"),
         (damaged, "damaged"),
     ],
 )

@@ -88,9 +88,14 @@ def test_the_stable_frame_finds_each_cell_where_a_bent_lens_shows_it():
 
 def test_behind_a_bent_lens_a_track_outlasts_saccades_and_is_given_in_the_cameras_pixels(taught, things):
     target, tracks = Bearing(10, -5), set()
+    lens, pixels = Pinhole((900, 700), 78), np.indices((640, 480), np.float32).T.reshape(-1, 1, 2)
+    sources = cv2.undistortPoints(pixels, BARREL.matrix, np.array(BARREL.distortion), P=lens.matrix).reshape(
+        480, 640, 2
+    )
     for head in (Bearing(10, -5), Bearing(-16, -5), Bearing(34, 8), Bearing(-12, -19)):
-        frame = view_of(panorama(), BARREL, head)
-        Stage(None, things, {"carton": standing(10, -5)}).draw_things(frame, BARREL, head, 0)
+        wide = view_of(panorama(), lens, head)
+        Stage(None, things, {"carton": standing(10, -5)}).draw_things(wide, lens, head, 0)
+        frame = cv2.remap(wide, sources, None, cv2.INTER_LINEAR)
         viewpoint = Viewpoint(BARREL, Limits(60, 20), head, is_still=True)
         (found,) = taught.observe(staged(frame), False, viewpoint=viewpoint)
         ray = head.base_from_camera().T @ target.base_from_camera()[:, 2]

@@ -1,6 +1,5 @@
 """No command replaces a file that Foveal did not write, shows a password, or lets other users read what it stores."""
 
-import os
 import shutil
 import socket
 from contextlib import closing
@@ -41,7 +40,7 @@ def test_a_drawing_replaces_only_an_earlier_drawing(command, tmp_path):
     photo = (tmp_path / "tue/IMG_1.jpg").read_bytes()
     for _ in range(2):
         assert "IMG_1.jpg is not Foveal's to replace" in command("find mon --draw tue").stderr
-    assert sorted(os.listdir(tmp_path / "tue")) == ["IMG_1-000000.jpg", "IMG_1.jpg"]
+    assert sorted(path.name for path in (tmp_path / "tue").iterdir()) == ["IMG_1-000000.jpg", "IMG_1.jpg"]
     assert (tmp_path / "tue/IMG_1.jpg").read_bytes() == photo
     assert load_picture(tmp_path / "tue/IMG_1-000000.jpg").shape == (480, 640, 3)
 

@@ -26,7 +26,8 @@ def encoded(path):
     with av.open(path, "w", options=options) as file:
         file.metadata["title"] = "cafe"
         stream = file.add_stream(codec, 25, {"crf": "14", "g": "20", "preset": "veryfast"}, width=320, height=240)
-        stream.pix_fmt, stream.bit_rate = "yuvj420p" if codec == "mjpeg" else "yuv420p", 4_000_000
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.bit_rate = 4_000_000
         for n in range(100):
             picture = staged(backdrop(3 * n, (320, 240)), seed=n)
             file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))

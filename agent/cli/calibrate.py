@@ -52,7 +52,7 @@ def camera(
     from .devices import Room, open_source
 
     settings, skipped, views = settings_for(config, camera, head), Skipped(), BoardViews(board)
-    check_may_write(out := out or settings.camera_files[0], is_own_camera)
+    check_may_write(out := out or settings.camera_file, is_own_camera)
     if len(sources) == 1 and sources[0].suffix.lower() in (".yaml", ".yml"):
         lens, quality = read_camera(sources[0]), ""
     else:
@@ -104,7 +104,7 @@ def head(upside_down: bool, fast: bool, config: Path | None, camera: str | None,
     settings = settings_for(config, camera, head)
     if settings.head.port == "none":
         raise click.UsageError("Name the head with --head PROTOCOL:PORT, or in the settings.")
-    check_may_write(out := settings.head_files[0], is_own_head)
+    check_may_write(out := settings.head_file, is_own_head)
     clock = SimulatedClock() if fast and settings.head.port == "sim" else SystemClock()
     lens = read_camera(file) if (file := on_file(settings.camera_files)) else None
     with ExitStack() as stack:

@@ -90,8 +90,16 @@ class Settings(_Table, frozen=True):
         )
 
     @property
+    def camera_file(self) -> Path:
+        return self.camera_files[0]
+
+    @property
+    def head_file(self) -> Path:
+        return self.head_files[0]
+
+    @property
     def camera_files(self) -> list[Path]:
-        """Where its calibration is written, and then where else it may be."""
+        """Where its calibration is looked for. It is written to the first."""
         return [folder / CAMERA_FILE for folder in self._folders_for(str(self.camera.source))]
 
     @property
@@ -101,16 +109,17 @@ class Settings(_Table, frozen=True):
     def _folders_for(self, source: str, *port: str) -> list[Path]:
         if self.calibration:
             return [Path(self.calibration)]
-        name = re.sub(r"[^A-Za-z0-9]+", "-", " ".join(map(name_of, (source, *port)))).strip("-")[-60:]
 
-        def folder(specs: Iterable[str], digits: int) -> Path:
-            digest = hashlib.sha256(" ".join(specs).encode(errors="replace")).hexdigest()[:digits]
+        def folder(source: str, identity: Iterable[str], digits: int) -> Path:
+            name = re.sub(r"[^A-Za-z0-9]+", "-", " ".join(map(name_of, (source, *port)))).strip("-")[-60:]
+            digest = hashlib.sha256(" ".join(identity).encode(errors="replace")).hexdigest()[:digits]
             return user_data_path("foveal", appauthor=False) / "rigs" / f"{name}-{digest}"
 
-        without_query = folder((re.sub(r"//.*@", "//", spec).partition("?")[0] for spec in (source, *port)), 4)
+        without_query = folder(source, (re.sub(r"//.*@", "//", spec).partition("?")[0] for spec in (source, *port)), 4)
         if not is_url(source):
             return [without_query]
-        return [folder((without_credentials(source), *port), 8), without_query]  # 0.2.0 stored it under the second
+        stream = without_credentials(source)
+        return [folder(stream, (stream, *port), 8), without_query]  # 0.2.0 stored it under the second
 
 
 def spelled_plainly(spec: str) -> str:

@@ -21,13 +21,7 @@ def message_schema() -> dict[str, Any]:
 
     count, number = {"type": "integer", "minimum": 0}, {"type": "number"}
     status = fields(
-        **{
-            "time": number,
-            "uptime_s": number,
-            "frames": count,
-            "fps": number,
-            "latency_ms": {"type": ["number", "null"]},
-        },
+        **{"time": number, "frames": count, "fps": number, "latency_ms": {"type": ["number", "null"]}},
         **{"objects": count, "queued_scenes": count, "task": {"anyOf": [task, {"type": "null"}]}},
         **{
             "camera": _HEALTH,
