@@ -88,7 +88,9 @@ class Perception:
         if knowledge.models:
             library, glances = knowledge.library, glance_at(pyramid, chosen)
             proposed, least = library.propose(pyramid, glances), max(HYPOTHESES * len(chosen) // most, _MIN_HYPOTHESES)
-            untracked = proposed[~repeats(library, proposed, [claim for _, claim in self._tracker.seen])]
+            untracked = proposed[
+                ~repeats(library, proposed, [claim for _, claim in self._tracker.seen if claim.is_sure])
+            ]
             for claim in compete(decide(library, pyramid, glances, untracked, least)):
                 self._tracker.adopt(library, pyramid, claim)
         self.interest.expect(self.interest.stable.cells_at(self._tracker.missing_px()))

@@ -8,7 +8,7 @@ import pytest
 
 from foveal.sim.things import KINDS, draw_thing
 
-from .staging import backdrop, labels, staged, tray, volume
+from .staging import backdrop, cover, labels, staged, tray, volume
 
 
 def assert_each_is_reported_once(found, names, centres):
@@ -43,12 +43,16 @@ def test_240_copies_are_all_tracked(agent, things):
     assert {one.track for one in before} == {one.track for one in last}
 
 
-def test_a_repeating_thing_is_not_found_again_half_a_length_along(agent):
+@pytest.mark.parametrize("pitch_px", [160, 110])
+def test_a_repeating_thing_is_not_found_again_half_a_length_along_or_between_two_copies(agent, pitch_px):
     part = np.full((80, 90, 4), (30, 30, 30, 255), np.uint8)
     part[8:32, 8:82, :3] = part[48:72, 8:82, :3] = 190
     agent.teach("part", part)
-    picture, centres = tray([part] * 8, cell_px=160)
-    assert_each_is_reported_once(agent.find(picture), ["part"] * 8, centres)
+    centres = [pitch_px * np.add(divmod(n, 6), 0.5) for n in range(36)]
+    picture = staged(np.full((6 * pitch_px, 6 * pitch_px, 3), 110, np.uint8), *((part, at, 1) for at in centres))
+    assert_each_is_reported_once(agent.find(picture), ["part"] * 36, centres)
+    *_, last = (agent.observe(staged(picture, seed=n), learn=False) for n in range(25))
+    assert_each_is_reported_once(last, ["part"] * 36, centres)
 
 
 @pytest.mark.parametrize("count", [9, 45])
@@ -82,3 +86,11 @@ def test_a_track_ends_when_a_look_alike_takes_its_place_but_not_when_its_number_
         for number in (6, 9, "", 6)
     ]
     assert seen == [{("volume 6", 1)}, {("volume 9", 2)}, {("volume 9", 2)}, {("volume 6", 3)}]
+
+
+@pytest.mark.parametrize("pitch_px", [84, 68])
+def test_copies_that_lie_over_each_other_are_all_found(agent, pitch_px):
+    agent.teach("card", cover(1))
+    centres = [(150 + pitch_px * n, 240) for n in range(4)]
+    picture = staged(backdrop(), *((cover(1), centre, 0.58, 3 * n) for n, centre in enumerate(centres)))
+    assert_each_is_reported_once(agent.find(picture), ["card"] * 4, centres)

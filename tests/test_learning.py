@@ -204,7 +204,7 @@ def test_a_piece_of_a_known_thing_with_the_wall_beside_it_is_an_offcut(things):
     piece = np.ascontiguousarray(pictures[0][70:170, 20:140])
 
     def sightings(source):
-        return search([build_view(source)], kept)
+        return [sighting for in_scene in search([build_view(source)], kept) for sighting in in_scene]
 
     whole, offcut = (
         sightings(cut_out(carton)),

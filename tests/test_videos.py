@@ -25,7 +25,9 @@ def encoded(path):
     codec, options = KINDS[path.name]
     with av.open(path, "w", options=options) as file:
         file.metadata["title"] = "cafe"
-        stream = file.add_stream(codec, 25, {"crf": "14", "g": "20", "preset": "veryfast"}, width=320, height=240)
+        stream = file.add_stream(
+            codec, 25, {} if codec == "mjpeg" else {"crf": "14", "g": "20", "preset": "veryfast"}, width=320, height=240
+        )
         stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.bit_rate = 4_000_000
         for n in range(100):

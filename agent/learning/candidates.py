@@ -1,7 +1,6 @@
 """From a clique to a provisional object, and from its sightings to a better one."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -13,7 +12,7 @@ from ..matching.cutouts import trimmed
 from ..matching.library import Library
 from ..matching.recogniser import decide, verify
 from ..matching.regions import hull_of
-from ..matching.views import Pictures, Provenance, Source, View, bare_view, build_view
+from ..matching.views import Provenance, Source, View, bare_view
 from .masks import Segmentation, segment
 from .scenes import Scene
 from .sightings import MIN_AGREEMENT, Sighting, separate_placements
@@ -25,18 +24,6 @@ _FIRST_WINDOW_PX = 300.0
 _ROOM_TO_GROW = 1.9  # a window, over the size of the thing so far
 _SURE_LOG_ODDS = 1.0
 _OWN_PICTURE_AGREEMENT = 0.95
-
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    """Views made from sightings, with all that they find in the kept scenes."""
-
-    pictures: Pictures
-    sightings: list[Sighting]
-
-    @property
-    def views(self) -> tuple[View, ...]:
-        return tuple(view for _, view in self.pictures)
 
 
 def segment_clique(clique: Clique, scene: Scene, kept: dict[int, Scene]) -> Segmentation | None:
@@ -73,7 +60,7 @@ def is_unchanged(found: Segmentation) -> bool:
     )
 
 
-def build(found: Segmentation, kept: dict[int, Scene]) -> Candidate:
+def sources_of(found: Segmentation) -> list[Source]:
     """Poses keep their rotation and scale, and all views share the first one's box."""
     sources: list[Source] = []
     for outline in found.outlines:
@@ -85,8 +72,7 @@ def build(found: Segmentation, kept: dict[int, Scene]) -> Candidate:
             new_from_old = first.object_from_cutout @ np.linalg.inv(old_from_cutout)
         provenance = Provenance.now("learned", outline.sighting.scene.source)
         sources.append(Source(cutout, True, first.box_wh, new_from_old @ old_from_cutout, provenance))
-    pictures = [(source, build_view(source)) for source in sources]
-    return Candidate(pictures, search([view for _, view in pictures], kept.values()))
+    return sources
 
 
 def boxed_source(cutout: Array, upright_from_cutout: Array) -> Source:
@@ -99,21 +85,14 @@ def boxed_source(cutout: Array, upright_from_cutout: Array) -> Source:
     return Source(cutout, True, (width, height), similarity(shift=-upright.min(0)) @ upright_from_cutout)
 
 
-def search(views: Sequence[View], scenes: Iterable[Scene]) -> list[Sighting]:
-    """For one object."""
-    library, sightings = Library(views, [0] * len(views)), []
+def search(views: Sequence[View], scenes: Iterable[Scene]) -> Iterator[list[Sighting]]:
+    """For one object, scene by scene."""
+    library = Library(views, [0] * len(views))
     for scene in scenes:
         hypotheses = library.propose(scene.pyramid, scene.glances)
-        hypotheses = hypotheses[hypotheses.votes >= _MIN_SEARCH_VOTES]
-        if hypotheses:
-            sightings += [
-                Sighting.of(scene, claim)
-                for claim in compete(
-                    decide(library, scene.pyramid, scene.glances, hypotheses, _SEARCH_HYPOTHESES, _SURE_LOG_ODDS)
-                )
-                if claim.agreement >= MIN_AGREEMENT
-            ]
-    return sightings
+        if hypotheses := hypotheses[hypotheses.votes >= _MIN_SEARCH_VOTES]:
+            claims = decide(library, scene.pyramid, scene.glances, hypotheses, _SEARCH_HYPOTHESES, _SURE_LOG_ODDS)
+            yield [Sighting.of(scene, claim) for claim in compete(claims) if claim.agreement >= MIN_AGREEMENT]
 
 
 def _aligned(scene: Scene, hull: Array, other: Scene, other_from_scene: Array) -> Array | None:

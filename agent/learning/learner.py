@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from itertools import chain
 
 from ...drivers.arrays import Array
 from ..attention.peaks import find_peaks
@@ -11,11 +12,10 @@ from ..matching.glances import join_glances
 from ..matching.keys import glance_at
 from ..matching.library import Library
 from ..matching.recogniser import recognise
-from ..matching.views import Provenance, build_view
+from ..matching.views import Pictures, Provenance, View, build_view
 from ..memory.memory import Memory
 from . import candidates, places, things
-from .candidates import Candidate
-from .masks import Outline
+from .masks import Outline, Segmentation
 from .parts import PartClusters, Vertices, likeliest
 from .placements import mark_of, unseen_marks
 from .scenes import HEAD_PLACE, Scene, new_scene
@@ -79,7 +79,9 @@ class Learner:
                     moved.append(thing)
             for thing in moved:
                 yield from self._reconsider(thing)
+            yield from self._pause()
             self._merge_duplicates(moved)
+            yield from self._pause()
             for piece in places.without_the_place(scene, novelty, vertices, self._kept):
                 yield from self._discover(scene, piece)
         finally:
@@ -162,7 +164,7 @@ class Learner:
         pieces = [(piece, build_view(piece)) for piece in parted_pieces(source, claims, scene)]
         if pieces:
             for model in self._memory.split(thing.object_id, pieces[:1], pieces[1:]):
-                found = candidates.search(model.views, self._kept.values())
+                found = list(chain.from_iterable(candidates.search(model.views, self._kept.values())))
                 self._confirmed[model.id] = Thing(model.id, model.views, found, 2, first_scene=scene.number)
         return bool(pieces)
 
@@ -178,9 +180,8 @@ class Learner:
                 continue
             found = candidates.segment_clique(clique, scene, self._kept)
             if found and self._is_new(found.outlines[0]):
-                yield from self._pause()
-                candidate = candidates.build(found, self._kept)
-                thing = Thing(None, candidate.views, self._own(candidate, None))
+                _, views, sightings = yield from self._made_from(found, None)
+                thing = Thing(None, views, sightings)
                 self._provisional.append(thing)
                 if not (yield from self._absorbed(thing)):
                     yield from self._reconsider(thing)
@@ -202,19 +203,17 @@ class Learner:
                 break
             if (thing.object_id or best) and candidates.is_unchanged(found):
                 break
-            yield from self._pause()
-            candidate = candidates.build(found, self._kept)
-            sightings = self._own(candidate, thing)
+            pictures, views, sightings = yield from self._made_from(found, thing)
             if not self._is_open(thing) or len(separate_placements(sightings)) < 0.7 * placements:
                 break
-            best, thing.views, thing.sightings = candidate, candidate.views, sightings
+            best, thing.views, thing.sightings = pictures, views, sightings
         if not (best and self._is_open(thing)):
             return
         if thing.object_id:
-            thing.views = self._memory.replace_views(thing.object_id, best.pictures).views
+            thing.views = self._memory.replace_views(thing.object_id, best).views
         elif not (yield from self._absorbed(thing)) and not self._is_offcut(thing):
             marks = [mark_of(sighting) for sighting in separate_placements(thing.sightings)]
-            thing.object_id = self._memory.create(None, "learned", len(marks), best.pictures, marks).id
+            thing.object_id = self._memory.create(None, "learned", len(marks), best, marks).id
             self._provisional.remove(thing)
             self._confirmed[thing.object_id] = thing
 
@@ -222,9 +221,20 @@ class Learner:
         """Whether it is still there, and the learner's to remake."""
         return bool(thing.views) and thing in self._things
 
-    def _own(self, candidate: Candidate, thing: Thing | None) -> list[Sighting]:
+    def _made_from(
+        self, found: Segmentation, thing: Thing | None
+    ) -> Generator[None, None, tuple[Pictures, tuple[View, ...], list[Sighting]]]:
+        """Its views, and what they find in the kept scenes that no other object explains better."""
+        pictures, sightings = [], []
+        for source in candidates.sources_of(found):
+            yield from self._pause()
+            pictures.append((source, build_view(source)))
+        views = tuple(view for _, view in pictures)
+        for in_scene in candidates.search(views, self._kept.values()):
+            sightings += in_scene
+            yield from self._pause()
         rivals = [sighting for other in self._confirmed.values() if other is not thing for sighting in other.sightings]
-        return things.without_look_alikes(candidate.sightings, rivals)
+        return pictures, views, things.without_look_alikes(sightings, rivals)
 
     def _absorbed(self, thing: Thing) -> Generator[None, None, bool]:
         """Joins a provisional thing with the one that it duplicates, if any. The confirmed or better one is kept."""

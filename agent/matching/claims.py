@@ -1,6 +1,7 @@
 """A view seen at a pose, and which claims win where several lie on the same pixels."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
 
@@ -16,7 +17,7 @@ SURE_AGREEMENT = 0.6  # below it, part of the thing is hidden or different
 NO_SUPPORT = np.empty((0, 2), np.float32)
 
 _FAR_WORSE_AGREEMENT, _MOST_PARTS = 0.3, 0.7
-_OUTLINE_MARGIN = 0.15  # of a thing's narrower side
+_OUTLINE_MARGIN = 0.15  # of a thing's narrower side; its outline makes parts just outside it
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -48,12 +49,13 @@ class Claim:
     def is_sure(self) -> bool:
         return self.log_odds >= ACCEPTED_LOG_ODDS and self.agreement > SURE_AGREEMENT
 
-    def rests_on(self, hull: Array, margin_px: float = 0.0) -> bool:
-        """Whether most of its support lies within a hull in the scene, or that near to it."""
-        sides = np.roll(hull, -1, axis=0) - hull
-        inwards = sides[:, ::-1] * (-1, 1) * np.sign(cv2.contourArea(hull, True)) / (np.hypot(*sides.T)[:, None] + 1e-9)
-        depths_px = (carry(self.scene_from_unit, self.support) @ inwards.T - (hull * inwards).sum(1)).min(1)
-        return bool(np.count_nonzero(depths_px > -margin_px) > _MOST_PARTS * len(depths_px))
+    def rests_on(self, *hulls: Array, share: float = _MOST_PARTS) -> bool:
+        """Whether more than that share of its support lies within these hulls in the scene."""
+        points = carry(self.scene_from_unit, self.support)
+        is_within = np.any(
+            [_depths_px(points, hull) > -_OUTLINE_MARGIN * min(cv2.minAreaRect(hull)[1]) for hull in hulls], 0
+        )
+        return bool(np.count_nonzero(is_within) > share * len(points))
 
 
 def claim_at(
@@ -78,10 +80,24 @@ def are_rivals(weaker: Claim, stronger: Claim) -> bool:
     shares = overlap(weaker.hull, stronger.hull)
     if min(shares) > 0.45 or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6)):
         return True
-    # A thing that is truly hidden behind the other has its parts elsewhere.
-    if weaker.view == stronger.view:  # slid along a plain or repeating thing, whose outline makes parts just outside it
-        return weaker.rests_on(stronger.hull, _OUTLINE_MARGIN * min(cv2.minAreaRect(stronger.hull)[1]))
-    return weaker.agreement < stronger.agreement - _FAR_WORSE_AGREEMENT and weaker.rests_on(stronger.hull)
+    return is_explained_by(weaker, [stronger])
+
+
+def is_explained_by(weaker: Claim, stronger: Iterable[Claim]) -> bool:
+    """As when a label looks much the same upside down, or a pattern repeats along a thing or from one copy to the next.
+
+    A thing that is truly hidden behind the others has its support elsewhere.
+    """
+
+    def explains(other: Claim) -> bool:
+        if weaker.view != other.view:
+            return weaker.agreement < other.agreement - _FAR_WORSE_AGREEMENT
+        # A copy that lies over the other leaves that with little support there.
+        is_under = _depths_px(carry(other.scene_from_unit, other.support), weaker.hull) > 0
+        return bool(is_under.sum() + 2 >= 0.5 * overlap(other.hull, weaker.hull)[0] * len(is_under))
+
+    hulls = [other.hull for other in stronger if explains(other)]
+    return bool(hulls) and weaker.rests_on(*hulls, share=0.5)
 
 
 def compete(claims: list[Claim]) -> list[Claim]:
@@ -89,14 +105,24 @@ def compete(claims: list[Claim]) -> list[Claim]:
     ranked = sorted(claims, key=lambda claim: -claim.log_odds)
     has_won = np.zeros(len(ranked), bool)
     for row, is_near in enumerate(are_near(ranked, ranked)):
-        has_won[row] = not any(are_rivals(ranked[row], ranked[other]) for other in np.flatnonzero(is_near & has_won))
+        claim, near = ranked[row], [ranked[other] for other in np.flatnonzero(is_near & has_won)]
+        has_won[row] = not (any(are_rivals(claim, other) for other in near) or is_explained_by(claim, near))
     return list(compress(ranked, has_won))
 
 
 def are_near(ones: list[Claim], others: list[Claim]) -> Array:
-    """(ones, others) whether their upright boxes meet. Only then can they be rivals."""
+    """(ones, others) whether their upright boxes meet, with their margins. Only then can they be rivals."""
     one, other = (np.array([cv2.boundingRect(c.hull) for c in claims]).reshape(-1, 4).T for claims in (ones, others))
-    (x, y, width, height), (other_x, other_y, other_width, other_height) = one[..., None], other
-    meets: Array = (x < other_x + other_width) & (other_x < x + width)
-    meets &= (y < other_y + other_height) & (other_y < y + height)
+    meets = np.ones((len(ones), len(others)), bool)
+    for (start, side), (other_start, other_side) in zip((one[::2], one[1::2]), (other[::2], other[1::2]), strict=True):
+        apart = abs((start + side / 2)[:, None] - (other_start + other_side / 2))
+        meets &= apart < (0.5 + _OUTLINE_MARGIN) * (side[:, None] + other_side)
     return meets
+
+
+def _depths_px(points: Array, hull: Array) -> Array:
+    """How far inside a convex hull each of (n, 2) points lies."""
+    sides = np.roll(hull, -1, axis=0) - hull
+    inwards = sides[:, ::-1] * (-1, 1) * np.sign(cv2.contourArea(hull, True)) / (np.hypot(*sides.T)[:, None] + 1e-9)
+    depths_px: Array = (points @ inwards.T - (hull * inwards).sum(1)).min(1)
+    return depths_px

@@ -4,8 +4,8 @@ import numpy as np
 
 from ...drivers.arrays import Array, kernel
 from .alignment import pull_on_anchors, pull_on_colours, pull_on_outline, take_step
-from .evidence import IMAGE_EVIDENCE, TEXTURED_ENERGY, weigh_cells, weigh_outline
-from .reading import AGREEMENT, LIGHT_SIZE, READING_COLUMNS, fit_light, read_cells
+from .evidence import IMAGE_EVIDENCE, TEXTURED_ENERGY, correlation, weigh_cells, weigh_outline
+from .reading import LIGHT_SIZE, PRODUCT, READING_COLUMNS, SEEN_ENERGY, fit_light, read_cells
 from .templates import CENTRE, ENERGY, STAGE_SPACINGS
 
 _MAX_STEPS = (5, 4, 3)
@@ -61,9 +61,10 @@ def agreeing_cells(values: Array, layout: Array, cells: Array, pose: Array) -> A
     """(n, 2) the centres of the finest cells that have a pattern, and show it at this pose."""
     readings = np.zeros((len(cells), READING_COLUMNS), np.float32)
     read_cells(values, layout, cells, STAGE_SPACINGS[-1], pose, readings)
-    fit_light(cells, readings, np.empty(LIGHT_SIZE))
     centres, count = np.empty((len(cells), 2), np.float32), 0
     for n in range(len(cells)):
-        if cells[n, ENERGY] + cells[n, ENERGY + 1] > TEXTURED_ENERGY and readings[n, AGREEMENT] > _AGREEING:
+        energy, seen = cells[n, ENERGY] + cells[n, ENERGY + 1], readings[n, SEEN_ENERGY] + readings[n, SEEN_ENERGY + 1]
+        product = readings[n, PRODUCT] + readings[n, PRODUCT + 1]
+        if min(energy, seen) > TEXTURED_ENERGY and correlation(product, energy, seen) > _AGREEING:
             centres[count, 0], centres[count, 1], count = cells[n, CENTRE], cells[n, CENTRE + 1], count + 1
     return centres[:count]

@@ -85,8 +85,10 @@ def recognise(
     least: int = HYPOTHESES,
     min_log_odds: float = ACCEPTED_LOG_ODDS,
 ) -> list[Claim]:
-    """The claims that hold. They may overlap; see `compete`."""
-    return decide(library, pyramid, glances, library.propose(pyramid, glances), least, min_log_odds)
+    """The claims that hold. They may overlap; see `compete`. Whatever has more votes than chance is examined."""
+    proposed = library.propose(pyramid, glances)
+    least = max(least, int(np.count_nonzero(proposed.votes > _CHANCE_VOTES)))
+    return decide(library, pyramid, glances, proposed, least, min_log_odds)
 
 
 def decide(
@@ -97,9 +99,8 @@ def decide(
     least: int,
     min_log_odds: float = ACCEPTED_LOG_ODDS,
 ) -> list[Claim]:
-    """Examines the `least` best and all with more votes than chance gives, and goes on while that finds things."""
-    end = max(least, int(np.count_nonzero(proposed.votes > _CHANCE_VOTES)))
-    claims = _examine(library, pyramid, glances, proposed[:end])
+    """Examines the `least` best hypotheses, and goes on for as long as that keeps finding things."""
+    claims, end = _examine(library, pyramid, glances, proposed[:least]), least
     while end < len(proposed):
         things = compete([claim for claim in claims if claim.log_odds >= ACCEPTED_LOG_ODDS])
         is_news = ~repeats(library, proposed[: 2 * end], things)
@@ -111,10 +112,10 @@ def decide(
 
 
 def repeats(library: Library, hypotheses: Hypotheses, claims: Sequence[Claim]) -> Array:
-    """Which hypotheses only say again that an object is where a sure claim has it."""
-    sure = [claim for claim in claims if claim.is_sure and claim.view in library.rows]
-    poses = np.array([claim.scene_from_unit for claim in sure]).reshape(-1, 3, 3)
-    owners = library.object_ids[[library.rows[claim.view] for claim in sure]]
+    """Which hypotheses only say again that an object is where an accepted claim has it."""
+    held = [claim for claim in claims if claim.log_odds >= ACCEPTED_LOG_ODDS and claim.view in library.rows]
+    poses = np.array([claim.scene_from_unit for claim in held]).reshape(-1, 3, 3)
+    owners = library.object_ids[[library.rows[claim.view] for claim in held]]
     return _lie_on(hypotheses.poses, library.object_ids[hypotheses.views], poses, owners)
 
 
@@ -141,7 +142,7 @@ def image_only_inputs(image: Array) -> Array:
 
 
 def _examine(library: Library, pyramid: Pyramid, glances: Glances, hypotheses: Hypotheses) -> list[Claim]:
-    """The finer stages take the likeliest first, since a sure claim spares them its object's other views and turns."""
+    """The finer stages take the likeliest first, since a claim spares them its object's other views and turns."""
     waiting, claims, batch = _screened(library, pyramid, 0, hypotheses), [], _FIRST_BATCH
     while waiting:
         alive = _screened(library, pyramid, 1, waiting[:batch])

@@ -10,7 +10,7 @@ import numpy as np
 from ...drivers.arrays import Array
 from ...drivers.planar import carry, similarity, size_wh
 from ...drivers.retina.pyramid import Pyramid
-from .claims import ACCEPTED_LOG_ODDS, NO_SUPPORT, SURE_AGREEMENT, Claim, are_near, are_rivals, compete
+from .claims import ACCEPTED_LOG_ODDS, NO_SUPPORT, SURE_AGREEMENT, Claim, are_near, are_rivals, compete, is_explained_by
 from .library import Library
 from .recogniser import told_apart, verify
 from .views import View
@@ -98,8 +98,10 @@ class Tracker:
     def adopt(self, library: Library, pyramid: Pyramid, claim: Claim) -> None:
         """Tracks a new claim, unless a better track already explains it."""
         seen, object_id = self.seen, library.object_of(claim.view)
-        near = compress(seen, are_near([claim], [other for _, other in seen])[0])
+        near = list(compress(seen, are_near([claim], [other for _, other in seen])[0]))
         rivals = [(track, other) for track, other in near if are_rivals(claim, other) or are_rivals(other, claim)]
+        if not rivals and is_explained_by(claim, (other for _, other in near)):
+            return
         # Tracks are judged without context, so their challenger is too.
         (plain,) = verify(library, pyramid, [(claim.view, claim.scene_from_unit)], 2)
         if plain.agreement > SURE_AGREEMENT and all(t.is_private and t.object_id == object_id for t, _ in rivals):

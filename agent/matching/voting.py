@@ -188,10 +188,10 @@ def _fit(matches: Array, groups: Array, leaders: Array, heaviest_first: Array) -
 
 @kernel
 def _rival_votes(poses: Array, radii: Array, object_ids: Array, votes: Array) -> Array:
-    """The hypotheses are in the order of their votes, so the first rival is the best."""
-    rival_votes = np.zeros_like(votes)
+    """The hypotheses are in the order of their votes, so the first rival is the best. One match makes no rival."""
+    rival_votes, contenders = np.zeros_like(votes), np.count_nonzero(votes > 1)
     for one in range(len(votes)):
-        for other in range(len(votes)):
+        for other in range(contenders):
             apart = (poses[one, 0, 2] - poses[other, 0, 2]) ** 2 + (poses[one, 1, 2] - poses[other, 1, 2]) ** 2
             if apart < (0.4 * (radii[one] + radii[other])) ** 2 and object_ids[one] != object_ids[other]:
                 rival_votes[one] = votes[other]
