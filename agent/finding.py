@@ -3,7 +3,7 @@
 from functools import partial
 
 from ..drivers.pictures import Reduced
-from ..drivers.planar import carry
+from ..drivers.planar import carry, size_wh
 from ..drivers.retina.pyramid import build_pyramid
 from .matching.recogniser import find_things
 from .memory.knowledge import Knowledge
@@ -13,4 +13,5 @@ from .records import Recognition
 def find(knowledge: Knowledge, reduced: Reduced) -> list[Recognition]:
     """Surest first, in the pixels of the picture as it was given."""
     pyramid, to_given = build_pyramid(reduced.picture), partial(carry, reduced.given_from_reduced)
-    return [knowledge.describe(claim, to_given) for claim in find_things(knowledge.library, pyramid)]
+    claims = find_things(knowledge.library, pyramid, was_halved=size_wh(reduced.picture) != reduced.given_wh)
+    return [knowledge.describe(claim, to_given) for claim in claims]

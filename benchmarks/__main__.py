@@ -6,6 +6,7 @@ from pathlib import Path
 
 NAMES = (
     "recognition",
+    "crowds",
     "streams",
     "scaling",
     "interfaces",
@@ -19,6 +20,7 @@ NAMES = (
     "demo",
     "heads",
     "latency",
+    "busy",
     "retina",
     "looks",
 )

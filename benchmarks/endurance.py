@@ -18,6 +18,7 @@ from rooms import room_options
 from foveal.agent.api import Agent
 from foveal.agent.cli.session import Options, open_session
 from foveal.agent.cli.settings import Settings
+from foveal.agent.cli.terminal import Skipped
 from foveal.agent.learning.learner import Learner
 from tests.staging import ANY_PORT
 
@@ -29,7 +30,7 @@ def session_in(folder, *, fast, no_learn=False):
     options = Options(
         memory=folder / "memory.db", no_learn=no_learn, no_view=True, fast=fast, panorama=panorama, cutouts=cutouts
     )
-    return open_session(settings, options, print)
+    return open_session(settings, options, Skipped())
 
 
 def recording(owner, method, note):
@@ -46,11 +47,20 @@ def recording(owner, method, note):
 
 
 def long_run(frames):
-    scene_ms = {}
+    scene_ms, learn = {}, Learner.learn
+
+    def timed_steps(learner, *scene):
+        spent_s, start = 0.0, time.perf_counter()
+        for _ in learn(learner, *scene):
+            spent_s += time.perf_counter() - start
+            yield
+            start = time.perf_counter()
+        scene_ms.setdefault(learner.scenes_learned, 1000 * (spent_s + time.perf_counter() - start))
+
     with (
         scratch() as folder,
         session_in(folder, fast=True) as session,
-        recording(Learner, "learn", lambda learner, ms: scene_ms.setdefault(learner.scenes_learned, ms)),
+        patch.object(Learner, "learn", timed_steps),
     ):
         loop, marks = session.loop, {1800, *range(frames, 0, -frames // 5)}
         for frame in islice(session.loop.rig.camera.frames(), frames):

@@ -185,3 +185,13 @@ def test_a_split_that_fails_half_way_leaves_the_object_whole(taught, memory, mon
         assert len(kept.knowledge.models) == 3
     with foveal.Agent(memory) as agent:
         assert agent.objects() == before
+
+
+def test_a_face_that_format_1_gained_by_turning_is_told_from_a_taught_box(memory):
+    shutil.copy(DATA / "format-1.db", memory)
+    for view, matrix in ((1, "[[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]]"), (3, "[[1, 0, 7], [0, 1, 9], [0, 0, 1]]")):
+        row = f"(SELECT id FROM views WHERE object_id = 1 ORDER BY id {'DESC' * (view > 1)})"
+        sql(memory, f"UPDATE views SET outlined = 0, object_from_cutout = '{matrix}' WHERE id = {row}")
+    with foveal.Agent(memory) as agent:
+        agent.rename(2, "mine")
+        assert [view.origin for key in (1, 2) for view in agent.views(key)] == ["taught", "turned", None]

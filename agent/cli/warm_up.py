@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 
 from ...drivers.errors import FovealError
@@ -15,7 +16,7 @@ from ..api import Agent
 
 
 def warm_up(*, with_sensor: bool = False) -> None:
-    """Puts a throw-away agent through a thing that moves, so that it both learns and tracks."""
+    """Puts a throw-away agent through a thing that moves, so that it both learns and tracks, beside a look-alike."""
     thing = draw_thing(np.random.default_rng(0), "carton")
     with (
         suppress(FovealError, OSError),  # a full disk must not keep the real agent from recognising
@@ -27,6 +28,7 @@ def warm_up(*, with_sensor: bool = False) -> None:
             paste(frame, thing, similarity(scale=0.4, shift=(left, 15)))
             agent.learn(frame)
         agent.teach("thing", thing)
+        agent.teach("look-alike", cv2.circle(thing.copy(), (70, 90), 9, (255, 0, 255, 255), cv2.FILLED))
         for _ in range(2):
             agent.observe(frame)
         if with_sensor:

@@ -8,7 +8,7 @@ from itertools import compress
 import cv2
 import numpy as np
 
-from ...drivers.arrays import Array
+from ...drivers.arrays import Array, kernel
 from ...drivers.planar import carry
 from .views import View
 
@@ -120,9 +120,16 @@ def are_near(ones: list[Claim], others: list[Claim]) -> Array:
     return meets
 
 
+@kernel
 def _depths_px(points: Array, hull: Array) -> Array:
     """How far inside a convex hull each of (n, 2) points lies."""
-    sides = np.roll(hull, -1, axis=0) - hull
-    inwards = sides[:, ::-1] * (-1, 1) * np.sign(cv2.contourArea(hull, True)) / (np.hypot(*sides.T)[:, None] + 1e-9)
-    depths_px: Array = (points @ inwards.T - (hull * inwards).sum(1)).min(1)
+    depths_px, middle_x, middle_y = np.full(len(points), 1e9), hull[:, 0].mean(), hull[:, 1].mean()
+    for side in range(len(hull)):
+        x, y = hull[side, 0], hull[side, 1]
+        inwards_x, inwards_y = hull[side - 1, 1] - y, x - hull[side - 1, 0]
+        length = math.copysign(
+            math.hypot(inwards_x, inwards_y) + 1e-9, (middle_x - x) * inwards_x + (middle_y - y) * inwards_y
+        )
+        for n in range(len(points)):
+            depths_px[n] = min(depths_px[n], ((points[n, 0] - x) * inwards_x + (points[n, 1] - y) * inwards_y) / length)
     return depths_px

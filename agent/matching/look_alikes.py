@@ -148,20 +148,35 @@ def _blurred(windows: Array, sigma_px: float) -> Array:
 @kernel
 def _misfits(ones: Array, others: Array) -> Array:
     """Of each pair of windows at its best shift: 0 for the same pattern, and about 1 for unrelated ones."""
-    misfits, count = np.full(len(ones), 2.0), _SIDE_PX * _SIDE_PX
+    side, count = _SIDE_PX + 2 * _SLACK_PX, _SIDE_PX * _SIDE_PX
+    # Each plane is laid out flat, so that a shift is an offset and the sums vectorise.
+    span, first = side * (_SIDE_PX - 1) + _SIDE_PX, _SLACK_PX * (side + 1)
+    inner = (np.arange(span) % side < _SIDE_PX).astype(np.float32)
+    misfits, one, other = (
+        np.full(len(ones), 2.0),
+        np.empty((3, span), np.float32),
+        np.empty((3, side * side), np.float32),
+    )
     for n in range(len(ones)):
+        own, theirs, own_energy = ones[n].ravel(), others[n].ravel(), 0.0
+        for channel in range(3):
+            mean = 0.0
+            for i in range(span):
+                mean += inner[i] * own[3 * (first + i) + channel] / count
+            for i in range(span):
+                one[channel, i] = inner[i] * (own[3 * (first + i) + channel] - mean)
+                own_energy += one[channel, i] ** 2
+            for i in range(side * side):
+                other[channel, i] = theirs[3 * i + channel] - theirs[channel]
         for down in range(2 * _SLACK_PX + 1):
             for across in range(2 * _SLACK_PX + 1):
-                energy = product = 0.0
+                energy, product = own_energy, np.float32(0)
                 for channel in range(3):
-                    total = other_total = squares = products = 0.0
-                    for y in range(_SIDE_PX):
-                        for x in range(_SIDE_PX):
-                            one = ones[n, y + _SLACK_PX, x + _SLACK_PX, channel]
-                            other = others[n, y + down, x + across, channel]
-                            total, other_total = total + one, other_total + other
-                            squares, products = squares + one * one + other * other, products + one * other
-                    energy += (squares - (total**2 + other_total**2) / count) / count
-                    product += (products - total * other_total / count) / count
-                misfits[n] = min(misfits[n], max(energy - 2 * product, 0.0) / (energy + _NOISE_ENERGY))
+                    centred, shifted = one[channel], other[channel, down * side + across :]
+                    total = squares = np.float32(0)
+                    for i in range(span):
+                        total, squares = total + inner[i] * shifted[i], squares + inner[i] * shifted[i] * shifted[i]
+                        product += centred[i] * shifted[i]
+                    energy += float(squares - total**2 / count)
+                misfits[n] = min(misfits[n], max(energy - 2 * float(product), 0.0) / (energy + count * _NOISE_ENERGY))
     return misfits

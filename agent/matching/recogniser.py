@@ -8,7 +8,7 @@ import numpy as np
 
 from ...drivers.arrays import Array, kernel
 from ...drivers.planar import carry
-from ...drivers.retina.pyramid import Pyramid
+from ...drivers.retina.pyramid import MAX_BASE_PIXELS, Pyramid
 from ..attention.peaks import find_peaks
 from .claims import ACCEPTED_LOG_ODDS, Claim, claim_at, compete
 from .evidence import CONTEXT_EVIDENCE, IMAGE_EVIDENCE
@@ -36,19 +36,20 @@ _SCRAP_WEIGHT, _SCRAP_AGREEMENT = 25.0, 0.28
 _AGREEMENT = IMAGE_EVIDENCE.index("agreement")
 
 
-def peak_count(pyramid: Pyramid, things: int = 0) -> int:
-    """How many peaks a whole picture is worth, if it is known to hold so many things."""
-    by_size = int(_GLANCES_AT_VGA * max(pyramid.level(0)[..., 0].size / (320 * 240), 0.5) ** 0.6)
-    return max(by_size, _GLANCES_PER_THING * things)
+def peak_count(pyramid: Pyramid, things: int = 0, *, was_halved: bool = False) -> int:
+    """How many peaks a whole picture is worth, if it is known to hold so many things. A larger one never gets fewer."""
+    base_pixels = MAX_BASE_PIXELS if was_halved else pyramid.level(0)[..., 0].size
+    return max(int(_GLANCES_AT_VGA * max(base_pixels / (320 * 240), 0.5) ** 0.6), _GLANCES_PER_THING * things)
 
 
 def survey(pyramid: Pyramid) -> Glances:
     return glance_at(pyramid, find_peaks(pyramid, peak_count(pyramid)))
 
 
-def find_things(library: Library, pyramid: Pyramid) -> list[Claim]:
+def find_things(library: Library, pyramid: Pyramid, *, was_halved: bool) -> list[Claim]:
     """The winning claims in a whole picture. If it proves crowded, weaker peaks between the things get glances too."""
-    things, most = compete(recognise(library, pyramid, survey(pyramid))), peak_count(pyramid)
+    most = peak_count(pyramid, was_halved=was_halved)
+    things = compete(recognise(library, pyramid, glance_at(pyramid, find_peaks(pyramid, most))))
     while peak_count(pyramid, len(things)) > 1.1 * most:
         peaks = find_peaks(pyramid, most := peak_count(pyramid, len(things)))
         covered = np.zeros(pyramid.picture.shape[:2], np.uint8)
@@ -207,9 +208,13 @@ def _is_first_of_its_pose(views: Array, poses: Array) -> Array:
 @kernel
 def _lie_on(poses: Array, owners: Array, other_poses: Array, other_owners: Array) -> Array:
     lies_on = np.zeros(len(poses), np.bool_)
+    x, y = other_poses[:, 0, 2].copy(), other_poses[:, 1, 2].copy()
+    reaches = 0.25 * (other_poses[:, 0, 0] ** 2 + other_poses[:, 1, 0] ** 2)
     for one in range(len(poses)):
-        for other in range(len(other_poses)):
-            pose = other_poses[other]
-            apart = (poses[one, 0, 2] - pose[0, 2]) ** 2 + (poses[one, 1, 2] - pose[1, 2]) ** 2
-            lies_on[one] |= owners[one] == other_owners[other] and apart < 0.25 * (pose[0, 0] ** 2 + pose[1, 0] ** 2)
+        own_x, own_y, owner, count = poses[one, 0, 2], poses[one, 1, 2], owners[one], 0
+        for other in range(len(x)):
+            count += (owner == other_owners[other]) & (
+                (own_x - x[other]) ** 2 + (own_y - y[other]) ** 2 < reaches[other]
+            )
+        lies_on[one] = count > 0
     return lies_on

@@ -280,9 +280,11 @@ class Store:
             return Provenance(
                 *self._db.execute("SELECT origin, source, time FROM views WHERE id = ?", (row,)).fetchone()
             )
-        # Only a face that was gained by turning has a mask and yet no outline.
-        unoutlined = self._db.execute("SELECT cutout FROM views WHERE id = ? AND NOT outlined", (row,)).fetchone()
-        return Provenance("turned" if unoutlined and decode_picture(unoutlined[0])[..., 3].min() <= 127 else None)
+        # A view without an outline is either a whole taught box, stretched to fill it, or a face gained by turning.
+        query = "SELECT outlined, object_from_cutout FROM views WHERE id = ?"
+        outlined, matrix = self._db.execute(query, (row,)).fetchone()
+        is_stretched = np.allclose(np.array(json.loads(matrix)) @ (-0.5, -0.5, 1), (-0.5, -0.5, 1))
+        return Provenance(None if outlined else "taught" if is_stretched else "turned")
 
     def _pragma(self, name: str) -> int:
         return int(self._db.execute(f"PRAGMA {name}").fetchone()[0])

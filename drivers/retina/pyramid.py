@@ -12,6 +12,8 @@ from ..arrays import Array, inlined, kernel
 OPPONENT_FROM_BGR = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -0.6, 0.6], [-0.6, 0.3, 0.3]], np.float32)
 """Rows: brightness, red against green, yellow against blue."""
 
+MAX_BASE_PIXELS = 600_000
+
 _SMALL_PICTURE_PIXELS = 160_000  # up to here the base keeps every pixel
 _MIN_LEVEL_SIDE = 6
 _BASE_LEVELS = 4  # sigma 0.5 to 1.41 of a base pixel; every later octave has two levels, at 1 and 1.41 of its own
@@ -53,7 +55,7 @@ class Pyramid:
         return _sample(self.values, self.layout, fixations, fields)
 
 
-def base_step_for(picture: Array, max_base_pixels: int = 600_000) -> int:
+def base_step_for(picture: Array, max_base_pixels: int = MAX_BASE_PIXELS) -> int:
     """The power of two by which a picture is thinned to make the pyramid's base."""
     pixels = picture.shape[0] * picture.shape[1]
     return 1 if pixels <= _SMALL_PICTURE_PIXELS else int(2 ** max(1, math.ceil(math.log(pixels / max_base_pixels, 4))))
