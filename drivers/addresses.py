@@ -5,11 +5,9 @@ import re
 from pathlib import Path
 
 # Cameras take their credentials as fields of the query or of the path, under names like these.
-_CREDENTIAL = re.compile(
-    r"(?<=[?&;/_])[\w-]*?(user|usr|login|account|pass|pwd|pas\b|token|key|secret|auth|sig|session|expire)[\w-]*=[^&;]*[&;]?",
-    re.IGNORECASE,
-)
-_URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+_CREDENTIAL_NAMES = r"user|usr|login|account|pass|pwd|pas\b|token|key|secret|auth|sig|session|expire"
+_CREDENTIAL = re.compile(rf"(?<=[?&;/_])[\w-]*?({_CREDENTIAL_NAMES})[\w-]*=[^&;]*[&;]?", re.IGNORECASE)
+_URL = re.compile(r"([a-z]+:)?[a-z][a-z0-9+.-]*://", re.IGNORECASE)  # a head's has its protocol in front
 _HOST = r"([\w.*-]+|\[[0-9a-fA-F:]+\])(:(\d{1,5}|\*))?"
 _LIKE_A_URL = re.compile(r"(?<!^ipc)://|^\W*(rtsp|rtmp|http|srt|udp)s?([:;]|//)|:.*@|\?.*=", re.IGNORECASE)
 

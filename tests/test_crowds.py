@@ -94,3 +94,11 @@ def test_copies_that_lie_over_each_other_are_all_found(agent, pitch_px):
     centres = [(150 + pitch_px * n, 240) for n in range(4)]
     picture = staged(backdrop(), *((cover(1), centre, 0.58, 3 * n) for n, centre in enumerate(centres)))
     assert_each_is_reported_once(agent.find(picture), ["card"] * 4, centres)
+
+
+def test_only_the_volume_that_is_there_is_counted_as_sighted(agent):
+    for number in (6, 9):
+        agent.teach(f"volume {number}", volume(number))
+    agent.learn(staged(backdrop(), (volume(9), (300, 240), 0.9)))
+    agent.flush()
+    assert [known.sightings for known in agent.objects()] == [0, 1]

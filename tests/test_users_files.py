@@ -154,3 +154,10 @@ def test_a_calibration_stored_without_its_channel_serves_until_the_channel_has_i
     write_camera(one.camera_file.parents[1] / "rtsp-door-65a6" / "camera.yaml", Pinhole((640, 480), 50))
     write_camera(two.camera_file, Pinhole((640, 480), 70))
     assert [round(calibration_of(each).optics.calibrated.field_of_view_deg) for each in (one, two)] == [50, 70]
+
+
+def test_a_rig_with_a_head_on_the_network_keeps_the_folder_of_its_calibration():
+    assert (
+        Settings().overridden(port="pelco:socket://door:4001").head_file.parent.name
+        == "camera-0-pelco-socket-door-4001-b8f4"
+    )

@@ -16,7 +16,7 @@ from ..api import Agent
 
 
 def warm_up(*, with_sensor: bool = False) -> None:
-    """Puts a throw-away agent through a thing that moves, so that it both learns and tracks, beside a look-alike."""
+    """Puts a throw-away agent through a thing that moves, to learn and track, then a look-alike and a copy."""
     thing = draw_thing(np.random.default_rng(0), "carton")
     with (
         suppress(FovealError, OSError),  # a full disk must not keep the real agent from recognising
@@ -29,6 +29,7 @@ def warm_up(*, with_sensor: bool = False) -> None:
             agent.learn(frame)
         agent.teach("thing", thing)
         agent.teach("look-alike", cv2.circle(thing.copy(), (70, 90), 9, (255, 0, 255, 255), cv2.FILLED))
+        paste(frame, thing, similarity(scale=0.4, shift=(130 - 0.4 * thing.shape[1], 15)))
         for _ in range(2):
             agent.observe(frame)
         if with_sensor:

@@ -11,7 +11,7 @@ from ..matching.claims import ACCEPTED_LOG_ODDS, Claim, compete
 from ..matching.glances import join_glances
 from ..matching.keys import glance_at
 from ..matching.library import Library
-from ..matching.recogniser import recognise
+from ..matching.recogniser import recognise, told_apart
 from ..matching.views import Pictures, Provenance, View, build_view
 from ..memory.memory import Memory
 from . import candidates, places, things
@@ -147,14 +147,22 @@ class Learner:
                 if not any(sighting.is_same_placement(earlier) for earlier in thing.sightings):
                     moves[thing].append(sighting)
                 thing.sightings.append(sighting)
-        self._memory.count_sightings(
-            {
-                thing.object_id: marks
-                for thing, own in moves.items()
-                if thing.object_id and (marks := unseen_marks(own, self._memory.placements_of(thing.object_id)))
-            }
-        )
+        self._count(moves, scene)
         return list(moves)
+
+    def _count(self, moves: dict[Thing, list[Sighting]], scene: Scene) -> None:
+        """Not the placements of its look-alikes, nor those that an earlier run has counted."""
+        library, unseen = self._memory.knowledge.library, {}
+        for thing, sightings in moves.items():
+            own = [
+                one
+                for one in sightings
+                if one.claim and one.claim.view in library.rows
+                if library.object_of(told_apart(library, scene.pyramid, one.claim).view) == thing.object_id
+            ]
+            if thing.object_id and own and (marks := unseen_marks(own, self._memory.placements_of(thing.object_id))):
+                unseen[thing.object_id] = marks
+        self._memory.count_sightings(unseen)
 
     def _split(self, thing: Thing, claims: list[Claim], scene: Scene) -> bool:
         """If it has come apart, the larger piece keeps its id."""

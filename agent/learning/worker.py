@@ -40,8 +40,8 @@ class Progress:
 class _Job:
     work: Callable[[], Iterator[None]]
     outcome: Future[Any] | None = None  # of a user's change; a scene or a face has none
-    is_awaited: bool = False  # a scene that was handed over on purpose, which a later change must not overtake
-    is_counted: bool = True
+    is_awaited: bool = False  # by a call such as `learn` or `teach`, so that a later call must not overtake it
+    is_counted: bool = True  # in a recording
     due_frame: int = 0
     steps: Iterator[None] | None = None
     turn: int | None = None
@@ -87,11 +87,11 @@ class LearnerThread:
 
     def change_memory(self, change: Callable[[Memory], _Result]) -> _Result:
         """Waits until the change is saved and in effect."""
-        self._adopt_while(lambda: any(job.is_awaited or self._lockstep for job in self._unadopted))
+        self._adopt_what_comes_first()
         return self._change_now(change)
 
     def read_memory(self, read: Callable[[Memory], _Result]) -> _Result:
-        self._adopt_while(lambda: any(job.is_awaited or self._lockstep for job in self._unadopted))
+        self._adopt_what_comes_first()
         return self.read_in_background(read).result()
 
     def read_in_background(self, read: Callable[[Memory], _Result]) -> Future[_Result]:
@@ -106,9 +106,12 @@ class LearnerThread:
         job.is_counted = is_replayed or not self._on_record
         if job.is_counted and not self._changes_go_first:
             self._queue(job)
+            return outcome
+        if is_replayed:
+            self._held.append(job)
         else:
-            self._held.append(job) if is_replayed else self._submit(self._go_first, job)
-            self._unadopted.append(job)
+            self._submit(self._go_first, job)
+        self._unadopted.append(job)
         return outcome
 
     def offer(self, picture: Reduced, pixel_from_base: Array | None, source: str | None, *, wait: bool = False) -> None:
@@ -194,6 +197,9 @@ class LearnerThread:
         self._on_record = Progress(progress.adopted)
         self._adopt_while(lambda: self._adopted < progress.adopted)
 
+    def _adopt_what_comes_first(self) -> None:
+        self._adopt_while(lambda: self._lockstep or any(job.is_awaited for job in self._unadopted))
+
     def _adopt_while(self, is_due: Callable[[], bool]) -> None:
         while self._unadopted and is_due():
             while self._on_record and self._finished.empty() and self._submit(self._step).result():
@@ -214,7 +220,10 @@ class LearnerThread:
             return
         if job.is_counted and self._changes_go_first:
             self._turns.append(None if job.error else job.turn)
-        job.outcome.set_exception(job.error) if job.error else job.outcome.set_result(job.result)
+        if job.error:
+            job.outcome.set_exception(job.error)
+        else:
+            job.outcome.set_result(job.result)
 
     # The rest runs on the learner's thread.
 
@@ -261,7 +270,7 @@ class LearnerThread:
             job.steps = job.steps or job.work()
             for _ in job.steps:
                 return False
-            if not job.is_awaited or job.outcome is None:
+            if not (job.outcome and job.is_awaited):  # teaching a folder would build one for every picture
                 _ = self._memory.knowledge.library  # built here, so that perception never has to
         except Exception as error:
             job.error = error
