@@ -20,7 +20,7 @@ KINDS = {
 }
 
 
-def encoded(path):
+def encoded(path, pan_px=3):
     """100 frames, of about a megabyte in all."""
     codec, options = KINDS[path.name]
     with av.open(path, "w", options=options) as file:
@@ -31,7 +31,7 @@ def encoded(path):
         stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.bit_rate = 4_000_000
         for n in range(100):
-            picture = staged(backdrop(3 * n, (320, 240)), seed=n)
+            picture = staged(backdrop(pan_px * n, (320, 240)), seed=n)
             file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         file.mux(stream.encode())
     return path.read_bytes()
@@ -73,7 +73,7 @@ def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
 
 @pytest.mark.parametrize("command", [["find", "--json"], ["learn"], ["run", "--no-learn", *FREE_PORTS, "--camera"]])
 def test_a_command_names_the_damage_once_and_exits_with_1(agent, memory, tmp_path, command):
-    (path := tmp_path / "a.mp4").write_bytes(zeroed(encoded(path)))
+    (path := tmp_path / "a.mp4").write_bytes(zeroed(encoded(path, pan_px=0)))
     done = foveal_command(*command, path, "--memory", memory)
     assert (done.returncode, done.stderr.count("Error"), done.stderr.count("a.mp4: damaged")) == (1, 1, 1)
     assert "NAL" not in done.stderr
