@@ -5,18 +5,20 @@ import signal
 import threading
 import time
 from contextlib import closing
-from itertools import count, islice
+from itertools import chain, count, islice
 
+import cv2
 import pytest
 
 import foveal
 from foveal.agent.commander import Commander
 from foveal.agent.learning import learner
+from foveal.agent.matching.library import Library
 from foveal.agent.memory.memory import Memory
 from foveal.drivers.sources import Frame
 
 from .staging import backdrop, eventually, staged, write_video
-from .test_learning import scenes
+from .test_learning import scenes, side_by_side
 
 
 @pytest.fixture
@@ -113,3 +115,22 @@ def test_the_learner_respects_a_change_made_between_two_of_its_steps(tmp_path, t
             assert (1 in memory.knowledge.models) == (change == "rename")
         step += 3
     assert step >= 9
+
+
+def test_a_step_searches_at_most_the_new_scene_and_a_kept_one_even_after_a_split(memory, things, monkeypatch):
+    searched, propose = set(), Library.propose
+
+    def noting(library, pyramid, *rest):
+        searched.add(id(pyramid.picture))
+        return propose(library, pyramid, *rest)
+
+    monkeypatch.setattr(Library, "propose", noting)
+    joined = {"pair": cv2.resize(side_by_side(things["carton"], things["can"]), None, fx=0.8, fy=0.8)}
+    with closing(Memory(memory)) as opened:
+        opened.become_writer()
+        own, counts = learner.Learner(opened), set()
+        for picture in scenes(joined, ["pair"], [0] * 5) + scenes(things, ["carton", "can"], [0] * 4)[::-1]:
+            for _ in chain(own.learn(picture), [None]):
+                counts.add(len(searched))
+                searched.clear()
+        assert len(opened.knowledge.models) == 2 and 1 <= max(counts) <= 2

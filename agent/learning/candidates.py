@@ -90,9 +90,10 @@ def search(views: Sequence[View], scenes: Iterable[Scene]) -> Iterator[list[Sigh
     library = Library(views, [0] * len(views))
     for scene in scenes:
         hypotheses = library.propose(scene.pyramid, scene.glances)
+        claims = []
         if hypotheses := hypotheses[hypotheses.votes >= _MIN_SEARCH_VOTES]:
             claims = decide(library, scene.pyramid, scene.glances, hypotheses, _SEARCH_HYPOTHESES, _SURE_LOG_ODDS)
-            yield [Sighting.of(scene, claim) for claim in compete(claims) if claim.agreement >= MIN_AGREEMENT]
+        yield [Sighting.of(scene, claim) for claim in compete(claims) if claim.agreement >= MIN_AGREEMENT]
 
 
 def _aligned(scene: Scene, hull: Array, other: Scene, other_from_scene: Array) -> Array | None:

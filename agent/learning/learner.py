@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from dataclasses import replace
-from itertools import chain
 
 from ...drivers.arrays import Array
 from ..attention.peaks import find_peaks
@@ -72,7 +71,9 @@ class Learner:
         try:
             yield
             self._follow_the_memory()
-            moved = self._explain(scene)
+            moved, parted = self._explain(scene)
+            for thing in parted:
+                thing.sightings = yield from self._search_kept_scenes(thing.views)
             for thing in self._provisional:
                 if thing.placements_used >= PLACEMENTS_TO_CONFIRM and thing.has_left_a_spot(scene):
                     thing.placements_used -= 1
@@ -119,8 +120,8 @@ class Learner:
             is_open = not model.is_named and all(view.is_outlined for view in model.views)
             self._confirmed[key].views = model.views if is_open else ()
 
-    def _explain(self, scene: Scene) -> list[Thing]:
-        """Records sightings of known and provisional objects. Returns those seen at a new placement."""
+    def _explain(self, scene: Scene) -> tuple[list[Thing], list[Thing]]:
+        """Records sightings. Returns the things seen at a new placement, and the pieces of those that came apart."""
         knowledge = self._memory.knowledge
         provisional = {view: thing for thing in self._provisional for view in thing.views}
         if tuple(provisional) != self._provisional_library.views:
@@ -131,6 +132,7 @@ class Learner:
         for claim in recognise(self._provisional_library, scene.pyramid, scene.glances):
             claims[provisional[claim.view]].append(claim)
 
+        pieces = {thing: self._split(thing, own, scene) for thing, own in claims.items()}
         seen = {
             thing: [
                 Sighting.of(scene, claim)
@@ -138,7 +140,7 @@ class Learner:
                 if claim.log_odds >= ACCEPTED_LOG_ODDS and claim.agreement >= MIN_AGREEMENT
             ]
             for thing, own in claims.items()
-            if not self._split(thing, own, scene)
+            if not pieces[thing]
         }
         moves: dict[Thing, list[Sighting]] = defaultdict(list)
         for thing, own in seen.items():
@@ -148,7 +150,7 @@ class Learner:
                     moves[thing].append(sighting)
                 thing.sightings.append(sighting)
         self._count(moves, scene)
-        return list(moves)
+        return list(moves), [piece for own in pieces.values() for piece in own]
 
     def _count(self, moves: dict[Thing, list[Sighting]], scene: Scene) -> None:
         """Not the placements of its look-alikes, nor those that an earlier run has counted."""
@@ -164,17 +166,16 @@ class Learner:
                 unseen[thing.object_id] = marks
         self._memory.count_sightings(unseen)
 
-    def _split(self, thing: Thing, claims: list[Claim], scene: Scene) -> bool:
-        """If it has come apart, the larger piece keeps its id."""
+    def _split(self, thing: Thing, claims: list[Claim], scene: Scene) -> list[Thing]:
+        """Its pieces, if it has come apart. The larger one keeps its id."""
         if not (thing.object_id and thing.views and may_be_parted(claims)):
-            return False
+            return []
         source = self._memory.pictures_of(thing.object_id)[0][0]
         pieces = [(piece, build_view(piece)) for piece in parted_pieces(source, claims, scene)]
-        if pieces:
-            for model in self._memory.split(thing.object_id, pieces[:1], pieces[1:]):
-                found = list(chain.from_iterable(candidates.search(model.views, self._kept.values())))
-                self._confirmed[model.id] = Thing(model.id, model.views, found, 2, first_scene=scene.number)
-        return bool(pieces)
+        models = self._memory.split(thing.object_id, pieces[:1], pieces[1:]) if pieces else []
+        parted = {model.id: Thing(model.id, model.views, [], 2, first_scene=scene.number) for model in models}
+        self._confirmed |= parted
+        return list(parted.values())
 
     def _discover(self, scene: Scene, vertices: Vertices) -> Iterator[None]:
         """Learns only from what is unexplained (thesis 5.5)."""
@@ -233,16 +234,21 @@ class Learner:
         self, found: Segmentation, thing: Thing | None
     ) -> Generator[None, None, tuple[Pictures, tuple[View, ...], list[Sighting]]]:
         """Its views, and what they find in the kept scenes that no other object explains better."""
-        pictures, sightings = [], []
+        pictures = []
         for source in candidates.sources_of(found):
             yield from self._pause()
             pictures.append((source, build_view(source)))
         views = tuple(view for _, view in pictures)
+        sightings = yield from self._search_kept_scenes(views)
+        rivals = [sighting for other in self._confirmed.values() if other is not thing for sighting in other.sightings]
+        return pictures, views, things.without_look_alikes(sightings, rivals)
+
+    def _search_kept_scenes(self, views: tuple[View, ...]) -> Generator[None, None, list[Sighting]]:
+        sightings = []
         for in_scene in candidates.search(views, self._kept.values()):
             sightings += in_scene
             yield from self._pause()
-        rivals = [sighting for other in self._confirmed.values() if other is not thing for sighting in other.sightings]
-        return pictures, views, things.without_look_alikes(sightings, rivals)
+        return sightings
 
     def _absorbed(self, thing: Thing) -> Generator[None, None, bool]:
         """Joins a provisional thing with the one that it duplicates, if any. The confirmed or better one is kept."""
