@@ -7,11 +7,13 @@ import pytest
 
 import foveal
 from foveal import FovealError
-from foveal.drivers.planar import box_corners, carry, paste, size_wh
+from foveal.agent.matching.claims import claim_at, compete
+from foveal.agent.matching.views import Source, bare_view
+from foveal.drivers.planar import box_corners, carry, paste, similarity, size_wh
 from foveal.sim.things import draw_thing
 from foveal.sim.world import build_world
 
-from .staging import backdrop, labels, pose, staged
+from .staging import backdrop, cover, labels, pose, staged
 
 
 @pytest.mark.parametrize(("scale", "rotation_deg"), [(0.35, 170), (0.6, 30), (1.0, -100), (1.6, 0)])
@@ -151,6 +153,16 @@ def test_a_label_that_looks_alike_upside_down_makes_no_second_thing(agent):
     agent.teach("book", book)
     for x in range(120, 560, 60):
         assert labels(agent.find(staged(backdrop(x / 10 - 30, seed=2), (book, (x, 230), 0.6)))) == ["book"]
+
+
+@pytest.mark.parametrize(("agreement", "things_seen"), [(0.3, 1), (0.9, 2)])
+def test_a_copy_that_shows_only_on_another_must_match_about_as_well(agreement, things_seen):
+    view = bare_view(Source(cover(0)[:100, :100], False, (100, 100), np.eye(3)))
+    top, bottom = (np.float32([(x, y) for x in np.linspace(-0.5, 0.5, 20)]) for y in (-0.5, 0.6))
+    upright = np.linalg.inv(view.unit_from_object)
+    over_its_foot = similarity(angle_rad=np.pi, shift=(100, 170)) @ upright
+    claims = [claim_at(view, upright, 7, 0.92, top), claim_at(view, over_its_foot, 3, agreement, bottom)]
+    assert compete(claims) == claims[:things_seen]
 
 
 def test_a_thing_whose_pattern_is_mostly_colour_is_found_in_grey(agent):

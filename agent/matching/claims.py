@@ -90,8 +90,10 @@ def is_explained_by(weaker: Claim, stronger: Iterable[Claim]) -> bool:
     """
 
     def explains(other: Claim) -> bool:
+        if weaker.agreement < other.agreement - _FAR_WORSE_AGREEMENT:
+            return True
         if weaker.view != other.view:
-            return weaker.agreement < other.agreement - _FAR_WORSE_AGREEMENT
+            return False
         # A copy that lies over the other leaves that with little support there.
         is_under = _depths_px(carry(other.scene_from_unit, other.support), weaker.hull) > 0
         return bool(is_under.sum() + 2 >= 0.5 * overlap(other.hull, weaker.hull)[0] * len(is_under))
