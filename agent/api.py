@@ -10,7 +10,7 @@ from itertools import count
 from numbers import Integral
 from pathlib import Path
 from types import TracebackType
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -32,8 +32,6 @@ from .perception import Perception, stream_pyramid
 from .records import Change, KnownObject, KnownView, Recognition
 from .sensing.eye import Sensor, explore
 from .sensing.live import LiveEye
-
-_Result = TypeVar("_Result")
 
 
 class Agent:
@@ -152,10 +150,10 @@ class Agent:
         """The interest map over the stable frame. Any thread may ask."""
         return self._perception.interest.values() if self._perception else None
 
-    def read_in_background(self, read: Callable[[Memory], _Result]) -> Future[_Result]:
+    def read_in_background[Result](self, read: Callable[[Memory], Result]) -> Future[Result]:
         return self._learner.read_in_background(read)
 
-    def change_in_background(self, change: Callable[[Memory], _Result], *, is_replayed: bool) -> Future[_Result]:
+    def change_in_background[Result](self, change: Callable[[Memory], Result], *, is_replayed: bool) -> Future[Result]:
         """The future is settled by a later `observe`, `catch_up`, `flush` or `close`."""
         return self._learner.change_in_background(change, is_replayed=is_replayed)
 
@@ -208,7 +206,7 @@ class Agent:
         """The stored pixels of each of an object's views, with the features made from them."""
         return self._learner.read_memory(lambda memory: memory.pictures_of(which))
 
-    def copy_from(self, other: "Agent", which: int | str) -> KnownObject:
+    def copy_from(self, other: Agent, which: int | str) -> KnownObject:
         """Copies an object from another memory. If it is here already, by name or by picture, it gains what is new."""
         if not isinstance(other, Agent):
             raise FovealError(f"Objects are copied from an Agent, not from a {type(other).__name__}")
@@ -263,7 +261,7 @@ def _file_of(picture: object) -> str | None:
 def _checked(size: tuple[int, int]) -> tuple[int, int]:
     try:
         width, height = map(operator.index, size)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         width = height = 0
     if min(width, height) <= 0:
         raise FovealError(f"A size is a width and a height in whole pixels, not {size!r:.60}")

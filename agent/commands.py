@@ -1,6 +1,6 @@
 """What a running agent can be told. The page, ZeroMQ and `foveal send` all go through this one schema."""
 
-from typing import Annotated, Any, TypeAlias, get_args
+from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -9,8 +9,8 @@ from ..drivers.errors import FovealError
 
 MAX_COMMAND_BYTES = 16_384
 
-Reply: TypeAlias = dict[str, Any]
-_Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**53)]
+type Reply = dict[str, Any]
+type _Count = Annotated[int, Meta(ge=0, le=2**53)]
 
 
 def _snake_case(name: str) -> str:
@@ -91,8 +91,8 @@ class Forget(Perishable, frozen=True):
     view: _Count | None = None
 
 
-Command: TypeAlias = Status | Objects | LookAt | Search | Follow | Explore | Stop | Teach | Rename | Merge | Forget
-COMMANDS: dict[str, type[Struct]] = {_snake_case(kind.__name__): kind for kind in get_args(Command)}
+type Command = Status | Objects | LookAt | Search | Follow | Explore | Stop | Teach | Rename | Merge | Forget
+COMMANDS: dict[str, type[Struct]] = {_snake_case(kind.__name__): kind for kind in get_args(Command.__value__)}
 
 _DECODER: msgspec.json.Decoder[Command] = msgspec.json.Decoder(Command)
 

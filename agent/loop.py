@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from .recording import Moment, Recorder, Replay
 from .records import FrameRecord, Recognition, Task
 from .sensing.eye import RETINA, Sensor
 
-Publish: TypeAlias = Callable[[str, Any], None]
+type Publish = Callable[[str, Any], None]
 """Takes a topic, and a record or a dict."""
 
 _STATUS_PERIOD_S = 1.0

@@ -6,7 +6,6 @@ It goes by the frames' own times, so a recording replays to the same decisions.
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from ..drivers.poses import Bearing
 from .attention.stable_frame import Viewpoint
 from .records import KnownObject, Recognition, Task
 
-_Steps: TypeAlias = Generator[None, None, bool]
+type _Steps = Generator[None, None, bool]
 """Returns whether the wanted object has come into sight."""
 
 _DWELL_FRAMES = 4

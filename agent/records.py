@@ -2,15 +2,15 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from ..drivers.poses import Bearing
 
 RECORD_VERSION = 1
 
-Point: TypeAlias = tuple[float, float]
-Origin: TypeAlias = Literal["taught", "learned"]
-ViewOrigin: TypeAlias = Literal["taught", "learned", "turned"]
+type Point = tuple[float, float]
+type Origin = Literal["taught", "learned"]
+type ViewOrigin = Literal["taught", "learned", "turned"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

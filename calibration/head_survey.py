@@ -45,7 +45,7 @@ class Shot:
     points: Array
     descriptors: Array
 
-    def matched(self, other: "Shot", width_px: int) -> tuple[Array, Array]:
+    def matched(self, other: Shot, width_px: int) -> tuple[Array, Array]:
         """Points of both that move as one; none if there are too few."""
         if min(len(self.points), len(other.points)) >= _MIN_MATCHES:
             pairs = cv2.BFMatcher().knnMatch(self.descriptors, other.descriptors, k=2)

@@ -29,7 +29,7 @@ class Pinhole:
     aspect: float = 1.0  # the focal length along y, over that along x
 
     @staticmethod
-    def from_matrix(size: tuple[int, int], matrix: Array, distortion: Array) -> "Pinhole":
+    def from_matrix(size: tuple[int, int], matrix: Array, distortion: Array) -> Pinhole:
         off_x, off_y = ((matrix[:2, 2] - (np.array(size) - 1) / 2) / size[0]).tolist()
         field_of_view_deg = 2 * math.degrees(math.atan(size[0] / 2 / matrix[0, 0]))
         aspect = float(matrix[1, 1] / matrix[0, 0])
@@ -50,7 +50,7 @@ class Pinhole:
         sides = np.array(self.size_wh)[:: -1 if abs(math.sin(math.radians(self.roll_deg))) > 0.7 else 1]
         return np.asarray(2 * np.degrees(np.arctan(sides / 2 / self.focal_px)))
 
-    def at_size(self, size: tuple[int, int]) -> "Pinhole":
+    def at_size(self, size: tuple[int, int]) -> Pinhole:
         """Another shape means that the sensor is cropped, by no telling how much."""
         if abs(size[0] / size[1] * self.size_wh[1] / self.size_wh[0] - 1) > 0.01:
             raise FovealError(
@@ -85,7 +85,7 @@ class Pinhole:
         return carry(self.matrix, np.stack([seen.real, seen.imag], axis=-1))
 
     @property
-    def rectilinear(self) -> "Pinhole":
+    def rectilinear(self) -> Pinhole:
         """The lens of the `rectified` picture. It has the same focal length, and takes in all but the corners."""
         return _rectilinear(self) if any(self.distortion) else self
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 """Docstrings give the shape. Pictures are uint8 BGR or BGRA; points are (x right, y down)."""
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}, "error_model": "numpy"}
 
 
@@ -31,7 +30,7 @@ def _every_half() -> Array:
     return np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles an inner loop so that it releases the GIL.
 
     The cache does not notice an edit to a callee in another file: delete __pycache__ after one.
@@ -39,13 +38,13 @@ def kernel(function: _Function) -> _Function:
     import numba  # here, so that clients can use the array type without it
 
     try:
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # neither the install nor the home folder is writable
-        return cast(_Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
-def inlined(function: _Function) -> _Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles a helper into the kernels that call it, so that passing it arrays costs nothing."""
     import numba
 
-    return cast(_Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))

@@ -93,9 +93,7 @@ class _PiCamera:
         try:
             from picamera2 import Picamera2
         except ImportError:
-            raise FovealError(
-                "picamera needs Picamera2: apt install python3-picamera2, and make the venv with --system-site-packages"
-            ) from None
+            raise FovealError("picamera needs Picamera2; docs/inputs.md says how to install it") from None
         self._camera = None
         with suppress(RuntimeError, IndexError):  # busy, or absent
             self._camera = camera = Picamera2()

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import yaml
@@ -15,10 +15,10 @@ from .errors import FovealError
 
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
 
-_Record = TypeVar("_Record")
 
-
-def read_typed(path: Path, parse: Callable[[str], Any], kind: type[_Record], *, is_strict: bool = True) -> _Record:
+def read_typed[Record](
+    path: Path, parse: Callable[[str], Any], kind: type[Record], *, is_strict: bool = True
+) -> Record:
     """Keys may be in any letter case."""
     try:
         return msgspec.convert(_lower_keys(parse(path.read_text(encoding="utf-8-sig"))), kind, strict=is_strict)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -19,7 +19,7 @@ from .arrays import Array
 from .errors import FovealError
 from .planar import size_wh, stretch
 
-PictureLike: TypeAlias = Array | str | os.PathLike[str]
+type PictureLike = Array | str | os.PathLike[str]
 
 MAX_PIXELS = 175_000_000  # just under the size that Pillow refuses by default
 PICTURE_SUFFIXES = frozenset({

@@ -50,7 +50,7 @@ def whole_box(box_xywh: Iterable[float]) -> tuple[int, int, int, int]:
     try:
         x, y, width, height = (float(number + 0) for number in box_xywh)
         return round(x), round(y), round(x + width) - round(x), round(y + height) - round(y)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise FovealError(f"a box is four numbers, x, y, width and height, not {box_xywh!r:.60}") from None
 
 

@@ -27,7 +27,7 @@ class Bearing:
         down = (math.sin(tilt) * math.cos(pan), math.sin(tilt) * math.sin(pan), -math.cos(tilt))
         return np.array([(math.sin(pan), -math.cos(pan), 0), down, forward]).T
 
-    def degrees_from(self, other: "Bearing") -> float:
+    def degrees_from(self, other: Bearing) -> float:
         cosine = float(self.base_from_camera()[:, 2] @ other.base_from_camera()[:, 2])
         return math.degrees(math.acos(min(max(cosine, -1), 1)))
 

@@ -47,7 +47,7 @@ class Shot:
     def size_bytes(self) -> int:
         return len(self.content) if isinstance(self.content, bytes) else getattr(self.content, "nbytes", 0)
 
-    def portable(self) -> "Shot":
+    def portable(self) -> Shot:
         """For a machine that cannot see the file."""
         try:
             return replace(self, content=self.path.read_bytes()) if self.content is None else self

@@ -52,7 +52,7 @@ def read_video(path: Path) -> Iterator[tuple[Array, float]]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
+def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     import av
 
     av.logging.set_level(av.logging.ERROR)  # for `_packets`
@@ -65,13 +65,13 @@ def _opened(path: Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
             stream.codec_context.thread_count = 1
             stream.codec_context.flags |= av.codec.context.Flags.output_corrupt
             yield container, stream
-    except (av.FFmpegError, IndexError):
+    except av.FFmpegError, IndexError:
         raise FovealError(f"{path}: {_UNREADABLE}") from None
     except OSError as error:
         raise FovealError(f"{path}: {error.strerror}") from None
 
 
-def _decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame | None"]:
+def _decoded(container: InputContainer, stream: VideoStream) -> Iterator[VideoFrame | None]:
     """With None wherever something is lost."""
     import av
 
@@ -84,7 +84,7 @@ def _decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["Vi
             yield None
 
 
-def _packets(container: "InputContainer", stream: "VideoStream") -> Iterator["Packet[VideoStream] | None"]:
+def _packets(container: InputContainer, stream: VideoStream) -> Iterator[Packet[VideoStream] | None]:
     """With None wherever something is lost. The last is empty, and drains the decoder."""
     import av
 

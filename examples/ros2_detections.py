@@ -1,30 +1,35 @@
-"""Republishes Foveal's recognitions in ROS 2 (Humble or later), as vision_msgs/Detection2DArray on /detections."""
+"""Republishes Foveal's recognitions in ROS 2 (Humble or later), as vision_msgs/Detection2DArray on /detections.
 
+It does not import Foveal, since ROS brings its own, older Python.
+"""
+
+import json
 import math
 
-import foveal
+import zmq
 
 
-def detection_array(record: foveal.FrameRecord, frame_id: str = "camera") -> dict:
+def detection_array(record: dict, frame_id: str = "camera") -> dict:
     """The message's fields, as `set_message_fields` takes them."""
-    seconds, nanoseconds = divmod(round((record.time or 0) * 1e9), 10**9)
+    seconds, nanoseconds = divmod(round((record["time"] or 0) * 1e9), 10**9)
     header = {"stamp": {"sec": seconds, "nanosec": nanoseconds}, "frame_id": frame_id}
-    return {"header": header, "detections": [detection(found, header) for found in record.objects]}
+    return {"header": header, "detections": [detection(found, header) for found in record["objects"]]}
 
 
-def detection(found: foveal.Recognition, header: dict) -> dict:
-    top_left, top_right, bottom_right, bottom_left = found.corners
+def detection(found: dict, header: dict) -> dict:
+    top_left, top_right, bottom_right, bottom_left = found["corners"]
     box = {
         # theta runs from x towards y, which points down, so it is clockwise on screen.
         "center": {
-            "position": {"x": found.center[0], "y": found.center[1]},
-            "theta": -math.radians(found.rotation_deg),
+            "position": {"x": found["center"][0], "y": found["center"][1]},
+            "theta": -math.radians(found["rotation_deg"]),
         },
         "size_x": (math.dist(top_left, top_right) + math.dist(bottom_left, bottom_right)) / 2,
         "size_y": (math.dist(top_left, bottom_left) + math.dist(top_right, bottom_right)) / 2,
     }
-    results = [{"hypothesis": {"class_id": found.label, "score": found.score}}]
-    return {"header": header, "results": results, "bbox": box, "id": "" if found.track is None else str(found.track)}
+    results = [{"hypothesis": {"class_id": found["label"], "score": found["score"]}}]
+    track = "" if found["track"] is None else str(found["track"])
+    return {"header": header, "results": results, "bbox": box, "id": track}
 
 
 if __name__ == "__main__":
@@ -34,6 +39,10 @@ if __name__ == "__main__":
 
     rclpy.init()
     publisher = rclpy.create_node("foveal").create_publisher(Detection2DArray, "detections", 10)
-    for record in foveal.Client().recognitions(newest_only=True):
+    socket = zmq.Context().socket(zmq.SUB)
+    socket.conflate = True  # a slow reader skips frames instead of falling behind
+    socket.connect("tcp://127.0.0.1:5556")
+    socket.subscribe("recognitions ")
+    while record := json.loads(socket.recv_string().split(" ", 1)[1]):
         set_message_fields(message := Detection2DArray(), detection_array(record))
         publisher.publish(message)

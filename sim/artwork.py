@@ -2,7 +2,6 @@
 
 import colorsys
 import string
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.random import Generator
 
 from ..drivers.arrays import Array
 
-Colour: TypeAlias = tuple[float, float, float]  # BGR, 0..255
+type Colour = tuple[float, float, float]  # BGR, 0..255
 
 _FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_TRIPLEX, cv2.FONT_HERSHEY_SCRIPT_COMPLEX)
 _SYLLABLES = [lead + vowel for lead in "bcdfgklmnprstvwz" for vowel in "aeiou"]

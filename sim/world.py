@@ -36,7 +36,7 @@ class Placement:
     roll_deg: float
 
 
-Placer = Callable[[Generator, Array], Placement]
+type Placer = Callable[[Generator, Array], Placement]
 
 
 class World:

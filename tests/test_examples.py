@@ -6,6 +6,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import foveal
@@ -39,10 +40,12 @@ def test_the_python_api(tmp_path, memory, things):
     assert printed.count("my thing 1 (") == 5
 
 
-def test_the_conversion_to_ros(taught, things):
+def test_the_conversion_to_ros(taught, things, monkeypatch):
     found = taught.observe(staged(backdrop(), (things["can"], (300, 200), 0.6, 30)))
     record = foveal.FrameRecord(source=None, frame=0, time=12.25, size=(640, 480), head=None, objects=found)
-    message = runpy.run_path(str(EXAMPLES / "ros2_detections.py"))["detection_array"](record)
+    published = msgspec.json.decode(msgspec.json.encode(record))
+    monkeypatch.setitem(sys.modules, "foveal", None)  # ROS's Python cannot import it
+    message = runpy.run_path(str(EXAMPLES / "ros2_detections.py"))["detection_array"](published)
     (detection,) = message["detections"]
     assert message["header"]["stamp"] == {"sec": 12, "nanosec": 250_000_000}
     assert (detection["id"], detection["results"][0]["hypothesis"]["class_id"]) == ("1", "can")

@@ -43,7 +43,7 @@ def test_scale_and_orientation_are_found_between_the_steps(things, scale, angle_
         for pose in ((0.8, 0), (0.8 * scale, angle_deg))
     )
     relation = compare(one, other)
-    assert relation.similarity > (0.99 if scale == 1 else 0.48)  # warps differ a little between OpenCV 4 and 5
+    assert relation.similarity > (0.99 if scale == 1 else 0.48)
     assert relation.scale == pytest.approx(scale, rel=0.06)
     assert (relation.orientation_deg - angle_deg + 180) % 360 == pytest.approx(180, abs=2)
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias, TypeVar
 
 from ...drivers.errors import FovealError
 from ...drivers.pictures import encode_picture
@@ -15,9 +14,6 @@ from ..finding import find
 from ..memory.knowledge import Knowledge
 from ..records import Recognition
 from .drawing import outlined
-
-_Task = TypeVar("_Task")
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +25,7 @@ class Finding:
     drawing: bytes | None  # a JPEG
 
 
-Findings: TypeAlias = Generator[Finding | FovealError, None, None]
+type Findings = Generator[Finding | FovealError]
 
 
 class Finder:
@@ -55,11 +51,11 @@ class Finder:
         return Finding(shot.path, shot.time_s, seen.given_wh, found, drawing)
 
 
-def in_order(
-    submit: Callable[[_Task], Future[_Result]], tasks: Iterable[_Task], most_pending: Callable[[], int]
-) -> Iterator[_Result]:
+def in_order[Task, Result](
+    submit: Callable[[Task], Future[Result]], tasks: Iterable[Task], most_pending: Callable[[], int]
+) -> Iterator[Result]:
     """Unlike an executor's `map`, it reads only a little ahead."""
-    pending: deque[Future[_Result]] = deque()
+    pending: deque[Future[Result]] = deque()
     for task in tasks:
         pending.append(submit(task))
         while pending and (pending[0].done() or len(pending) >= most_pending()):

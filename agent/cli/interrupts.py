@@ -34,7 +34,7 @@ def ending_promptly() -> Iterator[None]:
         for number in _SIGNALS:
             signal.signal(number, _interrupt)
         yield
-    except (Exception, KeyboardInterrupt):
+    except Exception, KeyboardInterrupt:
         if not _asked.is_set():
             raise
         sys.exit(1)  # an extension that is interrupted may turn that into any error

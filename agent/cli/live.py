@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from .options import PATH, finite, memory_option, rig_options, seconds_option, sensor_option, settings_for
 from .terminal import Skipped, note
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
 _NETWORK_FLAGS = "publish", "control", "view", "keys"
 
 
-def _live_options(command: _Command) -> _Command:
+def _live_options[Command: Callable[..., None]](command: Command) -> Command:
     for option in (
         memory_option,
         sensor_option,

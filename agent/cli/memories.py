@@ -18,7 +18,7 @@ def default_memory() -> Path:
     return user_data_path("foveal", appauthor=False) / "memory.db"
 
 
-def open_agent(memory: Path | None, *, must_exist: bool = False, **options: bool) -> "Agent":
+def open_agent(memory: Path | None, *, must_exist: bool = False, **options: bool) -> Agent:
     from ..api import Agent
 
     if must_exist and not (memory or default_memory()).exists():
@@ -29,7 +29,7 @@ def open_agent(memory: Path | None, *, must_exist: bool = False, **options: bool
 
 
 @contextmanager
-def snapshot_of(memory: Path | None, near: Path | None = None) -> Iterator[tuple["Agent", Path]]:
+def snapshot_of(memory: Path | None, near: Path | None = None) -> Iterator[tuple[Agent, Path]]:
     """A private copy, open to read, which holds still while an agent goes on changing the memory; and its file."""
     from ..memory.store import Store
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _some_objects = click.argument("chosen", metavar="[OBJECT]...", nargs=-1)
 
 
-def _resolve(agent: "Agent", text: str) -> "KnownObject":
+def _resolve(agent: Agent, text: str) -> KnownObject:
     """A label may be a number too, so one that could mean two objects is refused."""
     if not (text.isascii() and text.removeprefix("#").isdigit()):
         return agent.resolve(text)
@@ -37,7 +37,7 @@ def _resolve(agent: "Agent", text: str) -> "KnownObject":
     return numbered
 
 
-def _resolve_all(agent: "Agent", chosen: tuple[str, ...]) -> list["KnownObject"]:
+def _resolve_all(agent: Agent, chosen: tuple[str, ...]) -> list[KnownObject]:
     """With none chosen, all."""
     return list(dict.fromkeys(_resolve(agent, text) for text in chosen)) or agent.objects()
 

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
 if TYPE_CHECKING:
     from .settings import Settings
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
 
 PATH = click.Path(path_type=Path, readable=False)  # a missing file is a failure, not a wrong call
 
@@ -32,14 +31,14 @@ def finite(_context: click.Context, _parameter: click.Parameter, number: float |
     return number
 
 
-def seconds_option(default: float | None) -> Callable[[_Command], _Command]:
+def seconds_option[Command: Callable[..., None]](default: float | None) -> Callable[[Command], Command]:
     positive, text = click.FloatRange(0, min_open=True), "Stop after this long."
     return click.option(
         "--seconds", type=positive, callback=finite, default=default, show_default=True, metavar="N", help=text
     )
 
 
-def rig_options(command: _Command) -> _Command:
+def rig_options[Command: Callable[..., None]](command: Command) -> Command:
     for option in (
         click.option(
             "--config", type=PATH, metavar="FILE", help="Settings. Default: settings.toml in your config folder."
@@ -55,7 +54,7 @@ def rig_options(command: _Command) -> _Command:
     return command
 
 
-def settings_for(config: Path | None, camera: str | None, head: str | None) -> "Settings":
+def settings_for(config: Path | None, camera: str | None, head: str | None) -> Settings:
     from .settings import load_settings, spelled_plainly
 
     # A simulated camera must never bring the real head of the settings to life, nor the other way round.

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
@@ -20,7 +20,6 @@ from .wording import describe_object, describe_record
 if TYPE_CHECKING:
     from ..api import Agent
 
-_Item = TypeVar("_Item")
 
 _sources = click.argument("sources", nargs=-1, required=True, type=PATH)
 _WHOLE_PICTURE = "  The whole picture was taken for the object; if it shows more, give --box"
@@ -37,13 +36,13 @@ def _box(_context: click.Context, _parameter: click.Parameter, text: str | None)
     return box
 
 
-def _tell_losses(agent: "Agent") -> None:
+def _tell_losses(agent: Agent) -> None:
     for change in agent.take_changes():
         if change.change == "removed":
             note(f"Forgot {change.object.label} to make room; objects that you name are kept.")
 
 
-def _with_progress(items: Iterable[_Item], files: list[Path]) -> Iterable[_Item]:
+def _with_progress[Item](items: Iterable[Item], files: list[Path]) -> Iterable[Item]:
     from ...drivers.sources import estimate_frames
 
     return progress(items, "frame", estimate_frames(files) if sys.stderr.isatty() else None)

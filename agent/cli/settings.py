@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
@@ -21,8 +21,8 @@ from ...drivers.heads.head import CODECS
 from ...drivers.poses import Limits
 from ..messaging.endpoints import DEFAULT_CONTROL, DEFAULT_EVENTS, DEFAULT_VIEW
 
-_Channel: TypeAlias = Annotated[int, Meta(ge=0, le=127)]
-_Side: TypeAlias = Annotated[int, Meta(ge=16, le=8192)]
+type _Channel = Annotated[int, Meta(ge=0, le=127)]
+type _Side = Annotated[int, Meta(ge=16, le=8192)]
 
 
 class _Table(Struct, forbid_unknown_fields=True, frozen=True):
@@ -76,7 +76,7 @@ class Settings(_Table, frozen=True):
     head: HeadSettings = field(default_factory=HeadSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
 
-    def overridden(self, **flags: object) -> "Settings":
+    def overridden(self, **flags: object) -> Settings:
         """Takes values by their keys. None leaves one alone."""
         tables = {"camera": self.camera, "head": self.head, "network": self.network}
         return replace(

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,10 +13,8 @@ from ...drivers.errors import FovealError
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-_Item = TypeVar("_Item")
 
-
-def progress(items: Iterable[_Item], unit: str, total: int | None = None) -> "tqdm[_Item]":
+def progress[Item](items: Iterable[Item], unit: str, total: int | None = None) -> tqdm[Item]:
     """A bar, if stderr is a terminal."""
     from tqdm import tqdm
 

@@ -4,18 +4,15 @@ import os
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
 from ...drivers.errors import FovealError
 from .options import PATH, unused_memory_option
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
 
-
-def _training_options(steps: int) -> Callable[[_Command], _Command]:
-    def add(command: _Command) -> _Command:
+def _training_options[Command: Callable[..., None]](steps: int) -> Callable[[Command], Command]:
+    def add(command: Command) -> Command:
         for option in (
             unused_memory_option,
             click.option(

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 from . import early_vision, matching, paper, tables
 from .results import Result
 
-Experiment: TypeAlias = Callable[[], Iterator[Result]]
+type Experiment = Callable[[], Iterator[Result]]
 
 
 def experiments(faces: Path | None) -> dict[str, Experiment]:

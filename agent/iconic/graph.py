@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, product
 from statistics import fmean
-from typing import TypeAlias
 
 import networkx as nx
 
@@ -18,9 +17,9 @@ from .similarity import Relation
 MAX_VERTICES = 1000
 EDGE_THRESHOLD = 0.5
 
-Vertex: TypeAlias = tuple[Instance | None, ...]
+type Vertex = tuple[Instance | None, ...]
 """One instance of a part from each scene; None is the wild-card."""
-Ranks: TypeAlias = dict[frozenset[Vertex], float]
+type Ranks = dict[frozenset[Vertex], float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,7 +132,7 @@ def _without_equivalents(edges: Ranks) -> Ranks:
     return kept
 
 
-def _graph(edges: Ranks) -> "nx.Graph[Vertex]":
+def _graph(edges: Ranks) -> nx.Graph[Vertex]:
     return nx.Graph([(a, b) for a, b in edges])
 
 

@@ -32,7 +32,7 @@ class Relation:
     scale: float
     orientation_deg: float  # anticlockwise, 0..360
 
-    def reversed(self) -> "Relation":
+    def reversed(self) -> Relation:
         return Relation(self.similarity, 1 / self.scale, -self.orientation_deg % 360)
 
 

@@ -24,7 +24,7 @@ class Stack:
     sectors: int
 
     @staticmethod
-    def of(planes: Array) -> "Stack":
+    def of(planes: Array) -> Stack:
         """From (planes, rings, sectors) values, NaN outside the picture. Sectors run anticlockwise on screen."""
         if planes.shape[2] // 2 >= _WIDTH:
             raise FovealError(f"A stack can have at most {2 * _WIDTH - 2} sectors, not {planes.shape[2]}")

@@ -46,7 +46,7 @@ class _Witness:
     change: Array | None
     is_place_known: bool
     log_odds: Array
-    peers: dict["_Witness", float] = field(default_factory=dict)  # those that show the same thing, and how alike
+    peers: dict[_Witness, float] = field(default_factory=dict)  # those that show the same thing, and how alike
     scenes: set[Scene] = field(default_factory=set)  # of the peers at separate placements
 
 

@@ -31,10 +31,10 @@ class Vertices:
     def __len__(self) -> int:
         return len(self.ranks)
 
-    def __getitem__(self, rows: Array) -> "Vertices":
+    def __getitem__(self, rows: Array) -> Vertices:
         return Vertices(self.glances[rows], self.scenes[rows], self.new[rows], self.old[rows], self.ranks[rows])
 
-    def __add__(self, other: "Vertices") -> "Vertices":
+    def __add__(self, other: Vertices) -> Vertices:
         return Vertices(*(np.concatenate([getattr(end, f.name) for end in (self, other)]) for f in fields(self)))
 
 

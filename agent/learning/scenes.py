@@ -36,12 +36,12 @@ class Scene:
     def pyramid(self) -> Pyramid:
         return build_pyramid(self.picture)
 
-    def from_scene(self, other: "Scene") -> Array:
+    def from_scene(self, other: Scene) -> Array:
         """Carries the pixels of another scene of the same place into this one."""
         matrix: Array = np.linalg.solve(self.place_from_scene, other.place_from_scene)
         return matrix
 
-    def shows(self, other: "Scene", points: Array) -> Array:
+    def shows(self, other: Scene, points: Array) -> Array:
         """Which of the other's (n, 2) points lie within this picture."""
         if self.place != other.place:
             return np.zeros(len(points), bool)
@@ -49,7 +49,7 @@ class Scene:
         within: Array = ((mapped[:, :2] >= 0) & (mapped[:, :2] < mapped[:, 2:] * size_wh(self.picture))).all(1)
         return within
 
-    def parallax_px(self, other: "Scene") -> float:
+    def parallax_px(self, other: Scene) -> float:
         """How far a still thing may seem to have moved between two scenes, because the head has turned."""
         if not self.place == other.place == HEAD_PLACE:
             return 0.0

@@ -46,12 +46,12 @@ class Showing:
     def patch(self) -> Patch:
         return cut_patch(self.sighting.scene.octaves, self.window_from_scene, WINDOW_WH)
 
-    def chance_of(self, other: "Showing") -> Array:
+    def chance_of(self, other: Showing) -> Array:
         """For each of the other's pixels, the share of these surroundings that has much its colour."""
         shares: Array = self._surroundings[other._colours]
         return shares
 
-    def is_elsewhere(self, other: "Showing", differs: Array) -> bool:
+    def is_elsewhere(self, other: Showing, differs: Array) -> bool:
         """Whether the surroundings are different. A bare wall is the same anywhere, so edges further out decide."""
         if not mean_over(differs, self.window.ring, 0.1) < 0.4:
             return True

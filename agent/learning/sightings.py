@@ -25,7 +25,7 @@ class Sighting:
     claim: Claim | None = None  # unless it has only been worked out
 
     @staticmethod
-    def of(scene: Scene, claim: Claim) -> "Sighting":
+    def of(scene: Scene, claim: Claim) -> Sighting:
         return Sighting(scene, claim.scene_from_object, claim.hull, claim.agreement, claim)
 
     @cached_property
@@ -47,10 +47,10 @@ class Sighting:
         frame = box_corners(0, 0, *size_wh(self.scene.picture)).astype(np.float32)
         return self.agreement * overlap(self.hull, frame)[0]
 
-    def overlaps(self, other: "Sighting") -> bool:
+    def overlaps(self, other: Sighting) -> bool:
         return self.scene is other.scene and max(overlap(self.hull, other.hull)) > 0.6
 
-    def is_same_placement(self, other: "Sighting") -> bool:
+    def is_same_placement(self, other: Sighting) -> bool:
         """Whether the thing has stayed where it was in its place, however the camera has turned."""
         if self.scene.place != other.scene.place:
             return False

@@ -32,7 +32,7 @@ class Clique:
         levers = new - new.mean()
         turn = np.vdot(levers, old) / np.vdot(levers, levers)
         shift = old.mean() - turn * new.mean()
-        return similarity(scale=abs(turn), angle_rad=float(np.angle(turn)), shift=(shift.real, shift.imag))
+        return similarity(scale=float(abs(turn)), angle_rad=float(np.angle(turn)), shift=(shift.real, shift.imag))
 
 
 @inlined

@@ -195,7 +195,7 @@ def _cross_gap(
 def _fitted_to_edges(claim: Claim, octaves: list[Array]) -> Claim:
     """Shifts and stretches the old outline to where edges run all round it: the new face has its own proportions."""
     window_from_unit, hull = _window_from_unit(claim), claim.view.template.hull
-    slopes = np.dstack(np.gradient(_sight(claim, octaves).colours.mean(2))[::-1])
+    slopes = np.dstack([*np.gradient(_sight(claim, octaves).colours.mean(2), axis=(1, 0))])
     sides = np.roll(hull, -1, axis=0) - hull
     ends = np.cumsum(lengths := np.linalg.norm(sides, axis=1))
     along = (np.arange(_SIDE) + 0.5) / _SIDE * ends[-1]

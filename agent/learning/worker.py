@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from ...drivers.arrays import Array
 from ...drivers.errors import FovealError
@@ -25,7 +25,6 @@ from .turning import Face
 MAX_QUEUED_SCENES = 48
 
 _LOCKSTEP_DELAY_FRAMES = 10
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,21 +84,21 @@ class LearnerThread:
         if not self._is_writer:
             self._change_now(lambda memory: None)
 
-    def change_memory(self, change: Callable[[Memory], _Result]) -> _Result:
+    def change_memory[Result](self, change: Callable[[Memory], Result]) -> Result:
         """Waits until the change is saved and in effect."""
         self._adopt_what_comes_first()
         return self._change_now(change)
 
-    def read_memory(self, read: Callable[[Memory], _Result]) -> _Result:
+    def read_memory[Result](self, read: Callable[[Memory], Result]) -> Result:
         self._adopt_what_comes_first()
         return self.read_in_background(read).result()
 
-    def read_in_background(self, read: Callable[[Memory], _Result]) -> Future[_Result]:
+    def read_in_background[Result](self, read: Callable[[Memory], Result]) -> Future[Result]:
         return self._submit(read, self._memory)
 
-    def change_in_background(
-        self, change: Callable[[Memory], _Result], *, is_replayed: bool = False
-    ) -> Future[_Result]:
+    def change_in_background[Result](
+        self, change: Callable[[Memory], Result], *, is_replayed: bool = False
+    ) -> Future[Result]:
         """The future is settled once the outcome is in effect."""
         self.become_writer()
         job, outcome = self._job_for(change)
@@ -163,21 +162,21 @@ class LearnerThread:
         self._unadopted.clear()
         self._memory.close()
 
-    def _submit(self, call: Callable[..., _Result], *arguments: Any) -> Future[_Result]:
+    def _submit[Result](self, call: Callable[..., Result], *arguments: Any) -> Future[Result]:
         if self._is_closed:
             raise FovealError("This agent has been closed")
         return self._thread.submit(call, *arguments)
 
-    def _job_for(self, change: Callable[[Memory], _Result]) -> tuple[_Job, Future[_Result]]:
+    def _job_for[Result](self, change: Callable[[Memory], Result]) -> tuple[_Job, Future[Result]]:
         def work() -> Iterator[None]:
             job.result = change(self._memory)
             return iter(())
 
-        outcome: Future[_Result] = Future()
+        outcome: Future[Result] = Future()
         job = _Job(work, outcome)
         return job, outcome
 
-    def _change_now(self, change: Callable[[Memory], _Result]) -> _Result:
+    def _change_now[Result](self, change: Callable[[Memory], Result]) -> Result:
         job, outcome = self._job_for(change)
         job.is_counted, job.is_awaited = False, True
         self._submit(self._go_first, job)

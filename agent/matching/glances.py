@@ -37,7 +37,7 @@ class Glances:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, rows: Array | slice) -> "Glances":
+    def __getitem__(self, rows: Array | slice) -> Glances:
         return Glances(self.fixations[rows], self.keys[rows])
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -14,7 +13,7 @@ from ..attention.peaks import find_peaks
 from .glances import Glances, join_glances
 from .keys import glance_at, unit_rows
 
-_Colour: TypeAlias = tuple[int, int, int]
+type _Colour = tuple[int, int, int]
 
 MAX_PARTS = 300
 _SHOWINGS = 20

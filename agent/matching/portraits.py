@@ -18,7 +18,7 @@ class Portrait:
     from_unit: Array
 
     @staticmethod
-    def of(cutout: Array, unit_from_cutout: Array) -> "Portrait":
+    def of(cutout: Array, unit_from_cutout: Array) -> Portrait:
         small, small_from_cutout = resized(cutout, min(1.0, _RADIUS_PX * unit_from_cutout[0, 0]))
         stacked = np.vstack([small[..., :3], cv2.cvtColor(small[..., 3], cv2.COLOR_GRAY2BGR)])
         jpeg = np.frombuffer(encode_picture(stacked, ".jpg", jpeg_quality=85), np.uint8)

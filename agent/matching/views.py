@@ -4,7 +4,6 @@ import os
 import time
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import TypeAlias
 
 import numpy as np
 
@@ -28,7 +27,7 @@ class Provenance:
     time: float | None = None
 
     @staticmethod
-    def now(origin: ViewOrigin, source: str | None) -> "Provenance":
+    def now(origin: ViewOrigin, source: str | None) -> Provenance:
         """A file's name need not be valid text."""
         return Provenance(origin, source and os.fsencode(source).decode(errors="replace"), round(time.time(), 3))
 
@@ -64,7 +63,7 @@ class View:
         return np.array([(side - 1) / 2 for side in self.box_wh])
 
 
-Pictures: TypeAlias = list[tuple[Source, View]]
+type Pictures = list[tuple[Source, View]]
 """An object's views, each with the pixels that it was made from."""
 
 

@@ -30,7 +30,7 @@ class Hypotheses:
     def __len__(self) -> int:
         return len(self.views)
 
-    def __getitem__(self, rows: Array | slice) -> "Hypotheses":
+    def __getitem__(self, rows: Array | slice) -> Hypotheses:
         return Hypotheses(
             self.views[rows], self.poses[rows], self.votes[rows], self.rival_votes[rows], self.anchors[rows]
         )

@@ -65,7 +65,7 @@ class Knowledge:
         """Built on first use, so that teaching a folder does not build one for every picture."""
         return Library(list(self._owners), [model.id for model in self._owners.values()])
 
-    def changed(self, *models: Model, without: int | None = None) -> "Knowledge":
+    def changed(self, *models: Model, without: int | None = None) -> Knowledge:
         every = self.models | {model.id: model for model in models}
         updated = Knowledge((model for model in every.values() if model.id != without), self.reloads)
         if (

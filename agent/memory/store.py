@@ -304,7 +304,7 @@ class Store:
             raise FovealError(f"{name}: {error.strerror or error}") from None
         except sqlite3.Error as error:
             raise FovealError(f"{name}: {_CAUSES.get(getattr(error, 'sqlite_errorname', ''), error)}") from None
-        except (ValueError, TypeError, LookupError):  # a value is not what was written
+        except ValueError, TypeError, LookupError:  # a value is not what was written
             raise FovealError(f"{name}: {_DAMAGED}") from None
 
 

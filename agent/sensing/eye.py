@@ -5,7 +5,6 @@ Bottom-up interest alone does no better than a grid. The gain comes from saccadi
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -24,7 +23,7 @@ from .reconstruction import reconstruction_for
 
 RETINA = Retina()
 
-Sensor: TypeAlias = Callable[[tuple[float, float]], Look]
+type Sensor = Callable[[tuple[float, float]], Look]
 """Gives the look at a gaze, in pixels."""
 
 _WEAKEST_LOG_ODDS = -12.0

@@ -41,7 +41,7 @@ class Sketcher:
 
     @staticmethod
     @cache
-    def load(path: Path = WEIGHTS_FILE) -> "Sketcher":
+    def load(path: Path = WEIGHTS_FILE) -> Sketcher:
         with np.load(path) as stored:
             return Sketcher(**stored)
 

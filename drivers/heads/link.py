@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 import serial
 
@@ -14,7 +13,6 @@ else:
 
     PORT_ERRORS = (OSError, termios.error)  # an unplugged adapter raises either
 
-_Reply = TypeVar("_Reply")
 _REPLY_TIMEOUT_S = 0.25
 _ATTEMPTS = 3
 
@@ -36,7 +34,7 @@ class Link:
         self._port.write(request)
         time.sleep(10 * pause_bytes / self._port.baudrate)
 
-    def ask(self, request: bytes, parse: Callable[[bytes], _Reply | None]) -> _Reply:
+    def ask[Reply](self, request: bytes, parse: Callable[[bytes], Reply | None]) -> Reply:
         """Sends a request, which must be safe to repeat, and offers the bytes since to `parse` until it answers."""
         for attempt in range(_ATTEMPTS):
             self._port.reset_input_buffer()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
 
 from ..poses import Bearing
 from .codec import Codec
@@ -10,7 +9,6 @@ from .link import HeadFault
 
 DEG_PER_S_PER_SPEED_CODE = 100 / 0x18  # roughly; the codes are not linear, and differ by model
 
-_Reply = TypeVar("_Reply")
 _COUNTS_PER_DEG = {b"\x04\x0e": (13.333, 13.333), b"\x04\x02": (8.8, 12.0)}  # EVI-D70 and EVI-D30
 _USUAL_COUNTS_PER_DEG = 14.4
 _BUSY = 0x03
@@ -64,7 +62,7 @@ class Visca(Codec):
             self._ask(b"\x01\x00\x01", rb"\x50", bool)  # frees both sockets
         raise HeadFault(f"the head refuses: {_ERRORS.get(reply[1], 'busy')}")
 
-    def _ask(self, body: bytes, pattern: bytes, read: Callable[[re.Match[bytes]], _Reply]) -> _Reply:
+    def _ask[Reply](self, body: bytes, pattern: bytes, read: Callable[[re.Match[bytes]], Reply]) -> Reply:
         address = self.wiring.address
         reply = re.compile(re.escape(bytes([address + 8 << 4])) + b"(?:" + pattern + rb")\xff", re.DOTALL)
         return read(self.link.ask(bytes([0x80 + address]) + body + b"\xff", reply.search))

@@ -1,14 +1,14 @@
 """From receptive-field values back to a picture (thesis 3.3.4)."""
 
 import math
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from ..arrays import Array, kernel
 from .geometry import Fields
 
-Kind: TypeAlias = Literal["average", "hexagon", "bell"]
+type Kind = Literal["average", "hexagon", "bell"]
 
 _AVERAGE, _HEXAGON, _BELL = range(3)
 _MIN_RADIUS_PX = 0.71  # so that every field reaches a pixel centre
@@ -31,7 +31,8 @@ def defoveate(
         scale: pixels of the result per pixel of the retina. `gaze_px` is in those of the result.
     """
     centres, radii = retina.centres_px * scale + gaze_px, np.maximum(retina.radii_px * scale, _MIN_RADIUS_PX)
-    return _paint(centres, radii, np.ascontiguousarray(values, np.float32), *size_wh, get_args(Kind).index(kind))
+    kind_index = get_args(Kind.__value__).index(kind)
+    return _paint(centres, radii, np.ascontiguousarray(values, np.float32), *size_wh, kind_index)
 
 
 @kernel

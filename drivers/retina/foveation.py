@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ from ..planar import size_wh
 from .geometry import Fields
 from .pyramid import OPPONENT_FROM_BGR, Pyramid, tap
 
-Profile: TypeAlias = Literal["gaussian", "uniform"]
+type Profile = Literal["gaussian", "uniform"]
 
 _BGR_FROM_OPPONENT = np.linalg.inv(OPPONENT_FROM_BGR).astype(np.float32)
 _PICTURE = -1  # in place of a level: the tap reads the picture itself
