@@ -204,7 +204,9 @@ class Store:
         with self._errors_named():
             # Even a reader opens it read-write if it may: a crash can leave a journal that has to be rolled back.
             uri = f"{self._file.as_uri()}?mode=rw"
-            self._db = sqlite3.connect(uri, _BUSY_TIMEOUT_S, uri=True, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                uri, timeout=_BUSY_TIMEOUT_S, uri=True, isolation_level=None, check_same_thread=False
+            )
             self._db.text_factory = bytes.decode  # so that garbled text is a ValueError
             try:
                 self._check_format(may_create=may_create)
