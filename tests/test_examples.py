@@ -1,3 +1,4 @@
+import json
 import math
 import re
 import runpy
@@ -6,11 +7,11 @@ import sys
 import tomllib
 from pathlib import Path
 
-import msgspec
 import pytest
 
 import foveal
 from foveal.agent.cli.settings import Settings, load_settings
+from foveal.agent.records import to_json
 from foveal.drivers.pictures import save_picture
 
 from .staging import backdrop, staged, write_video
@@ -43,7 +44,7 @@ def test_the_python_api(tmp_path, memory, things):
 def test_the_conversion_to_ros(taught, things, monkeypatch):
     found = taught.observe(staged(backdrop(), (things["can"], (300, 200), 0.6, 30)))
     record = foveal.FrameRecord(source=None, frame=0, time=12.25, size=(640, 480), head=None, objects=found)
-    published = msgspec.json.decode(msgspec.json.encode(record))
+    published = json.loads(to_json(record))
     monkeypatch.setitem(sys.modules, "foveal", None)  # ROS's Python cannot import it
     message = runpy.run_path(str(EXAMPLES / "ros2_detections.py"))["detection_array"](published)
     (detection,) = message["detections"]
