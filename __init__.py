@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from foveal.agent.api import Agent
     from foveal.agent.messaging.client import Client
     from foveal.agent.records import FrameRecord, KnownObject, KnownView, Recognition
-    from foveal.drivers.errors import FovealError
+    from foveal.core.errors import FovealError
     from foveal.sim.sensor import LogPolarSensor
 
 __all__ = ["Agent", "Client", "FovealError", "FrameRecord", "KnownObject", "KnownView", "LogPolarSensor", "Recognition"]
@@ -16,7 +16,7 @@ _HOMES = {
     "Agent": "foveal.agent.api",
     "Client": "foveal.agent.messaging.client",
     "FrameRecord": "foveal.agent.records",
-    "FovealError": "foveal.drivers.errors",
+    "FovealError": "foveal.core.errors",
     "KnownObject": "foveal.agent.records",
     "KnownView": "foveal.agent.records",
     "LogPolarSensor": "foveal.sim.sensor",

@@ -14,24 +14,24 @@ from typing import Self
 
 import numpy as np
 
-from ..calibration.pinhole import Pinhole
-from ..drivers.arrays import Array
-from ..drivers.errors import FovealError
+from ..core.arrays import Array
+from ..core.errors import FovealError
+from ..core.geometry import size_wh
+from ..core.pinhole import Pinhole
+from ..core.poses import Bearing
 from ..drivers.pictures import PictureLike, Reduced, as_picture, as_reduced, opaque
-from ..drivers.planar import size_wh
-from ..drivers.poses import Bearing
-from .attention.stable_frame import Viewpoint
+from .attention.scanning import Sensor, explore
 from .finding import find
 from .learning.gate import SceneGate
 from .learning.teaching import Lesson, clean_label, prepare_lesson
-from .learning.worker import LearnerThread, Progress
-from .matching.views import Pictures
+from .learning.thread import LearnerThread, Progress
 from .memory.knowledge import Knowledge
 from .memory.memory import Memory
+from .model.views import Pictures
 from .perception import Perception, stream_pyramid
 from .records import Change, KnownObject, KnownView, Recognition
-from .sensing.eye import Sensor, explore
-from .sensing.live import LiveEye
+from .retina.front_end import LiveEye
+from .world.background import Viewpoint
 
 
 class Agent:

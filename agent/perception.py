@@ -1,26 +1,26 @@
-"""One stream of frames: re-verify the tracks, update the interest map, and glance where it says."""
+"""One stream of frames: re-verify the tracks, update the interest map, and feature where it says."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..drivers.arrays import Array
-from ..drivers.planar import size_wh
-from ..drivers.poses import Bearing
-from ..drivers.retina.pyramid import Pyramid, base_step_for, build_pyramid
+from ..core.arrays import Array
+from ..core.geometry import size_wh
+from ..core.poses import Bearing
+from ..core.pyramid import Pyramid, base_step_for, build_pyramid
 from .attention.interest import InterestMap
-from .attention.peaks import find_peaks
-from .attention.stable_frame import StableFrame, Viewpoint
-from .learning.turning import Face, Turns
-from .matching.claims import compete
-from .matching.keys import glance_at
-from .matching.recogniser import HYPOTHESES, decide, peak_count, repeats
-from .matching.tracking import Tracker
 from .memory.knowledge import Knowledge
+from .recognition.descriptors import describe
+from .recognition.detections import compete
+from .recognition.peaks import find_peaks
+from .recognition.recogniser import PROPOSALS, decide, peak_count, repeats
+from .recognition.tracking.tracker import Tracker
+from .recognition.tracking.turning import Face, Turns
 from .records import Recognition
+from .world.background import StableFrame, Viewpoint
 
-_GLANCE_SHARE = 1 / 10  # of a picture's peaks in each frame, so a quiet view is covered in ten
-_MIN_HYPOTHESES = 10
+_FEATURE_SHARE = 1 / 10  # of a picture's peaks in each frame, so a quiet view is covered in ten
+_MIN_PROPOSALS = 10
 _DWELL_FRAMES = 5  # with a head; the fovea alone moves with every frame
 _MAX_BASE_PIXELS = 240_000
 
@@ -65,9 +65,12 @@ class Perception:
             self.gaze_px = tuple(self.interest.next_gaze().tolist())
         found = [
             knowledge.describe(
-                claim, to_given, track, viewpoint.lens.bearing(claim.centre, viewpoint.pose) if viewpoint else None
+                detection,
+                to_given,
+                track,
+                viewpoint.lens.bearing(detection.centre, viewpoint.pose) if viewpoint else None,
             )
-            for track, claim in self._tracker.seen
+            for track, detection in self._tracker.seen
         ]
         return sorted(found, key=lambda recognition: -recognition.score)
 
@@ -84,13 +87,13 @@ class Perception:
         self.interest.add_frame(
             pyramid, peaks, self.gaze_px, self._tracker.sweeps(self.interest.stable.pixels, size_wh(pyramid.picture))
         )
-        chosen = self.interest.allot(peaks, int(_GLANCE_SHARE * most))
+        chosen = self.interest.allot(peaks, int(_FEATURE_SHARE * most))
         if knowledge.models:
-            library, glances = knowledge.library, glance_at(pyramid, chosen)
-            proposed, least = library.propose(pyramid, glances), max(HYPOTHESES * len(chosen) // most, _MIN_HYPOTHESES)
+            library, features = knowledge.library, describe(pyramid, chosen)
+            proposed, least = library.propose(pyramid, features), max(PROPOSALS * len(chosen) // most, _MIN_PROPOSALS)
             untracked = proposed[
-                ~repeats(library, proposed, [claim for _, claim in self._tracker.seen if claim.is_sure])
+                ~repeats(library, proposed, [detection for _, detection in self._tracker.seen if detection.is_sure])
             ]
-            for claim in compete(decide(library, pyramid, glances, untracked, least)):
-                self._tracker.adopt(library, pyramid, claim)
+            for detection in compete(decide(library, pyramid, features, untracked, least)):
+                self._tracker.adopt(library, pyramid, detection)
         self.interest.expect(self.interest.stable.cells_at(self._tracker.missing_px()))

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from ..drivers.poses import Bearing
+from ..core.poses import Bearing
 
 RECORD_VERSION = 1
 

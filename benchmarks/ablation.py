@@ -14,11 +14,12 @@ import numpy as np
 from score import score
 
 import foveal
-from foveal.agent.matching import keys, recogniser
-from foveal.agent.matching.evidence import IMAGE_EVIDENCE
-from foveal.agent.matching.glances import KEY_SIZE, glance_values, orient
-from foveal.agent.matching.library import Library
-from foveal.drivers.retina.pyramid import build_pyramid
+from foveal.agent.cli.remote import keys
+from foveal.agent.recognition import recogniser
+from foveal.agent.recognition.alignment.evidence import IMAGE_EVIDENCE
+from foveal.agent.recognition.keypoints import DESCRIPTOR_SIZE, orient, sample_patterns
+from foveal.agent.recognition.library import Library
+from foveal.core.pyramid import build_pyramid
 
 SETS = ("tabletop", "covers", "cartons")
 PLANES = {
@@ -36,12 +37,12 @@ PLANES = {
 
 
 def recognise_all(knowledge, scenes):
-    for name, (pyramid, glances) in scenes.items():
-        claims = recogniser.compete(recogniser.recognise(knowledge.library, pyramid, glances, min_log_odds=-6))
+    for name, (pyramid, features) in scenes.items():
+        detections = recogniser.compete(recogniser.recognise(knowledge.library, pyramid, features, min_log_odds=-6))
         found = [
             {"label": knowledge.owner(c.view).label, "center": c.centre, "score": round(c.log_odds, 1)}
             | {"rotation_deg": 0, "scale": 1}
-            for c in claims
+            for c in detections
         ]
         yield {"source": name, "objects": found}
 
@@ -49,9 +50,9 @@ def recognise_all(knowledge, scenes):
 def typical_evidence(library, scenes):
     """(stages, columns)"""
     rows = []
-    for pyramid, glances in scenes.values():
-        for claim in recogniser.recognise(library, pyramid, glances):
-            found = recogniser.expected_at(np.array([library.rows[claim.view]]), claim.scene_from_unit[None])
+    for pyramid, features in scenes.values():
+        for detection in recogniser.recognise(library, pyramid, features):
+            found = recogniser.expected_at(np.array([library.rows[detection.view]]), detection.scene_from_unit[None])
             rows.append([library.image_evidence(pyramid, stage, found)[0] for stage in range(3)])
     return np.nanmedian(rows, axis=0)
 
@@ -59,8 +60,8 @@ def typical_evidence(library, scenes):
 def without_planes(names, typical):
     columns, weigh = [IMAGE_EVIDENCE.index(name) for name in names], Library.image_evidence
 
-    def held(library, pyramid, stage, hypotheses):
-        evidence = weigh(library, pyramid, stage, hypotheses)
+    def held(library, pyramid, stage, proposals):
+        evidence = weigh(library, pyramid, stage, proposals)
         evidence[:, columns] = typical[stage, columns]
         return evidence
 
@@ -76,12 +77,12 @@ def without_context():
 
 
 def without_the_learned_key(lessons):
-    """The glances' own principal components stand in for it."""
+    """The features' own principal components stand in for it."""
     pyramids = [build_pyramid(np.ascontiguousarray(picture[..., :3])) for picture in lessons.values()]
-    values = np.vstack([glance_values(p, orient(p, recogniser.find_peaks(p, 200))) for p in pyramids])
+    values = np.vstack([sample_patterns(p, orient(p, recogniser.find_peaks(p, 200))) for p in pyramids])
     mean = values.mean(0)
-    components = np.linalg.svd(values - mean, full_matrices=False)[2][:KEY_SIZE].T
-    return [patch.object(keys, "shipped_network", lambda _: lambda glances: (glances - mean) @ components)]
+    components = np.linalg.svd(values - mean, full_matrices=False)[2][:DESCRIPTOR_SIZE].T
+    return [patch.object(keys, "shipped_network", lambda _: lambda features: (features - mean) @ components)]
 
 
 def taught_and_surveyed(lessons, photos):
@@ -90,7 +91,7 @@ def taught_and_surveyed(lessons, photos):
             with patch("foveal.agent.learning.teaching._is_found_again"):
                 agent.teach(Path(file).stem, picture)
         pyramids = {name: build_pyramid(photo) for name, photo in photos.items()}
-        return agent._learner.knowledge, {name: (p, recogniser.survey(p)) for name, p in pyramids.items()}
+        return agent._learner.knowledge, {name: (p, recogniser.detect_features(p)) for name, p in pyramids.items()}
 
 
 def ablate(name):

@@ -8,7 +8,7 @@ from common import data, pictures, scratch, table, timed
 import numpy as np
 
 import foveal
-from tests.staging import eventually, foveal_command, start_foveal, write_video
+from testbed.staging import eventually, foveal_command, start_foveal, write_video
 
 ROUNDS = 30
 

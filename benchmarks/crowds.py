@@ -10,7 +10,7 @@ from peers import Keypoints
 
 import foveal
 from foveal.sim.things import KINDS, draw_thing
-from tests.staging import backdrop, staged, tray, volume
+from testbed.staging import backdrop, staged, tray, volume
 
 COUNTS = (9, 36, 200, 400)
 

@@ -12,7 +12,7 @@ from common import scratch
 import numpy as np
 import zmq
 
-from tests.staging import FOVEAL, FREE_PORTS
+from testbed.staging import FOVEAL, FREE_PORTS
 
 
 def degrees_between(one, other):

@@ -20,7 +20,7 @@ from foveal.agent.cli.session import Options, open_session
 from foveal.agent.cli.settings import Settings
 from foveal.agent.cli.terminal import Skipped
 from foveal.agent.learning.learner import Learner
-from tests.staging import ANY_PORT
+from testbed.staging import ANY_PORT
 
 
 def session_in(folder, *, fast, no_learn=False):

@@ -16,9 +16,9 @@ import foveal
 from foveal.agent.cli.scorecard import Scorecard
 from foveal.drivers.pictures import save_picture
 from foveal.sim.world import build_world
-from tests.crashes import kill_repeatedly
-from tests.staging import FOVEAL, FREE_PORTS, backdrop, staged
-from tests.troubles import TroubledRun
+from testbed.crashes import kill_repeatedly
+from testbed.staging import FOVEAL, FREE_PORTS, backdrop, staged
+from testbed.troubles import TroubledRun
 
 KILLS, MINUTES, FAULT_PERIOD_S = 200, 30, 6.0
 

@@ -9,11 +9,11 @@ from common import data, pictures, scratch, table
 import numpy as np
 
 import foveal
-from foveal.calibration.pinhole import Pinhole
+from foveal.core.pinhole import Pinhole
+from foveal.core.poses import Bearing
 from foveal.drivers.heads.mounting import Mounting
-from foveal.drivers.poses import Bearing
 from foveal.sim.rig import Build
-from tests.rigs import Run, Stage, calibrated, circling, saccade_errors_deg, standing
+from testbed.rigs import Run, Stage, calibrated, circling, saccade_errors_deg, standing
 
 PROTOCOLS = ("dynamixel", "firmata")
 
@@ -29,13 +29,15 @@ def steer(protocol, panorama, things, rng):
         foveal.Agent(folder / "m.db", learn=False) as agent,
         closing(Run(agent, world, protocol)) as run,
     ):
-        ids, pilot = {name: agent.teach(name, cutout).id for name, cutout in things.items()}, run.loop.pilot
+        ids, controller = {name: agent.teach(name, cutout).id for name, cutout in things.items()}, run.loop.controller
         visible = [
             n for n in present if n in {one.label for one in agent.find(run.simulation.camera.render(spots[n], 0))}
         ]
-        run.play(20, until=lambda: pilot._has_surveyed)
+        run.play(20, until=lambda: controller.has_swept)
         survey_s = run.clock.now_s()
-        errors_deg = [pilot.whereabouts[ids[n]].degrees_from(spots[n]) for n in visible if ids[n] in pilot.whereabouts]
+        errors_deg = [
+            controller.whereabouts[ids[n]].degrees_from(spots[n]) for n in visible if ids[n] in controller.whereabouts
+        ]
         refound = [(task.state, saccades) == ("found", 1) for task, saccades in map(run.search, visible[::-3])]
         world.paths[visible[0]] = standing(15, 0)
         outcomes = run.search(visible[0])[0].state == "found", run.search(last)[0].state == "absent"

@@ -19,8 +19,8 @@ import numpy as np
 import foveal
 from foveal.drivers.pictures import save_picture
 from foveal.sim.things import draw_thing
-from tests.staging import FOVEAL, FREE_PORTS, backdrop, staged, start_foveal, write_video
-from tests.test_calibration import chessboard_photos
+from testbed.chessboards import chessboard_photos
+from testbed.staging import FOVEAL, FREE_PORTS, backdrop, staged, start_foveal, write_video
 
 SIZES = ("Small", "Usual", "Ten times")
 OBJECTS, PICTURES, SCENES = (2, 40, 400), (1, 100, 1000), (5, 48, 480)

@@ -14,7 +14,7 @@ from common import scratch, table
 import numpy as np
 import zmq
 
-from tests.staging import ANY_PORT
+from testbed.staging import ANY_PORT
 
 SECONDS = 12
 
@@ -46,7 +46,7 @@ def measure(is_watched):
     from foveal.agent.api import Agent
     from foveal.agent.cli import session as sessions
     from foveal.agent.cli.settings import Settings
-    from foveal.agent.loop import Loop
+    from foveal.agent.runtime.loop import Loop
 
     settings = Settings().overridden(source="sim", port="sim", publish=ANY_PORT, control=ANY_PORT, view="127.0.0.1:0")
     arrived_s, processing_ms, step, observe = [], [], Loop.step, Agent.observe

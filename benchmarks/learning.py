@@ -9,7 +9,7 @@ from common import data, scratch, table, timed
 # isort: split
 from score import score
 
-from tests.staging import FOVEAL
+from testbed.staging import FOVEAL
 
 
 def learn_and_find(name, runs=None):

@@ -10,8 +10,8 @@ import numpy as np
 from score import score
 
 import foveal
-from foveal.agent.experiments.results import Plot
-from foveal.agent.sensing.eye import Eye
+from foveal.agent.attention.scanning import Eye
+from foveal.agent.iconic.experiments.results import Plot
 
 GRIDS = ((3, 2), (4, 3), (5, 4), (6, 5), (9, 7))
 SIZE = (640, 480)
@@ -52,7 +52,7 @@ def main(plot_file=None):
         [(name, *(f"{f1:.3f}" for f1 in curve)) for name, curve in curves.items()],
     )
     if plot_file:
-        from foveal.agent.experiments.plots import save_plot
+        from foveal.agent.iconic.experiments.plots import save_plot
 
         save_plot(Plot("looks", "F1", {name: (counts, curve) for name, curve in curves.items()}), Path(plot_file))
 

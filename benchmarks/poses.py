@@ -10,7 +10,7 @@ import numpy as np
 from streams import backdrops, noisy, placed
 
 import foveal
-from foveal.drivers.planar import box_corners, carry, paste, similarity, size_wh
+from foveal.core.geometry import box_corners, paste, similarity, size_wh, transform_points
 
 TAUGHT_PX = 150  # the longer side, so that three times it still fits the picture
 TRIALS = 5  # for each cover
@@ -55,7 +55,7 @@ def rows():
             for name, cover, room in trials:
                 pose = tilted(cover, tilt_deg, rng)
                 if found := shown(agent, name, cover, pose, room, rng):
-                    corners = carry(pose, box_corners(0, 0, *size_wh(cover)))
+                    corners = transform_points(pose, box_corners(0, 0, *size_wh(cover)))
                     errors.append(np.linalg.norm(found.corners - corners, axis=1).max())
             yield (
                 f"Tilted {tilt_deg} degrees",

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from foveal.agent.iconic.similarity import compare, instance_at
-from foveal.agent.sketch.planes import sketch_planes
+from foveal.agent.retina.sketch.planes import sketch_planes
+from foveal.core.pyramid import build_pyramid
 from foveal.drivers.retina.foveation import foveate
 from foveal.drivers.retina.geometry import Retina
-from foveal.drivers.retina.pyramid import build_pyramid
 
 RETINA, GAZE = Retina(), (320.0, 240.0)
 OVERSAMPLING = (

@@ -9,7 +9,7 @@ from common import data, scratch, table
 # isort: split
 import numpy as np
 
-from tests.staging import FOVEAL, FREE_PORTS
+from testbed.staging import FOVEAL, FREE_PORTS
 
 
 def room_options(seed, folder):

@@ -13,7 +13,7 @@ import numpy as np
 from score import score
 
 import foveal
-from tests.staging import FOVEAL
+from testbed.staging import FOVEAL
 
 
 def add_crops(agent, total):

@@ -11,7 +11,7 @@ import numpy as np
 from peers import Keypoints
 
 import foveal
-from foveal.drivers.planar import paste, similarity, size_wh
+from foveal.core.geometry import paste, similarity, size_wh
 
 CLIPS, FRAMES = 8, 90
 ARRIVES, LEAVES = 30, 60  # the frames at which one object comes and another goes

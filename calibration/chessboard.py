@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from ..drivers.arrays import Array
-from ..drivers.errors import FovealError
-from ..drivers.planar import carry, resized, size_wh
-from .pinhole import Pinhole
+from ..core.arrays import Array
+from ..core.errors import FovealError
+from ..core.geometry import resized, size_wh, transform_points
+from ..core.pinhole import Pinhole
 
 MIN_VIEWS = 5
 
@@ -35,7 +35,7 @@ class BoardViews:
         is_found, corners = cv2.findChessboardCorners(small, self._pattern, flags=flags)
         if not is_found:
             raise FovealError("no board with {}x{} inner corners is wholly in it".format(*self._pattern))
-        corners = carry(np.linalg.inv(small_from_grey), corners.reshape(-1, 2)).astype(np.float32)
+        corners = transform_points(np.linalg.inv(small_from_grey), corners.reshape(-1, 2)).astype(np.float32)
         reach_px = max(int(0.3 * np.linalg.norm(np.diff(corners, axis=0), axis=1).min()), 2)
         criteria = cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 30, 0.01
         corners = cv2.cornerSubPix(grey, corners, (reach_px, reach_px), (-1, -1), criteria).reshape(-1, 2)

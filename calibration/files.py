@@ -10,10 +10,10 @@ import numpy as np
 import yaml
 from msgspec import Meta, Struct
 
-from ..drivers.errors import FovealError
+from ..core.errors import FovealError
+from ..core.pinhole import ASSUMED_FIELD_OF_VIEW_DEG, Pinhole
 from ..drivers.files import read_typed, write_whole
 from ..drivers.heads.mounting import Mounting
-from .pinhole import ASSUMED_FIELD_OF_VIEW_DEG, Pinhole
 
 CAMERA_FILE, HEAD_FILE = "camera.yaml", "head.json"
 

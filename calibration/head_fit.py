@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..drivers.arrays import Array
-from ..drivers.errors import FovealError
+from ..core.arrays import Array
+from ..core.errors import FovealError
+from ..core.pinhole import ASSUMED_FIELD_OF_VIEW_DEG, Pinhole
+from ..core.poses import Bearing, angles_deg
 from ..drivers.heads.mounting import Mounting
-from ..drivers.poses import Bearing, angles_deg
 from .files import HeadCalibration
 from .head_survey import Shot, Survey
-from .pinhole import ASSUMED_FIELD_OF_VIEW_DEG, Pinhole
 
 _MATCHES_PER_PAIR = 60
 _MAX_ERROR_DEG = 0.3

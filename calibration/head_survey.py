@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..drivers.arrays import Array
+from ..core.arrays import Array
+from ..core.errors import FovealError
+from ..core.geometry import resized, size_wh, transform_points
+from ..core.poses import Bearing
 from ..drivers.cameras import Camera
 from ..drivers.clock import Clock
-from ..drivers.errors import FovealError
 from ..drivers.heads.head import Head
-from ..drivers.planar import carry, resized, size_wh
-from ..drivers.poses import Bearing
 
 REACH_DEG = 14.0
 
@@ -141,5 +141,7 @@ class _Surveyor:
         self.size_wh = size_wh(picture)
         small, small_from_picture = resized(picture, min(1.0, _WORKING_WIDTH_PX / self.size_wh[0]))
         keypoints, descriptors = self._sift.detectAndCompute(small, None)
-        points = carry(np.linalg.inv(small_from_picture), np.array([one.pt for one in keypoints]).reshape(-1, 2))
+        points = transform_points(
+            np.linalg.inv(small_from_picture), np.array([one.pt for one in keypoints]).reshape(-1, 2)
+        )
         return Shot(time_s, own, points, descriptors)

@@ -12,10 +12,10 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from ..core.arrays import Array
+from ..core.errors import FovealError
 from .addresses import is_address, is_url, shown
-from .arrays import Array
 from .clock import Clock
-from .errors import FovealError
 from .sources import Frame, Skips, frames_of, list_files, read_shots, refuse
 
 _PICTURE_PERIOD_S = 0.2  # between the pictures of a folder

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import yaml
 
-from .errors import FovealError
+from ..core.errors import FovealError
 
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
 

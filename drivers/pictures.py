@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
+from ..core.arrays import Array
+from ..core.errors import FovealError
+from ..core.geometry import size_wh, stretch
 from .addresses import shown
-from .arrays import Array
-from .errors import FovealError
-from .planar import size_wh, stretch
 
 type PictureLike = Array | str | os.PathLike[str]
 

@@ -8,9 +8,9 @@ from typing import Protocol
 
 from natsort import natsorted, ns
 
+from ..core.arrays import Array
+from ..core.errors import FovealError
 from .addresses import is_address, shown
-from .arrays import Array
-from .errors import FovealError
 from .pictures import PICTURE_SUFFIXES, Reduced, as_reduced, load_picture, load_reduced, opaque
 from .videos import read_video, stated_frames
 

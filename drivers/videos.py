@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .arrays import Array
-from .errors import FovealError
+from ..core.arrays import Array
+from ..core.errors import FovealError
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream

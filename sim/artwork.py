@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..drivers.arrays import Array
+from ..core.arrays import Array
 
 type Colour = tuple[float, float, float]  # BGR, 0..255
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from ..calibration.pinhole import Pinhole
-from ..drivers.arrays import Array
+from ..core.arrays import Array
+from ..core.pinhole import Pinhole
+from ..core.poses import Bearing
 from ..drivers.clock import Clock
-from ..drivers.poses import Bearing
 from ..drivers.sources import Frame
 from .dynamics import Mechanism
 from .panorama import view_of

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.poses import Bearing
 from ..drivers.heads.mounting import Mounting
-from ..drivers.poses import Bearing
 
 END_STOP_DEG = 90.0
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..drivers.arrays import Array
-from ..drivers.planar import paste, similarity, size_wh
+from ..core.arrays import Array
+from ..core.geometry import paste, similarity, size_wh
 from . import artwork
 from .artwork import Colour, hsv
 

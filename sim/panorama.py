@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from ..calibration.pinhole import Pinhole
-from ..drivers.arrays import Array
-from ..drivers.planar import size_wh
-from ..drivers.poses import Bearing
+from ..core.arrays import Array
+from ..core.geometry import size_wh
+from ..core.pinhole import Pinhole
+from ..core.poses import Bearing
 
 _KNOT_PX = 8  # the map is smooth, so it is computed this far apart and interpolated
 

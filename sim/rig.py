@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ..calibration.pinhole import Pinhole
+from ..core.pinhole import Pinhole
+from ..core.poses import Limits
 from ..drivers.clock import Clock
 from ..drivers.heads.mounting import Mounting
-from ..drivers.poses import Limits
 from .camera import LENS, SimulatedCamera
 from .dynamics import Mechanism
 from .heads.emulator import Emulator

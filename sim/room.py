@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..drivers.arrays import Array
-from ..drivers.poses import angles_deg
+from ..core.arrays import Array
+from ..core.poses import angles_deg
 from . import artwork, furnishings
 from .panorama import panorama_pixels
 

@@ -1,9 +1,9 @@
 """A simulated log-polar sensor. It stands between a picture and the agent, which gets receptive-field values only."""
 
+from ..core.pyramid import base_step_for, build_pyramid
 from ..drivers.pictures import PictureLike, as_picture, opaque
 from ..drivers.retina.foveation import Look, foveate
 from ..drivers.retina.geometry import Retina
-from ..drivers.retina.pyramid import base_step_for, build_pyramid
 
 _RETINA = Retina()
 

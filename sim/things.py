@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..drivers.arrays import Array
-from ..drivers.planar import box_corners, paste, size_wh
+from ..core.arrays import Array
+from ..core.geometry import box_corners, paste, size_wh
 from . import artwork
 
 _SIDE = 220  # pixels along a thing's longer side, roughly

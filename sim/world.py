@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..calibration.pinhole import Pinhole
-from ..drivers.arrays import Array
-from ..drivers.errors import FovealError
+from ..core.arrays import Array
+from ..core.errors import FovealError
+from ..core.geometry import box_corners, paste, resized, similarity, size_wh, transform_points
+from ..core.pinhole import Pinhole
+from ..core.poses import Bearing, angles_deg
 from ..drivers.pictures import load_picture, opaque
-from ..drivers.planar import box_corners, carry, paste, resized, similarity, size_wh
-from ..drivers.poses import Bearing, angles_deg
 from ..drivers.sources import list_files
 from .room import LEDGES, draw_room
 from .things import draw_thing, trim
@@ -105,7 +105,9 @@ def _through(lens: Pinhole, ideal_from_cutout: Array, size: Array) -> Array:
     if not any(lens.distortion):
         return ideal_from_cutout
     corners = box_corners(0, 0, *size)
-    rays = np.pad(carry(np.linalg.inv(lens.matrix) @ ideal_from_cutout, corners), ((0, 0), (0, 1)), constant_values=1)
+    rays = np.pad(
+        transform_points(np.linalg.inv(lens.matrix) @ ideal_from_cutout, corners), ((0, 0), (0, 1)), constant_values=1
+    )
     if abs(rays[:, :2]).max() > 0.8 * lens.size_wh[0] / lens.focal_px:
         return ideal_from_cutout  # out of sight, where the polynomial would fold it back in
     seen = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), lens.matrix, np.array(lens.distortion))[0]

@@ -9,8 +9,7 @@ import pytest
 import foveal
 from foveal.agent.cli.warm_up import warm_up
 from foveal.sim.things import draw_thing
-
-from .staging import start_foveal
+from testbed.staging import start_foveal
 
 # Without the data there is nothing to guard, which is not the same as a skip.
 collect_ignore = [] if os.environ.get("FOVEAL_BENCH") else ["test_benchmark_figures.py"]

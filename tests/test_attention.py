@@ -5,14 +5,13 @@ import skimage.data
 
 from foveal.agent.attention import interest
 from foveal.agent.attention.interest import InterestMap
-from foveal.agent.attention.peaks import find_peaks
-from foveal.agent.attention.stable_frame import StableFrame, Viewpoint
-from foveal.calibration.pinhole import Pinhole
-from foveal.drivers.planar import carry_fixations, similarity, warped
-from foveal.drivers.poses import Bearing, Limits
-from foveal.drivers.retina.pyramid import build_pyramid
-
-from .staging import backdrop, staged
+from foveal.agent.recognition.peaks import find_peaks
+from foveal.agent.world.background import StableFrame, Viewpoint
+from foveal.core.geometry import similarity, transform_keypoints, warped
+from foveal.core.pinhole import Pinhole
+from foveal.core.poses import Bearing, Limits
+from foveal.core.pyramid import build_pyramid
+from testbed.staging import backdrop, staged
 
 VGA = (640, 480)
 
@@ -48,7 +47,7 @@ def test_a_blob_is_fixated_at_its_centre_and_scale(sigma):
 def test_fixations_move_with_the_picture():
     photo = skimage.data.astronaut()
     move = similarity(scale=1.3, angle_rad=0.9, shift=(450, 450)) @ similarity(shift=(-256, -256))
-    expected = carry_fixations(move, find_peaks(build_pyramid(photo), 100))
+    expected = transform_keypoints(move, find_peaks(build_pyramid(photo), 100))
     found = find_peaks(build_pyramid(cv2.convertScaleAbs(warped(photo, move, (900, 900)), alpha=0.6)), 400)
     near = np.linalg.norm(expected[:, None, :2] - found[:, :2], axis=2) < 0.5 * expected[:, None, 2]
     assert (near & (abs(np.log(expected[:, None, 2] / found[:, 2])) < 0.3)).any(1).mean() > 0.75
@@ -65,7 +64,7 @@ def test_the_sketch_has_a_say_in_the_scan_path(monkeypatch):
     assert not np.array_equal(with_sketch, scan_path(backdrop(), 12))
 
 
-def test_a_change_draws_the_gaze_and_the_glances(things):
+def test_a_change_draws_the_gaze_and_the_features(things):
     interest_map = InterestMap(StableFrame(VGA, None))
     for seed in range(6):
         peaks = show(interest_map, staged(backdrop(), seed=seed))

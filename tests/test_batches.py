@@ -18,8 +18,7 @@ from foveal.agent.cli.batch import Finder
 from foveal.agent.cli.jobs import on_cores
 from foveal.drivers.pictures import save_picture
 from foveal.drivers.sources import Shot
-
-from .staging import FOVEAL, backdrop, foveal_command, staged, write_video
+from testbed.staging import FOVEAL, backdrop, foveal_command, staged, write_video
 
 
 @pytest.fixture

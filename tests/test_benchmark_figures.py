@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from foveal.agent.experiments import paper
+from foveal.agent.iconic.experiments import paper
 from foveal.calibration.files import read_camera
-
-from .staging import foveal_command
+from testbed.staging import foveal_command
 
 
 @pytest.fixture

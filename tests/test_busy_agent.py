@@ -11,14 +11,12 @@ import cv2
 import pytest
 
 import foveal
-from foveal.agent.commander import Commander
 from foveal.agent.learning import learner
-from foveal.agent.matching.library import Library
 from foveal.agent.memory.memory import Memory
+from foveal.agent.recognition.library import Library
+from foveal.agent.runtime.command_queue import CommandQueue
 from foveal.drivers.sources import Frame
-
-from .staging import backdrop, eventually, staged, write_video
-from .test_learning import scenes, side_by_side
+from testbed.staging import backdrop, eventually, scenes, side_by_side, staged, write_video
 
 
 @pytest.fixture
@@ -33,14 +31,14 @@ def busy(taught, monkeypatch):
 
 
 @pytest.fixture
-def commander(busy, things):
+def command_queue(busy, things):
     frame = Frame(staged(backdrop(), (things["vase"], (300, 200))), "camera 0")
-    return Commander(busy, None, None, lambda: {"frames": 1}, lambda _: frame)
+    return CommandQueue(busy, None, None, lambda: {"frames": 1}, lambda _: frame)
 
 
-def submit(commander, command, **fields):
-    reply = commander.submit(json.dumps({"command": command} | fields).encode())
-    commander.carry_out()
+def submit(command_queue, command, **fields):
+    reply = command_queue.submit(json.dumps({"command": command} | fields).encode())
+    command_queue.carry_out()
     return reply
 
 
@@ -55,30 +53,30 @@ def test_calls_go_before_the_scenes(busy, things):
     assert busy.health()["queued_scenes"] == 48
 
 
-def test_commands_go_before_the_scenes(busy, commander):
+def test_commands_go_before_the_scenes(busy, command_queue):
     replies = [
-        submit(commander, "teach", label="can", box=[235, 115, 130, 170]),
-        commander.consult(lambda memory: {"views": memory.views_of("can")}),
-        submit(commander, "forget", id=2, view=2),
+        submit(command_queue, "teach", label="can", box=[235, 115, 130, 170]),
+        command_queue.consult(lambda memory: {"views": memory.views_of("can")}),
+        submit(command_queue, "forget", id=2, view=2),
     ]
     eventually(lambda: busy.catch_up() or all(reply.done() for reply in replies))
     assert [(view.id, view.source) for view in replies[1].result()["views"]] == [(2, None), (4, "camera 0")]
     assert (replies[2].result()["object"].views, busy.health()["queued_scenes"]) == (1, 48)
 
 
-def test_on_stopping_a_change_is_saved_if_and_only_if_its_answer_says_so(busy, commander, memory):
-    handed_over = submit(commander, "rename", id=1, label="box")
-    too_late = commander.submit(b'{"command": "forget", "id": 2}')
+def test_on_stopping_a_change_is_saved_if_and_only_if_its_answer_says_so(busy, command_queue, memory):
+    handed_over = submit(command_queue, "rename", id=1, label="box")
+    too_late = command_queue.submit(b'{"command": "forget", "id": 2}')
     busy.close(flush=False)
-    commander.close()
+    command_queue.close()
     assert (handed_over.result()["ok"], too_late.result()["ok"]) == (True, False)
     assert labels_in(memory) == ["box", "can", "mug"]
 
 
-def test_a_change_that_expires_while_it_waits_is_refused(busy, commander, memory):
+def test_a_change_that_expires_while_it_waits_is_refused(busy, command_queue, memory):
     release = threading.Event()
     busy.read_in_background(lambda _: release.wait(60))
-    reply = submit(commander, "forget", id=1, expires_s=submit(commander, "status").result()["uptime_s"] + 0.2)
+    reply = submit(command_queue, "forget", id=1, expires_s=submit(command_queue, "status").result()["uptime_s"] + 0.2)
     time.sleep(0.3)
     release.set()
     eventually(lambda: busy.catch_up() or reply.done())

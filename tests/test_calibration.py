@@ -9,26 +9,24 @@ from foveal import FovealError
 from foveal.agent.cli.devices import calibration_of
 from foveal.agent.cli.settings import load_settings
 from foveal.calibration.files import read_camera, write_camera
-from foveal.calibration.pinhole import Pinhole
+from foveal.core.geometry import transform_points
+from foveal.core.pinhole import Pinhole
+from foveal.core.poses import Bearing
 from foveal.drivers.heads.mounting import Mounting
-from foveal.drivers.pictures import save_picture
-from foveal.drivers.planar import carry
-from foveal.drivers.poses import Bearing
 from foveal.sim.dynamics import Axis
 from foveal.sim.rig import Build
-
-from .rigs import Stage, calibrated, saccade_errors_deg
-from .staging import FREE_PORTS, foveal_command, panorama
+from testbed.chessboards import LENS, chessboard_photos
+from testbed.rigs import Stage, calibrated, saccade_errors_deg
+from testbed.staging import FREE_PORTS, foveal_command, panorama
 
 VGA = (640, 480)
-LENS = Pinhole(VGA, 70, (-0.2, 0.05, 0.002, -0.001, 0), off_centre=(0.02, -0.01))
 EMPTY_ROOM = Stage(panorama(), {}, {})
 
 
 def test_undistortion_undoes_opencvs_model():
     rays = np.random.default_rng(0).uniform((-0.7, -0.5, 1), (0.7, 0.5, 1), (50, 3))
     pixels = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), LENS.matrix, np.array(LENS.distortion))[0][:, 0]
-    assert LENS.undistorted(pixels) == pytest.approx(carry(LENS.matrix, rays[:, :2]), abs=0.02)
+    assert LENS.undistorted(pixels) == pytest.approx(transform_points(LENS.matrix, rays[:, :2]), abs=0.02)
 
 
 def test_another_resolution_is_rescaled_or_refused():
@@ -36,24 +34,6 @@ def test_another_resolution_is_rescaled_or_refused():
     assert doubled.degrees_from(LENS.bearing(np.array([100, 50]), Bearing(5, 5))) < 1e-4
     with pytest.raises(FovealError, match="1280x720 but was calibrated at 640x480"):
         LENS.at_size((1280, 720))
-
-
-def chessboard_photos(folder, tilt_rad, photos=9):
-    rng, board = (
-        np.random.default_rng(0),
-        np.pad(np.kron(np.indices((7, 10)).sum(0) % 2, np.ones((40, 40))), 40, constant_values=1),
-    )
-    ideal = LENS.undistorted(np.dstack(np.meshgrid(np.arange(640.0), np.arange(480.0))))
-    folder.mkdir()
-    for number in range(photos):
-        turn = cv2.Rodrigues(rng.uniform(-1, 1, 3) * (tilt_rad, tilt_rad, 0.3))[0]
-        origin = (130 * (number % 3 - 1), 90 * (number // 3 % 3 - 1), 750) - turn @ (240, 180, 0)
-        x, y = cv2.split(
-            carry(np.linalg.inv(LENS.matrix @ np.column_stack([turn[:, :2], origin])), ideal).astype(np.float32)
-        )
-        photo = cv2.remap(cv2.GaussianBlur(30 + 200 * board, (0, 0), 1), x, y, cv2.INTER_LINEAR, borderValue=128)
-        save_picture(folder / f"{number}.png", (photo + rng.normal(0, 2, photo.shape)).astype(np.uint8))
-    return folder
 
 
 def test_the_camera_is_calibrated_in_ros_format_and_stored_for_its_rig(tmp_path):

@@ -10,9 +10,7 @@ import cv2
 import pytest
 
 from foveal.drivers.pictures import load_picture, save_picture
-
-from .staging import ANY_PORT, FREE_PORTS, backdrop, foveal_command, staged, write_video
-from .test_learning import scenes
+from testbed.staging import ANY_PORT, FREE_PORTS, backdrop, foveal_command, scenes, staged, write_video
 
 
 def json_lines(result):

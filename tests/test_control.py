@@ -15,8 +15,8 @@ import zmq
 import foveal
 from foveal.agent.messaging.control import ControlServer
 from foveal.agent.messaging.schema import message_schema
+from testbed.staging import ANY_PORT, backdrop, eventually, foveal_command, staged, write_video
 
-from .staging import ANY_PORT, backdrop, eventually, foveal_command, staged, write_video
 from .test_live import events
 
 BAD_REQUESTS = [

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from foveal.sim.things import KINDS, draw_thing
-
-from .staging import backdrop, cover, labels, staged, tray, volume
+from testbed.staging import backdrop, cover, labels, staged, tray, volume
 
 
 def assert_each_is_reported_once(found, names, centres):

@@ -13,8 +13,7 @@ import foveal
 from foveal.agent.cli.settings import Settings, load_settings
 from foveal.agent.records import to_json
 from foveal.drivers.pictures import save_picture
-
-from .staging import backdrop, staged, write_video
+from testbed.staging import backdrop, staged, write_video
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"

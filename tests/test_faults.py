@@ -13,11 +13,9 @@ import pytest
 import foveal
 from foveal.drivers.pictures import save_picture
 from foveal.sim.world import build_world
-
-from .crashes import kill_repeatedly
-from .staging import FOVEAL, FREE_PORTS, backdrop, eventually, foveal_command, staged, write_video
-from .test_learning import scenes
-from .troubles import FAULTS, TroubledRun
+from testbed.crashes import kill_repeatedly
+from testbed.staging import FOVEAL, FREE_PORTS, backdrop, eventually, foveal_command, scenes, staged, write_video
+from testbed.troubles import FAULTS, TroubledRun
 
 
 def test_all_that_was_acknowledged_outlives_kill_9(tmp_path):

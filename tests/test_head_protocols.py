@@ -5,14 +5,14 @@ from contextlib import closing
 
 import pytest
 
+from foveal.core.poses import Bearing
 from foveal.drivers.clock import SimulatedClock
-from foveal.drivers.heads.codec import Wiring
-from foveal.drivers.heads.dynamixel import Dynamixel
-from foveal.drivers.heads.feetech import Feetech
+from foveal.drivers.heads.codecs.codec import Wiring
+from foveal.drivers.heads.codecs.dynamixel import Dynamixel
+from foveal.drivers.heads.codecs.feetech import Feetech
+from foveal.drivers.heads.codecs.servo_bus import Packet
 from foveal.drivers.heads.head import CODECS
 from foveal.drivers.heads.link import HeadFault
-from foveal.drivers.heads.servo_bus import Packet
-from foveal.drivers.poses import Bearing
 from foveal.sim.dynamics import Mechanism
 from foveal.sim.port import TerminalPort
 from foveal.sim.rig import EMULATORS

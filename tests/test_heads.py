@@ -11,16 +11,15 @@ from contextlib import closing
 import pytest
 
 from foveal import FovealError
+from foveal.core.poses import Bearing, Limits
 from foveal.drivers.clock import SimulatedClock, SystemClock
-from foveal.drivers.heads import link
+from foveal.drivers.heads import serial_link
 from foveal.drivers.heads.head import CODECS, Head
 from foveal.drivers.heads.mounting import Mounting
-from foveal.drivers.poses import Bearing, Limits
 from foveal.sim.dynamics import Mechanism
 from foveal.sim.port import TerminalPort
 from foveal.sim.rig import EMULATORS
-
-from .staging import FOVEAL, backdrop, eventually, staged, write_video
+from testbed.staging import FOVEAL, backdrop, eventually, staged, write_video
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "openpty"), reason="no ptys here")
 
@@ -61,7 +60,7 @@ def bench(request, tmp_path):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(link, "_REPLY_TIMEOUT_S", 0.1)
+    monkeypatch.setattr(serial_link, "REPLY_TIMEOUT_S", 0.1)
 
 
 @pytest.mark.parametrize("protocol", CODECS)

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 from foveal import FovealError
-from foveal.agent.experiments import props
 from foveal.agent.iconic import logical, matcher
+from foveal.agent.iconic.experiments import props
 from foveal.agent.iconic.graph import learn_structures
 from foveal.agent.iconic.incremental import learn_incrementally
 from foveal.agent.iconic.model_base import Instance, ModelBase, cluster
 from foveal.agent.iconic.search import search
 from foveal.agent.iconic.similarity import Relation, compare, instance_at
 from foveal.agent.iconic.stacks import Stack, correlate
-from foveal.drivers.retina.pyramid import build_pyramid
+from foveal.core.pyramid import build_pyramid
 
 
 def scene(*placements):

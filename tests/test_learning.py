@@ -7,42 +7,17 @@ import pytest
 
 import foveal
 from foveal.agent.learning import learner
-from foveal.agent.learning.candidates import search
-from foveal.agent.learning.parts import PartClusters, Vertices
-from foveal.agent.learning.scenes import new_scene
-from foveal.agent.learning.structure import edge_rank, find_cliques
-from foveal.agent.learning.things import is_duplicate, is_offcut
-from foveal.agent.matching.cutouts import cut_out
-from foveal.agent.matching.recogniser import survey
-from foveal.agent.matching.views import Source, build_view
-from foveal.drivers.planar import carry_fixations, similarity
-from foveal.drivers.retina.pyramid import build_pyramid
-
-from .staging import backdrop, staged
-
-SPOTS = [(120, 130), (500, 340), (310, 120), (130, 350), (510, 130), (320, 350)]
-
-
-def scenes(things, names, pans_deg):
-    """In each scene every thing is somewhere else, at another angle."""
-    return [
-        staged(
-            backdrop(pan),
-            *(
-                (things[name], SPOTS[(n + 3 * k) % 6], 0.55 + 0.03 * n, 70 * n * (k + 1))
-                for k, name in enumerate(names)
-            ),
-            seed=n,
-        )
-        for n, pan in enumerate(pans_deg)
-    ]
-
-
-def learn(agent, pictures):
-    for picture in pictures:
-        agent.learn(picture)
-    agent.flush()
-    return agent.objects()
+from foveal.agent.learning.cutouts import cut_out
+from foveal.agent.learning.hypotheses import is_duplicate, is_fragment
+from foveal.agent.learning.proposals.candidates import search
+from foveal.agent.learning.proposals.cliques import edge_rank, find_cliques
+from foveal.agent.learning.proposals.clusters import PartClusters, Vertices
+from foveal.agent.model.views import Exemplar, build_view
+from foveal.agent.recognition.recogniser import detect_features
+from foveal.agent.world.scenes import new_scene
+from foveal.core.geometry import similarity, transform_keypoints
+from foveal.core.pyramid import build_pyramid
+from testbed.staging import backdrop, learn, scenes, side_by_side, staged
 
 
 def test_the_edge_rank_is_one_for_rigid_motion_and_falls_as_published():
@@ -58,20 +33,20 @@ def test_two_things_that_move_apart_are_two_cliques():
     new = np.column_stack([rng.uniform(0, 150, (42, 2)), np.full(42, 3), rng.uniform(-3, 3, 42)]).astype(np.float32)
     moves = similarity(angle_rad=1, shift=(200, 0)), similarity(scale=1.4, angle_rad=-2, shift=(50, 300))
     old = np.vstack(
-        [carry_fixations(moves[0], new[:7]), carry_fixations(moves[1], new[7:12]), rng.permutation(new[12:])]
+        [transform_keypoints(moves[0], new[:7]), transform_keypoints(moves[1], new[7:12]), rng.permutation(new[12:])]
     )
     first, second = find_cliques(Vertices(np.arange(42), np.zeros(42, int), new, old, np.full(42, 0.9)), 2, 4)
-    assert (sorted(first.vertices.glances), sorted(second.vertices.glances)) == (list(range(7)), list(range(7, 12)))
+    assert (sorted(first.vertices.features), sorted(second.vertices.features)) == (list(range(7)), list(range(7, 12)))
     assert second.old_from_new() == pytest.approx(moves[1], abs=1e-3)
 
 
 def test_parts_seen_again_join_their_clusters():
     clusters = PartClusters()
-    first, second = (survey(build_pyramid(staged(backdrop(80), seed=seed)))[:200] for seed in (0, 1))
+    first, second = (detect_features(build_pyramid(staged(backdrop(80), seed=seed)))[:200] for seed in (0, 1))
     assert len(clusters.add_scene(0, first)) == 0
     vertices = clusters.add_scene(1, second)
     assert len(clusters) < 215
-    assert len(set(vertices.glances[np.linalg.norm(vertices.new - vertices.old, axis=1) < 2])) > 180
+    assert len(set(vertices.features[np.linalg.norm(vertices.new - vertices.old, axis=1) < 2])) > 180
     clusters.forget_scene(0)
     assert set(clusters.add_scene(2, first).scenes) == {1}
 
@@ -154,11 +129,6 @@ def test_two_copies_of_a_thing_are_one_object(agent, things):
     assert [found.id for found in agent.find(pictures[0])] == [1, 1]
 
 
-def side_by_side(one, other):
-    height = max(len(one), len(other))
-    return np.hstack([np.pad(thing, ((height - len(thing), 0), (0, 0), (0, 0))) for thing in (one, other)])
-
-
 def test_things_that_always_moved_together_become_two_when_they_part(agent, things):
     joined = {"pair": cv2.resize(side_by_side(things["carton"], things["can"]), None, fx=0.8, fy=0.8)}
     assert len(learn(agent, scenes(joined, ["pair"], [0] * 5))) == 1
@@ -192,7 +162,7 @@ def test_only_unnamed_objects_are_evicted_and_scenes_are_bounded(agent, things, 
     assert len(agent._learner._learner._kept) == 6
 
 
-def test_a_piece_of_a_known_thing_with_the_wall_beside_it_is_an_offcut(things):
+def test_a_piece_of_a_known_thing_with_the_wall_beside_it_is_a_fragment(things):
     carton, wall = things["carton"], np.full((480, 640, 3), 180, np.uint8)
     pictures = [
         staged(wall, (carton, spot, 0.7), (things["can"], (320, 400)), seed=n)
@@ -200,19 +170,19 @@ def test_a_piece_of_a_known_thing_with_the_wall_beside_it_is_an_offcut(things):
     ]
     kept = [new_scene(number, picture, None, 1.0) for number, picture in enumerate(pictures)]
     for scene in kept:
-        scene.glances = survey(scene.pyramid)
+        scene.features = detect_features(scene.pyramid)
     piece = np.ascontiguousarray(pictures[0][70:170, 20:140])
 
-    def sightings(source):
-        return [sighting for in_scene in search([build_view(source)], kept) for sighting in in_scene]
+    def observations(source):
+        return [observation for in_scene in search([build_view(source)], kept) for observation in in_scene]
 
-    whole, offcut = (
-        sightings(cut_out(carton)),
-        sightings(Source(cv2.cvtColor(piece, cv2.COLOR_BGR2BGRA), False, (120, 100), np.eye(3))),
+    whole, fragment = (
+        observations(cut_out(carton)),
+        observations(Exemplar(cv2.cvtColor(piece, cv2.COLOR_BGR2BGRA), False, (120, 100), np.eye(3))),
     )
-    assert len(whole) == len(offcut) == 3 and not is_duplicate(offcut, whole)
-    assert is_offcut(offcut, whole)
-    assert not is_offcut(whole, offcut) and not is_offcut(sightings(cut_out(things["can"])), whole)
+    assert len(whole) == len(fragment) == 3 and not is_duplicate(fragment, whole)
+    assert is_fragment(fragment, whole)
+    assert not is_fragment(whole, fragment) and not is_fragment(observations(cut_out(things["can"])), whole)
 
 
 def test_a_scene_that_finds_the_queue_full_is_offered_once_there_is_room(agent, monkeypatch):

@@ -15,16 +15,15 @@ import pytest
 import zmq
 
 from foveal.agent.cli.terminal import Skipped
-from foveal.agent.loop import Loop, Rig
+from foveal.agent.runtime.loop import Loop, Rig
+from foveal.core.poses import Bearing
 from foveal.drivers.cameras import LiveCamera, Playback, name_of
 from foveal.drivers.clock import SystemClock
 from foveal.drivers.pictures import encode_picture
-from foveal.drivers.poses import Bearing
 from foveal.sim.rig import Build
 from foveal.sim.world import build_world
-
-from .rigs import hardware
-from .staging import FREE_PORTS, backdrop, eventually, foveal_command, staged, write_video
+from testbed.rigs import hardware
+from testbed.staging import FREE_PORTS, backdrop, eventually, foveal_command, staged, write_video
 
 
 def events(process, endpoint):

@@ -9,9 +9,7 @@ from pathlib import Path
 import pytest
 
 from foveal.drivers.pictures import save_picture
-
-from .staging import FREE_PORTS, backdrop, foveal_command, staged, write_video
-from .test_learning import scenes
+from testbed.staging import FREE_PORTS, backdrop, foveal_command, scenes, staged, write_video
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

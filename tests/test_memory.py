@@ -12,8 +12,7 @@ import foveal
 from foveal.agent.memory.memory import Memory
 from foveal.agent.memory.store import Store
 from foveal.drivers.pictures import decode_picture, load_picture
-
-from .staging import backdrop, labels, staged
+from testbed.staging import backdrop, labels, staged
 
 DATA = Path(__file__).parent / "data"
 

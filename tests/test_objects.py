@@ -11,8 +11,8 @@ import pytest
 
 import foveal
 from foveal.drivers.pictures import load_picture, save_picture
+from testbed.staging import backdrop, foveal_command, labels, staged
 
-from .staging import backdrop, foveal_command, labels, staged
 from .test_memory import DATA
 
 

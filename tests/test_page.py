@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 import pytest
 
 import foveal
+from testbed.staging import eventually
 
-from .staging import eventually
 from .test_control import BAD_REQUESTS
 
 LABEL = '<img src=x onerror=alert(1)> ../"mug" ☕'

@@ -15,8 +15,7 @@ from PIL import Image
 from foveal import FovealError
 from foveal.drivers.pictures import load_picture, load_reduced, save_picture
 from foveal.drivers.sources import list_files, read_frames, refuse
-
-from .staging import backdrop, foveal_command, labels, staged, write_video
+from testbed.staging import backdrop, foveal_command, labels, staged, write_video
 
 PICTURE = backdrop(size=(160, 120))
 TURNS = Image.Transpose

@@ -15,19 +15,19 @@ from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
 import foveal
-from foveal.agent.commands import COMMANDS, parse_command
 from foveal.agent.learning.teaching import Lesson, clean_label, prepare_lesson
-from foveal.calibration.pinhole import Pinhole
+from foveal.agent.runtime.commands import COMMANDS, parse_command
+from foveal.core.geometry import box_corners, local_turn, similarity, stretch, transform_points
+from foveal.core.pinhole import Pinhole
+from foveal.core.poses import Bearing, Limits
 from foveal.drivers.clock import SimulatedClock
-from foveal.drivers.heads.codec import Wiring
-from foveal.drivers.heads.dynamixel import Dynamixel
-from foveal.drivers.heads.feetech import Feetech
+from foveal.drivers.heads.codecs.codec import Wiring
+from foveal.drivers.heads.codecs.dynamixel import Dynamixel
+from foveal.drivers.heads.codecs.feetech import Feetech
+from foveal.drivers.heads.codecs.servo_bus import Packet
 from foveal.drivers.heads.head import CODECS
 from foveal.drivers.heads.link import HeadFault, HeadSilent
 from foveal.drivers.heads.mounting import Mounting
-from foveal.drivers.heads.servo_bus import Packet
-from foveal.drivers.planar import box_corners, carry, local_turn, similarity, stretch
-from foveal.drivers.poses import Bearing, Limits
 from foveal.drivers.retina.geometry import Retina, hexagonal_from_polar, polar_from_hexagonal
 from foveal.sim.dynamics import Mechanism
 from foveal.sim.rig import EMULATORS
@@ -50,12 +50,14 @@ line_noise = st.lists(st.sampled_from(b"\xff\xff\xfd\x00\x01\x90\x50\xf0\xf7*! \
 def test_a_similarity_turns_and_scales_alike_everywhere(scale, angle_rad, shift, point):
     matrix = similarity(scale=scale, angle_rad=angle_rad, shift=shift)
     assert local_turn(matrix, np.array(point)) == pytest.approx(scale * np.exp(1j * angle_rad))
-    assert carry(np.linalg.inv(matrix), carry(matrix, np.array(point))) == pytest.approx(point, abs=1e-6)
+    assert transform_points(np.linalg.inv(matrix), transform_points(matrix, np.array(point))) == pytest.approx(
+        point, abs=1e-6
+    )
 
 
 @given(sizes, sizes)
 def test_resizing_keeps_a_pictures_corners(old, new):
-    assert carry(stretch(old, new), box_corners(0, 0, *old)) == pytest.approx(box_corners(0, 0, *new))
+    assert transform_points(stretch(old, new), box_corners(0, 0, *old)) == pytest.approx(box_corners(0, 0, *new))
 
 
 @given(bearings, st.floats(10, 120), st.floats(-180, 180), st.floats(0, 639), st.floats(0, 479))
@@ -199,7 +201,7 @@ class Edits(RuleBasedStateMachine):
         self.folder = TemporaryDirectory()
         self.path = Path(self.folder.name, "0.db")
         self.agent = foveal.Agent(self.path)
-        self.held, self.heirs = {}, {}  # the label and the views' seeds by id; what each id ever given now means
+        self.held, self.survivors = {}, {}  # the label and the views' seeds by id; what each id ever given now means
 
     def holder_of(self, label):
         return next((key for key, (own, _) in self.held.items() if own == label), None)
@@ -207,29 +209,29 @@ class Edits(RuleBasedStateMachine):
     @rule(target=ids, label=labels.map(clean_label), seed=st.integers(0, 2))
     def teach(self, label, seed):
         known = self.agent.take_lesson(Lesson(label, lesson(seed).source, lesson(seed).view))
-        assert known.id == self.holder_of(label) or known.id not in self.heirs
+        assert known.id == self.holder_of(label) or known.id not in self.survivors
         self.held.setdefault(known.id, (label, []))[1].append(seed)
-        self.heirs[known.id] = known.id
+        self.survivors[known.id] = known.id
         return known.id
 
     @rule(which=ids, label=labels.map(clean_label))
     def rename(self, which, label):
-        heir = self.heirs[which]
-        if self.attempt(heir and self.holder_of(label) in (None, heir), self.agent.rename, which, label):
-            self.held[heir] = label, self.held[heir][1]
+        survivor = self.survivors[which]
+        if self.attempt(survivor and self.holder_of(label) in (None, survivor), self.agent.rename, which, label):
+            self.held[survivor] = label, self.held[survivor][1]
 
     @rule(which=ids, into=ids)
     def merge(self, which, into):
-        gone, heir = self.heirs[which], self.heirs[into]
-        if self.attempt(gone and heir and gone != heir, self.agent.merge, which, into):
-            self.held[heir][1].extend(self.held.pop(gone)[1])
-            self.heirs = {key: heir if own == gone else own for key, own in self.heirs.items()}
+        gone, survivor = self.survivors[which], self.survivors[into]
+        if self.attempt(gone and survivor and gone != survivor, self.agent.merge, which, into):
+            self.held[survivor][1].extend(self.held.pop(gone)[1])
+            self.survivors = {key: survivor if own == gone else own for key, own in self.survivors.items()}
 
     @rule(which=ids)
     def forget(self, which):
-        if self.attempt(gone := self.heirs[which], self.agent.forget, which):
+        if self.attempt(gone := self.survivors[which], self.agent.forget, which):
             del self.held[gone]
-            self.heirs = {key: None if own == gone else own for key, own in self.heirs.items()}
+            self.survivors = {key: None if own == gone else own for key, own in self.survivors.items()}
 
     @rule()
     def go_on_from_a_copy(self):

@@ -7,13 +7,12 @@ import pytest
 
 import foveal
 from foveal import FovealError
-from foveal.agent.matching.claims import claim_at, compete
-from foveal.agent.matching.views import Source, bare_view
-from foveal.drivers.planar import box_corners, carry, paste, similarity, size_wh
+from foveal.agent.model.views import Exemplar, bare_view
+from foveal.agent.recognition.detections import compete, detection_at
+from foveal.core.geometry import box_corners, paste, similarity, size_wh, transform_points
 from foveal.sim.things import draw_thing
 from foveal.sim.world import build_world
-
-from .staging import backdrop, cover, labels, pose, staged
+from testbed.staging import backdrop, cover, labels, pose, staged
 
 
 @pytest.mark.parametrize(("scale", "rotation_deg"), [(0.35, 170), (0.6, 30), (1.0, -100), (1.6, 0)])
@@ -25,7 +24,7 @@ def test_the_pose_is_that_of_the_taught_picture(taught, things, scale, rotation_
     assert found.scale == pytest.approx(scale, rel=0.015)
     assert found.rotation_deg == pytest.approx(rotation_deg, abs=1)
     assert np.array(found.corners) == pytest.approx(
-        carry(pose(*placement), box_corners(0, 0, *size_wh(placement[0]))), abs=3
+        transform_points(pose(*placement), box_corners(0, 0, *size_wh(placement[0]))), abs=3
     )
     assert 0.9 < found.score <= 1
     with pytest.raises(dataclasses.FrozenInstanceError):
@@ -157,12 +156,12 @@ def test_a_label_that_looks_alike_upside_down_makes_no_second_thing(agent):
 
 @pytest.mark.parametrize(("agreement", "things_seen"), [(0.3, 1), (0.9, 2)])
 def test_a_copy_that_shows_only_on_another_must_match_about_as_well(agreement, things_seen):
-    view = bare_view(Source(cover(0)[:100, :100], False, (100, 100), np.eye(3)))
+    view = bare_view(Exemplar(cover(0)[:100, :100], False, (100, 100), np.eye(3)))
     top, bottom = (np.float32([(x, y) for x in np.linspace(-0.5, 0.5, 20)]) for y in (-0.5, 0.6))
     upright = np.linalg.inv(view.unit_from_object)
     over_its_foot = similarity(angle_rad=np.pi, shift=(100, 170)) @ upright
-    claims = [claim_at(view, upright, 7, 0.92, top), claim_at(view, over_its_foot, 3, agreement, bottom)]
-    assert compete(claims) == claims[:things_seen]
+    detections = [detection_at(view, upright, 7, 0.92, top), detection_at(view, over_its_foot, 3, agreement, bottom)]
+    assert compete(detections) == detections[:things_seen]
 
 
 def test_a_thing_whose_pattern_is_mostly_colour_is_found_in_grey(agent):

@@ -3,11 +3,11 @@ import pytest
 import skimage.data
 
 from foveal import FovealError
-from foveal.drivers.planar import similarity, warped
+from foveal.core.geometry import similarity, warped
+from foveal.core.pyramid import build_pyramid
 from foveal.drivers.retina.defoveation import defoveate
 from foveal.drivers.retina.foveation import foveate, foveate_exactly, log_intensities
 from foveal.drivers.retina.geometry import Retina, hexagonal_from_polar, polar_from_hexagonal, window_offsets
-from foveal.drivers.retina.pyramid import build_pyramid
 
 RETINA = Retina()
 

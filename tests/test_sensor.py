@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 
 from foveal import LogPolarSensor
-from foveal.agent.attention.stable_frame import Viewpoint
-from foveal.agent.sensing import eye
-from foveal.calibration.pinhole import Pinhole
+from foveal.agent.attention.scanning import Eye
+from foveal.agent.world.background import Viewpoint
+from foveal.core.pinhole import Pinhole
+from foveal.core.poses import Bearing, Limits
 from foveal.drivers.pictures import save_picture
-from foveal.drivers.poses import Bearing, Limits
-
-from .staging import FREE_PORTS, backdrop, foveal_command, labels, staged
+from testbed.staging import FREE_PORTS, backdrop, foveal_command, labels, staged
 
 VGA = (640, 480)
 
@@ -52,7 +51,7 @@ def test_a_weak_hypothesis_draws_a_look_to_confirm_it(taught, things, monkeypatc
             yield np.linalg.norm(np.subtract(gazes, spot), axis=1).min()
 
     attentive = np.mean(list(nearest_looks_px()))
-    monkeypatch.setattr(eye.Eye, "reconsider", lambda *_: None)
+    monkeypatch.setattr(Eye, "reconsider", lambda *_: None)
     assert attentive < np.mean(list(nearest_looks_px()))
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import foveal
-from foveal.agent.loop import Loop, Rig
+from foveal.agent.runtime.loop import Loop, Rig
+from foveal.core.poses import Bearing
 from foveal.drivers.clock import SimulatedClock
 from foveal.drivers.heads.head import Head
 from foveal.drivers.pictures import save_picture
-from foveal.drivers.poses import Bearing
 from foveal.sim.camera import LENS, SimulatedCamera
 from foveal.sim.dynamics import Mechanism
 from foveal.sim.panorama import view_of

@@ -2,16 +2,15 @@ import numpy as np
 import pytest
 
 from foveal import FovealError
-from foveal.agent.sketch.examples import read_examples
-from foveal.agent.sketch.operators import FEATURES, PLACES, symmetry_operators, upright
-from foveal.agent.sketch.patterns import draw_features
-from foveal.agent.sketch.planes import THRESHOLD, Sketcher, sketch_planes
+from foveal.agent.retina.sketch.examples import read_examples
+from foveal.agent.retina.sketch.operators import FEATURES, PLACES, symmetry_operators, upright
+from foveal.agent.retina.sketch.patterns import draw_features
+from foveal.agent.retina.sketch.planes import THRESHOLD, Sketcher, sketch_planes
+from foveal.core.pyramid import build_pyramid
 from foveal.drivers.pictures import save_picture
 from foveal.drivers.retina.foveation import foveate
 from foveal.drivers.retina.geometry import Retina
-from foveal.drivers.retina.pyramid import build_pyramid
-
-from .staging import backdrop
+from testbed.staging import backdrop
 
 RETINA = Retina()
 

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 import foveal
-from foveal.drivers.poses import Bearing
-
-from .rigs import Run, Stage, circling, standing
-from .staging import panorama
+from foveal.core.poses import Bearing
+from testbed.rigs import Run, Stage, circling, standing
+from testbed.staging import panorama
 
 SPOTS = {"carton": (68, 25), "can": (-20, -30), "mug": (-75, 5)}
 
@@ -25,10 +24,10 @@ def run(request, memory, things):
 
 def test_the_survey_finds_all_and_search_goes_straight_back_or_looks_round(run):
     run.play(9)
-    seen = run.loop.pilot.whereabouts
+    seen = run.loop.controller.whereabouts
     assert [seen[n].degrees_from(Bearing(*spot)) < 0.5 for n, spot in enumerate(SPOTS.values(), 1)] == [True] * 3
 
-    run.loop.pilot.look_at(Bearing(40, 10))
+    run.loop.controller.look_at(Bearing(40, 10))
     run.play(1.5)
     task, saccades = run.search("can")
     assert (task.state, saccades) == ("found", 1)
@@ -47,9 +46,9 @@ def test_it_follows_smoothly_and_after_a_loss_searches_and_then_explores(run):
 
     del run.simulation.world.paths["vase"]
     states = []
-    poses = run.play(9, until=lambda: states.append(run.loop.pilot.task.state))
+    poses = run.play(9, until=lambda: states.append(run.loop.controller.task.state))
     assert list(dict.fromkeys(states)) == ["following", "searching", "absent"]
     assert max(abs(pose.pan_deg) for _, pose in poses) > 45
     run.simulation.world.paths["vase"] = standing(0, 0)
-    run.play(10, until=lambda: run.loop.pilot.task.state == "following")
+    run.play(10, until=lambda: run.loop.controller.task.state == "following")
     assert run.play(1.5)[-1][1].degrees_from(Bearing(0, 0)) < 1

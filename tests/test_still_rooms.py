@@ -4,14 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
-from foveal.agent.attention.stable_frame import Viewpoint
-from foveal.calibration.pinhole import Pinhole
-from foveal.drivers.planar import paste, similarity, size_wh
-from foveal.drivers.poses import Bearing, Limits
+from foveal.agent.world.background import Viewpoint
+from foveal.core.geometry import paste, similarity, size_wh
+from foveal.core.pinhole import Pinhole
+from foveal.core.poses import Bearing, Limits
 from foveal.sim.panorama import view_of
-
-from .staging import backdrop, panorama, pose, staged
-from .test_learning import SPOTS, learn
+from testbed.staging import SPOTS, backdrop, learn, panorama, pose, staged
 
 
 @pytest.fixture

@@ -4,8 +4,7 @@ import pytest
 
 import foveal
 from foveal.drivers.pictures import save_picture
-
-from .staging import backdrop, foveal_command
+from testbed.staging import backdrop, foveal_command
 
 
 @pytest.fixture

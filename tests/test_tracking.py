@@ -2,13 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
-from foveal.agent.attention.stable_frame import StableFrame, Viewpoint
-from foveal.calibration.pinhole import Pinhole
-from foveal.drivers.poses import Bearing, Limits
+from foveal.agent.world.background import StableFrame, Viewpoint
+from foveal.core.pinhole import Pinhole
+from foveal.core.poses import Bearing, Limits
 from foveal.sim.panorama import view_of
-
-from .rigs import Stage, standing
-from .staging import backdrop, labels, panorama, staged
+from testbed.rigs import Stage, standing
+from testbed.staging import backdrop, labels, panorama, staged
 
 
 def watch(agent, frames):

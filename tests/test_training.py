@@ -1,15 +1,14 @@
 import numpy as np
 import pytest
 
-from foveal.agent.experiments.early_vision import errors_of
-from foveal.agent.matching.keys import unit_rows
-from foveal.agent.matching.networks import load_network, shipped_network
-from foveal.agent.sketch.examples import read_examples
-from foveal.agent.sketch.operators import FEATURES
-from foveal.agent.sketch.planes import Sketcher
+from foveal.agent.iconic.experiments.early_vision import errors_of
+from foveal.agent.networks.dense import load_network, shipped_network
+from foveal.agent.recognition.descriptors import unit_rows
+from foveal.agent.retina.sketch.examples import read_examples
+from foveal.agent.retina.sketch.operators import FEATURES
+from foveal.agent.retina.sketch.planes import Sketcher
 from foveal.drivers.pictures import save_picture
-
-from .staging import foveal_command
+from testbed.staging import foveal_command
 
 pytest.importorskip("torch")
 
@@ -19,7 +18,7 @@ def share_matched(network, pairs):
     return np.mean((these @ those.T).argmax(1) == np.arange(len(pairs)))
 
 
-def test_trained_keys_match_parts_better_than_raw_glances(tmp_path):
+def test_trained_keys_match_parts_better_than_raw_features(tmp_path):
     from foveal.agent.training.key import draw_pairs
 
     assert foveal_command("train", "key", "--things", 150, "--steps", 150, "--out", tmp_path).returncode == 0

@@ -3,9 +3,8 @@ import numpy as np
 import pytest
 
 import foveal
-from foveal.drivers.planar import box_corners, paste, size_wh
-
-from .staging import backdrop, cover, labels, staged
+from foveal.core.geometry import box_corners, paste, size_wh
+from testbed.staging import backdrop, cover, labels, staged
 
 
 @pytest.fixture

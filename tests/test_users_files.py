@@ -10,14 +10,13 @@ import pytest
 import foveal
 from foveal.agent.cli.devices import calibration_of
 from foveal.agent.cli.settings import Settings
-from foveal.agent.recording import Moment, RecordedRig, Recorder, Replay
+from foveal.agent.runtime.recording import Moment, RecordedRig, Recorder, Replay
 from foveal.calibration.files import Optics, write_camera
-from foveal.calibration.pinhole import Pinhole
+from foveal.core.pinhole import Pinhole
 from foveal.drivers.clock import SimulatedClock
 from foveal.drivers.pictures import load_picture, save_picture
 from foveal.drivers.sources import Frame
-
-from .staging import FREE_PORTS, backdrop, foveal_command, staged
+from testbed.staging import FREE_PORTS, backdrop, foveal_command, staged
 
 
 @pytest.fixture

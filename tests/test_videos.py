@@ -8,8 +8,7 @@ import pytest
 
 from foveal.drivers.pictures import save_picture
 from foveal.drivers.sources import read_frames
-
-from .staging import FREE_PORTS, backdrop, foveal_command, staged
+from testbed.staging import FREE_PORTS, backdrop, foveal_command, staged
 
 KINDS = {
     "a.mp4": ("libx264", {"movflags": "faststart"}),

@@ -1,1 +1,1 @@
-"""Where to look: repeatable fixations, the stable frame and the interest map."""
+"""Where to look next, and which part of a frame to search."""

@@ -1,15 +1,15 @@
-"""The interest map. It picks the next gaze and allots each frame's glances. Time is counted in still frames."""
+"""The interest map. It picks the next gaze and allots each frame's features. Time is counted in still frames."""
 
 import cv2
 import numpy as np
 
-from ...drivers.arrays import Array
+from ...core.arrays import Array
+from ...core.pyramid import Pyramid
 from ...drivers.retina.defoveation import defoveate
 from ...drivers.retina.foveation import foveate
 from ...drivers.retina.geometry import Retina
-from ...drivers.retina.pyramid import Pyramid
-from ..sketch.planes import sketch_interest
-from .stable_frame import CELLS_ACROSS_VIEW, StableFrame
+from ..retina.sketch.planes import sketch_interest
+from ..world.background import CELLS_ACROSS_VIEW, StableFrame
 
 _RETINA = Retina()
 _SUPPRESSION_CELLS = 5.0  # the spread of the dip round a fixation
@@ -77,7 +77,7 @@ class InterestMap:
         self._expected[cells] = 1
 
     def allot(self, peaks: Array, budget: int) -> Array:
-        """The peaks to glance at now: what has changed, has waited longest or lies near the gaze."""
+        """The peaks to feature at now: what has changed, has waited longest or lies near the gaze."""
         urgency = self._unglanced_frames - self._from_gaze / CELLS_ACROSS_VIEW
         own = urgency[self.stable.cells_at(peaks[:, :2])]
         waiting = np.sort(own)[::-1]

@@ -6,9 +6,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
+from ...core.geometry import size_wh
 from ...drivers.pictures import encode_picture
-from ...drivers.planar import size_wh
 from ...drivers.sources import Shot
 from ..finding import find
 from ..memory.knowledge import Knowledge
@@ -40,7 +40,7 @@ class Finder:
             canvas = (seen.picture if is_whole else shot.whole()) if self._draws else None
             if self._looks:
                 from ...sim.sensor import LogPolarSensor
-                from ..sensing.eye import explore
+                from ..attention.scanning import explore
 
                 sensor, size = LogPolarSensor(seen.picture), size_wh(seen.picture)
                 seen = replace(seen, picture=explore(sensor, size, self._looks, self.knowledge.library))

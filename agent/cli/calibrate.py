@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 from .interrupts import as_the_usual_end
 from .options import PATH, rig_options, settings_for, unused_memory_option
 from .terminal import Skipped, note, progress

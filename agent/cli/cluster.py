@@ -9,13 +9,13 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 from ...drivers.sources import Shot
-from ..matching.networks import WEIGHTS_FOLDER, shipped_network
+from ..networks.dense import WEIGHTS_FOLDER, shipped_network
 from .batch import Finder, Finding, Findings, in_order
 
-_PARCEL_SHOTS, _PARCEL_BYTES = 8, 8_000_000  # a task costs Dask a few milliseconds
-_PARCELS_PER_THREAD = 3
+_BATCH_SHOTS, _BATCH_BYTES = 8, 8_000_000  # a task costs Dask a few milliseconds
+_BATCHES_PER_THREAD = 3
 _CONNECT_S, _FIRST_WORKER_S = 5, 30
 
 
@@ -35,9 +35,9 @@ def on_cluster(finder: Finder, shots: Iterable[Shot], address: str) -> Findings:
         try:
             shared, edition = client.submit(_kept, finder, pure=False), _edition()
             for findings in in_order(
-                lambda parcel: client.submit(_find_all, shared, parcel, edition, pure=False),
-                _parcels(shots),
-                lambda: _PARCELS_PER_THREAD * client.scheduler_info()["total_threads"],
+                lambda batch: client.submit(_find_all, shared, batch, edition, pure=False),
+                _batches(shots),
+                lambda: _BATCHES_PER_THREAD * client.scheduler_info()["total_threads"],
             ):
                 yield from findings
         except (OSError, CancelledError, distributed.KilledWorker) as error:
@@ -58,7 +58,7 @@ def _check_cluster(client: Any, address: str) -> None:
         ) from None
 
 
-class _Parcel:
+class _Batch:
     """Dask would search a list, or a dataclass, for tasks."""
 
     def __init__(self) -> None:
@@ -66,16 +66,16 @@ class _Parcel:
         self.size_bytes = 0
 
 
-def _parcels(shots: Iterable[Shot]) -> Iterator[_Parcel]:
-    parcel = _Parcel()
+def _batches(shots: Iterable[Shot]) -> Iterator[_Batch]:
+    batch = _Batch()
     for shot in map(Shot.portable, shots):
-        parcel.shots.append(shot)
-        parcel.size_bytes += shot.size_bytes
-        if len(parcel.shots) == _PARCEL_SHOTS or parcel.size_bytes >= _PARCEL_BYTES:
-            yield parcel
-            parcel = _Parcel()
-    if parcel.shots:
-        yield parcel
+        batch.shots.append(shot)
+        batch.size_bytes += shot.size_bytes
+        if len(batch.shots) == _BATCH_SHOTS or batch.size_bytes >= _BATCH_BYTES:
+            yield batch
+            batch = _Batch()
+    if batch.shots:
+        yield batch
 
 
 @cache
@@ -95,6 +95,6 @@ def _kept(finder: Finder) -> Finder:
     return finder
 
 
-def _find_all(finder: Finder, parcel: _Parcel, edition: list[str]) -> list[Finding | FovealError]:
+def _find_all(finder: Finder, batch: _Batch, edition: list[str]) -> list[Finding | FovealError]:
     _check(edition)  # it may have joined later
-    return [finder(shot) for shot in parcel.shots]
+    return [finder(shot) for shot in batch.shots]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...calibration.files import Optics, read_camera, read_head
+from ...core.poses import Limits
 from ...drivers.cameras import Camera, open_camera
 from ...drivers.clock import Clock
 from ...drivers.heads.head import Head
 from ...drivers.heads.mounting import Mounting
-from ...drivers.poses import Limits
 from ...sim import rig as simulated
 from ...sim.world import build_world
 from .settings import Settings

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ...drivers.arrays import Array
-from ...drivers.errors import FovealError
+from ...core.arrays import Array
+from ...core.errors import FovealError
 from ...drivers.files import may_write, signed, write_whole
 from ...drivers.sources import is_video
 from ..records import FrameRecord, Recognition

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 from .calibrate import calibrate, simulate
 from .live import demo, run
 from .objects import objects

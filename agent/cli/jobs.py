@@ -16,12 +16,12 @@ import cv2
 import faiss
 import numpy as np
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 from ...drivers.sources import Shot
 from .batch import Finder, Finding, Findings, in_order
 
 _SHOTS_PER_JOB = 3
-_TRAY_BYTES = 100_000_000  # an 8K frame; only the pages that are used take memory
+_BUFFER_BYTES = 100_000_000  # an 8K frame; only the pages that are used take memory
 
 _inherited: tuple[Finder, list[mmap]]  # in a forked worker
 
@@ -39,9 +39,9 @@ def on_cores(finder: Finder, shots: Iterator[Shot], jobs: int) -> Findings:
     workers: Executor
     tasks: Iterator[Callable[[], Finding | FovealError]]
     if sys.platform == "linux":
-        trays = [mmap(-1, _TRAY_BYTES) for _ in range(window)]
-        workers = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _begin_worker, (finder, trays))
-        tasks = map(partial(_for_worker, trays), cycle(range(window)), shots)
+        buffers = [mmap(-1, _BUFFER_BYTES) for _ in range(window)]
+        workers = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _begin_worker, (finder, buffers))
+        tasks = map(partial(_for_worker, buffers), cycle(range(window)), shots)
     else:
         workers, tasks = ThreadPoolExecutor(jobs, "foveal-find"), (partial(finder, shot) for shot in shots)
     try:
@@ -52,29 +52,29 @@ def on_cores(finder: Finder, shots: Iterator[Shot], jobs: int) -> Findings:
         workers.shutdown(cancel_futures=True)
 
 
-def _for_worker(trays: list[mmap], tray: int, shot: Shot) -> Callable[[], Finding | FovealError]:
+def _for_worker(buffers: list[mmap], buffer: int, shot: Shot) -> Callable[[], Finding | FovealError]:
     """A video's frame goes through shared memory, since a pipe would take a fifth as long as recognising it."""
-    if not isinstance(frame := shot.content, np.ndarray) or frame.nbytes > _TRAY_BYTES:
+    if not isinstance(frame := shot.content, np.ndarray) or frame.nbytes > _BUFFER_BYTES:
         return partial(_find_in_worker, shot)
-    np.ndarray(frame.shape, np.uint8, trays[tray])[:] = frame
-    return partial(_find_in_worker, replace(shot, content=None), tray, frame.shape)
+    np.ndarray(frame.shape, np.uint8, buffers[buffer])[:] = frame
+    return partial(_find_in_worker, replace(shot, content=None), buffer, frame.shape)
 
 
-def _begin_worker(finder: Finder, trays: list[mmap]) -> None:
+def _begin_worker(finder: Finder, buffers: list[mmap]) -> None:
     """Signals are for the parent to act on, and the worker never outlives it."""
     global _inherited
 
-    def follow_parent() -> None:
+    def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=follow_parent, daemon=True).start()
-    _inherited = finder, trays
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    _inherited = finder, buffers
 
 
-def _find_in_worker(shot: Shot, tray: int = 0, shape: tuple[int, ...] = ()) -> Finding | FovealError:
-    finder, trays = _inherited
-    return finder(replace(shot, content=np.ndarray(shape, np.uint8, trays[tray])) if shape else shot)
+def _find_in_worker(shot: Shot, buffer: int = 0, shape: tuple[int, ...] = ()) -> Finding | FovealError:
+    finder, buffers = _inherited
+    return finder(replace(shot, content=np.ndarray(shape, np.uint8, buffers[buffer])) if shape else shot)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from platformdirs import user_data_path
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 
 if TYPE_CHECKING:
     from ..api import Agent

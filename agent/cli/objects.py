@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 from .memories import default_memory, open_agent, snapshot_of
 from .options import PATH, memory_option
 from .terminal import progress, report

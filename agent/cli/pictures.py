@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 from .memories import open_agent
 from .options import PATH, memory_option, sensor_option
 from .terminal import Skipped, explain_compiling, note, progress, report

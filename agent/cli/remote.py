@@ -53,9 +53,9 @@ def send(command: str, values: tuple[str, ...], control: str | None, keys: Path 
     teach LABEL X,Y,W,H [FRAME]
     rename ID LABEL | merge ID INTO | forget ID [VIEW]
     """
-    from ..commands import COMMANDS
     from ..messaging.client import Client
     from ..messaging.endpoints import DEFAULT_CONTROL
+    from ..runtime.commands import COMMANDS
 
     if (command := command.lower().replace("-", "_")) not in COMMANDS:
         raise click.BadParameter(f"choose from {', '.join(COMMANDS)}", param_hint="COMMAND")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 from .options import PATH, unused_memory_option
 from .terminal import explain_compiling, note, progress, report
 
@@ -18,7 +18,7 @@ from .terminal import explain_compiling, note, progress, report
 @unused_memory_option
 def reproduce(name: str | None, as_json: bool, faces: Path | None, plots: Path | None) -> None:
     """Rerun the experiments of the thesis and the paper, or the one called NAME, beside the published results."""
-    from ..experiments.catalogue import experiments
+    from ..iconic.experiments.catalogue import experiments
     from ..records import to_json
 
     every, group = experiments(faces), (name or "").partition("/")[0]
@@ -41,7 +41,7 @@ def reproduce(name: str | None, as_json: bool, faces: Path | None, plots: Path |
             verdict = "agrees" if result.agrees else "DISAGREES"
             report(f"{result.name}: {verdict}\n  published  {result.published}\n  measured   {result.measured}")
         if plots and result.plot:
-            from ..experiments.plots import save_plot
+            from ..iconic.experiments.plots import save_plot
 
             save_plot(result.plot, plots / f"{result.name.replace('/', '_')}.png")
     if not is_any:

@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from ...drivers.poses import Bearing
+from ...core.poses import Bearing
 from ...sim.camera import LENS
 from ...sim.rig import Simulation
 from ...sim.world import Placement

@@ -16,11 +16,11 @@ from ...drivers.files import check_may_write
 from ...sim.camera import LENS
 from ...sim.rig import Simulation
 from ...sim.sensor import LogPolarSensor
-from ..commands import Follow
-from ..loop import Loop, Publish, Rig
 from ..messaging.control import ControlServer
 from ..messaging.events import Publisher
-from ..recording import MEMORY_FILE, RecordedRig, Recorder, Replay, check_unused, is_recording
+from ..runtime.commands import Follow
+from ..runtime.loop import Loop, Publish, Rig
+from ..runtime.recording import MEMORY_FILE, RecordedRig, Recorder, Replay, check_unused, is_recording
 from ..web.server import PageServer
 from .devices import Room, calibration_of, open_head, open_source
 from .interrupts import as_the_usual_end
@@ -121,11 +121,11 @@ def open_session(settings: Settings, options: Options, skipped: Skipped) -> Iter
         loop = Loop(
             agent, replace(rig, sensor=LogPolarSensor if options.sensor == "logpolar" else None), publisher.publish
         )
-        stack.callback(loop.commander.close)
+        stack.callback(loop.commands.close)
         stack.callback(agent.close, flush=False)  # first, so that what it has been handed is answered truly
         if options.follow:
-            loop.commander.submit(msgspec.json.encode(Follow(options.follow)))
-        control.serve(loop.commander.submit)
+            loop.commands.submit(msgspec.json.encode(Follow(options.follow)))
+        control.serve(loop.commands.submit)
         if page:
             page.serve(loop)
         yield Session(loop, simulation, truth_file)

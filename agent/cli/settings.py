@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from platformdirs import user_config_path, user_data_path
 
 from ...calibration.files import CAMERA_FILE, HEAD_FILE
+from ...core.poses import Limits
 from ...drivers.addresses import is_url, without_credentials
 from ...drivers.cameras import name_of
 from ...drivers.files import read_typed
-from ...drivers.heads.codec import Wiring
+from ...drivers.heads.codecs.codec import Wiring
 from ...drivers.heads.head import CODECS
-from ...drivers.poses import Limits
 from ..messaging.endpoints import DEFAULT_CONTROL, DEFAULT_EVENTS, DEFAULT_VIEW
 
 type _Channel = Annotated[int, Meta(ge=0, le=127)]

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from ...drivers.arrays import Array
-from ...drivers.planar import carry_fixations, paste, similarity, size_wh
-from ..matching.views import Pictures, Source, View
+from ...core.arrays import Array
+from ...core.geometry import paste, similarity, size_wh, transform_keypoints
+from ..model.views import Exemplar, Pictures, View
 from ..records import KnownObject, KnownView
 
 _SIDE_PX, _MARGIN_PX, _CAPTION_PX = 200, 10, 26
@@ -33,7 +33,7 @@ def draw_sheet(objects: Iterable[tuple[KnownObject, list[KnownView], Pictures]],
     return sheet.reshape(-1, columns * width, 3)
 
 
-def _card(caption: str, source: Source, view: View) -> Array:
+def _card(caption: str, source: Exemplar, view: View) -> Array:
     size = np.array(size_wh(source.cutout))
     scale = (_SIDE_PX - 2 * _MARGIN_PX) / size.max()
     panel_from_cutout = similarity(scale=scale, shift=(_SIDE_PX - scale * size) / 2)
@@ -41,7 +41,7 @@ def _card(caption: str, source: Source, view: View) -> Array:
     paste(plain, source.cutout, panel_from_cutout)
     panel_from_unit = panel_from_cutout @ np.linalg.inv(view.unit_from_object @ source.object_from_cutout)
     card = cv2.copyMakeBorder(
-        np.hstack([plain, _with_parts(plain // 2, carry_fixations(panel_from_unit, view.parts.fixations))]),
+        np.hstack([plain, _with_parts(plain // 2, transform_keypoints(panel_from_unit, view.parts.keypoints))]),
         *(_CAPTION_PX, _MARGIN_PX, _MARGIN_PX, _MARGIN_PX),
         cv2.BORDER_CONSTANT,
         value=(_PAPER_GREY,) * 3,
@@ -50,12 +50,12 @@ def _card(caption: str, source: Source, view: View) -> Array:
     return card
 
 
-def _with_parts(panel: Array, fixations: Array) -> Array:
+def _with_parts(panel: Array, keypoints: Array) -> Array:
     """Every part is rigid with every other, so a legible few are drawn, each linked to its nearest neighbours."""
     shown: list[Array] = []
-    for fixation in fixations:
-        if len(shown) < _PARTS_DRAWN and all(math.dist(fixation[:2], other[:2]) > 18 for other in shown):
-            shown.append(fixation)
+    for keypoint in keypoints:
+        if len(shown) < _PARTS_DRAWN and all(math.dist(keypoint[:2], other[:2]) > 18 for other in shown):
+            shown.append(keypoint)
     centres = np.array(shown).reshape(-1, 4)[:, :2].round().astype(int)
     for centre in centres:
         for other in centres[np.argsort(np.linalg.norm(centres - centre, axis=1))[1 : _LINKS_PER_PART + 1]]:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ...core.errors import FovealError
 from ...drivers.addresses import without_addresses
-from ...drivers.errors import FovealError
 
 if TYPE_CHECKING:
     from tqdm import tqdm

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 from .options import PATH, unused_memory_option
 
 
@@ -51,8 +51,8 @@ def train() -> None:
 @click.option("--things", type=click.IntRange(1), default=7000, show_default=True, help="How many things to draw.")
 @_training_options(steps=14000)
 def key(things: int, steps: int, seed: int, out: Path | None) -> None:
-    """Train the network that turns a glance into a key. Follow it with `foveal train evidence`."""
-    from ..matching.networks import WEIGHTS_FOLDER
+    """Train the network that turns a feature into a key. Follow it with `foveal train evidence`."""
+    from ..networks.dense import WEIGHTS_FOLDER
 
     path = _prepare(out, WEIGHTS_FOLDER, "key.npz") / "key.npz"
     from ..training.key import draw_pairs, fit_key
@@ -72,8 +72,8 @@ def key(things: int, steps: int, seed: int, out: Path | None) -> None:
 @_training_options(steps=3000)
 def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
     """Fit the weights that turn evidence into a score, for the installed key network."""
-    from ..matching.networks import WEIGHTS_FOLDER
-    from ..matching.recogniser import SCREENS
+    from ..networks.dense import WEIGHTS_FOLDER
+    from ..recognition.recogniser import SCREENS
 
     folder = _prepare(out, WEIGHTS_FOLDER, *(f"{name}.npz" for name in (*SCREENS, "verdict")))
     from ..training.judges import train_judges
@@ -90,8 +90,8 @@ def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
 @_training_options(steps=16000)
 def sketch(examples: Path | None, steps: int, seed: int, out: Path | None) -> None:
     """Train the primal sketch's seven networks on synthetic features."""
-    from ..sketch.examples import read_examples
-    from ..sketch.planes import WEIGHTS_FILE
+    from ..retina.sketch.examples import read_examples
+    from ..retina.sketch.planes import WEIGHTS_FILE
 
     real = read_examples(examples) if examples else []
     path = _prepare(out, WEIGHTS_FILE.parent, WEIGHTS_FILE.name) / WEIGHTS_FILE.name

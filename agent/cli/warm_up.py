@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
-from ...drivers.errors import FovealError
-from ...drivers.planar import paste, similarity, size_wh
+from ...core.errors import FovealError
+from ...core.geometry import paste, similarity, size_wh
 from ...sim.artwork import filled
 from ...sim.sensor import LogPolarSensor
 from ...sim.things import draw_thing

@@ -9,8 +9,8 @@ from statistics import fmean
 
 import networkx as nx
 
-from ...drivers.errors import FovealError
-from ..learning.structure import clique_rank, edge_rank
+from ...core.errors import FovealError
+from ..learning.proposals.cliques import clique_rank, edge_rank
 from .model_base import Instance, ModelBase
 from .similarity import Relation
 

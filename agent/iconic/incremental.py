@@ -5,8 +5,8 @@ import math
 import networkx as nx
 import numpy as np
 
-from ..learning.parts import Vertices
-from ..learning.structure import find_cliques
+from ..learning.proposals.cliques import find_cliques
+from ..learning.proposals.clusters import Vertices
 from .model_base import Instance, ModelBase
 
 _SPAN_PX = 100  # the agent links only parts that lie near each other, so the scenes are shrunk to this
@@ -35,5 +35,5 @@ def learn_incrementally(base: ModelBase) -> list[set[Instance]]:
         for clique in find_cliques(
             Vertices(np.arange(len(pairs)), scenes, ends[:, 0], ends[:, 1], ranks), len(pairs), 2
         ):
-            nx.add_path(objects, [instance for row in clique.vertices.glances for instance in pairs[row]])
+            nx.add_path(objects, [instance for row in clique.vertices.features for instance in pairs[row]])
     return list(nx.connected_components(objects))

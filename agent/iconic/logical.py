@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...drivers.arrays import Array
+from ...core.arrays import Array
+from ...core.pyramid import Pyramid
 from ...drivers.retina.foveation import foveate
 from ...drivers.retina.geometry import PolarRetina
-from ...drivers.retina.pyramid import Pyramid
-from ..sketch.planes import INTENSITY_FROM_BGR
+from ..retina.sketch.planes import INTENSITY_FROM_BGR
 
 RETINAS = tuple(PolarRetina(outer_radius_px=64.0 * zoom) for zoom in (1, 2, 4))  # as if the picture were shrunk
 PLANES_PER_SCALE = 14

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...drivers.arrays import Array
-from ...drivers.retina.pyramid import Pyramid
+from ...core.arrays import Array
+from ...core.pyramid import Pyramid
 from .logical import PLANES_PER_SCALE, RETINAS, image_stack
 from .stacks import Stack, correlate
 

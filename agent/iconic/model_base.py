@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...drivers.arrays import Array
+from ...core.arrays import Array
+from ...core.pyramid import build_pyramid
 from ...drivers.retina.geometry import Retina
-from ...drivers.retina.pyramid import build_pyramid
 from .similarity import REFERENCE, Relation, compare, instance_at
 from .stacks import Stack
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from ...drivers.arrays import Array
-from ...drivers.planar import size_wh
+from ...core.arrays import Array
+from ...core.geometry import size_wh
+from ...core.pyramid import build_pyramid
 from ...drivers.retina.defoveation import defoveate
-from ...drivers.retina.pyramid import build_pyramid
 from .logical import PLANES_PER_SCALE, POINT_PLANES, RETINAS, image_stack
 from .matcher import MATCH_THRESHOLD, IconicModel, Match, best_match, micro_saccades
 

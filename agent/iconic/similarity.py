@@ -5,17 +5,18 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...drivers.arrays import Array, kernel
-from ...drivers.planar import carry, similarity
+from ...core.arrays import Array
+from ...core.geometry import similarity, transform_points
+from ...core.kernels import kernel
+from ...core.pyramid import Pyramid
 from ...drivers.retina.foveation import foveate
 from ...drivers.retina.geometry import Retina
-from ...drivers.retina.pyramid import Pyramid
-from ..attention.peaks import vertex
-from ..matching.library import Library
-from ..matching.recogniser import verify
-from ..matching.views import Source, bare_view
-from ..sketch.operators import PLANES
-from ..sketch.planes import sketch_planes
+from ..model.views import Exemplar, bare_view
+from ..recognition.library import Library
+from ..recognition.peaks import vertex
+from ..recognition.recogniser import verify
+from ..retina.sketch.operators import PLANES
+from ..retina.sketch.planes import sketch_planes
 from .stacks import Stack, correlate
 
 REFERENCE = Retina()
@@ -71,10 +72,10 @@ def refixate(model: Pyramid, model_gaze_px: Array, pyramid: Pyramid, gaze_px: Ar
     side = 2 * _PATCH_RADIUS_PX + 1
     mask = cv2.circle(np.zeros((side, side), np.uint8), (_PATCH_RADIUS_PX,) * 2, _PATCH_RADIUS_PX, (255,), cv2.FILLED)
     patch = cv2.getRectSubPix(model.picture, (side, side), model_gaze_px.tolist())
-    view = bare_view(Source(np.dstack([patch, mask]), False, (side, side), np.eye(3)))
+    view = bare_view(Exemplar(np.dstack([patch, mask]), False, (side, side), np.eye(3)))
     guess = similarity(shift=gaze_px - _PATCH_RADIUS_PX) @ np.linalg.inv(view.unit_from_object)
-    (claim,) = verify(Library([view]), pyramid, [(view, guess)], 0)
-    return carry(claim.scene_from_object, view.box_centre)
+    (detection,) = verify(Library([view]), pyramid, [(view, guess)], 0)
+    return transform_points(detection.scene_from_object, view.box_centre)
 
 
 @kernel

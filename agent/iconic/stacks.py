@@ -8,9 +8,10 @@ from functools import cache
 
 import numpy as np
 
-from ...drivers.arrays import Array, kernel
-from ...drivers.errors import FovealError
-from ..matching.evidence import correlation
+from ...core.arrays import Array
+from ...core.errors import FovealError
+from ...core.kernels import kernel
+from ..recognition.alignment.evidence import correlation
 
 _WIDTH = 32  # frequencies, padded to whole vector registers; so there can be up to 62 sectors
 _UNIT = 255.0  # every plane is scaled to this peak, so that the correlation's floor for noise suits them all

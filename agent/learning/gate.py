@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from ...drivers.arrays import Array
-from ...drivers.retina.pyramid import Pyramid
-from ..attention.stable_frame import Viewpoint
+from ...core.arrays import Array
+from ...core.pyramid import Pyramid
+from ..world.background import Viewpoint
 
 _THUMBNAIL_WH = (40, 30)
 _CHANGED_GREY_LEVELS, _CUT_GREY_LEVELS = 7, 28

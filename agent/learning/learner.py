@@ -4,25 +4,27 @@ from collections import defaultdict
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
-from ...drivers.arrays import Array
-from ..attention.peaks import find_peaks
-from ..matching.claims import ACCEPTED_LOG_ODDS, Claim, compete
-from ..matching.glances import join_glances
-from ..matching.keys import glance_at
-from ..matching.library import Library
-from ..matching.recogniser import recognise, told_apart
-from ..matching.views import Pictures, Provenance, View, build_view
+from ...core.arrays import Array
 from ..memory.memory import Memory
-from . import candidates, places, things
+from ..model.views import Pictures, Provenance, View, build_view
+from ..recognition.descriptors import describe
+from ..recognition.detections import ACCEPTED_LOG_ODDS, Detection, compete
+from ..recognition.keypoints import join_features
+from ..recognition.library import Library
+from ..recognition.peaks import find_peaks
+from ..recognition.recogniser import recognise, told_apart
+from ..recognition.tracking.turning import Face
+from ..world import places
+from ..world.scenes import HEAD_PLACE, Scene, new_scene
+from . import hypotheses
+from .hypotheses import ObjectHypothesis
 from .masks import Outline, Segmentation
-from .parts import PartClusters, Vertices, likeliest
+from .observations import MIN_AGREEMENT, Observation, separate_placements
 from .placements import mark_of, unseen_marks
-from .scenes import HEAD_PLACE, Scene, new_scene
-from .sightings import MIN_AGREEMENT, Sighting, separate_placements
-from .splitting import PARTIAL_LOG_ODDS, may_be_parted, parted_pieces
-from .structure import find_cliques
-from .things import Thing
-from .turning import Face
+from .proposals import candidates
+from .proposals.cliques import find_cliques
+from .proposals.clusters import PartClusters, Vertices, likeliest
+from .proposals.splitting import PARTIAL_LOG_ODDS, may_be_parted, parted_pieces
 
 MAX_SCENES = 64
 MAX_PROVISIONAL = 24
@@ -30,8 +32,8 @@ MAX_UNNAMED = 200
 MAX_VIEWS = 12  # an object with this many gains more only from a user
 PLACEMENTS_TO_CONFIRM = 3
 
-_GLANCES = 800
-_FEW_GLANCES = 150
+_FEATURES = 800
+_FEW_FEATURES = 150
 _CLIQUES_PER_SCENE = 10
 _GROWTH = 1.6  # in placements, before a thing is worth remaking
 _SETTLED_PLACEMENTS = 8  # a mask gains little from more
@@ -44,8 +46,8 @@ class Learner:
         self._memory = memory
         self._kept: dict[int, Scene] = {}
         self._clusters = PartClusters()
-        self._confirmed: dict[int, Thing] = {}
-        self._provisional: list[Thing] = []
+        self._confirmed: dict[int, ObjectHypothesis] = {}
+        self._provisional: list[ObjectHypothesis] = []
         self._provisional_library = Library([])
         self.scenes_learned = 0
 
@@ -58,28 +60,28 @@ class Learner:
             places.join_still_camera(scene, next(reversed(self._kept.values())))
         if not places.is_news(scene, self._kept):
             return
-        everywhere = glance_at(scene.pyramid, find_peaks(scene.pyramid, _GLANCES))
+        everywhere = describe(scene.pyramid, find_peaks(scene.pyramid, _FEATURES))
         vertices = self._clusters.add_scene(scene.number, everywhere)
         if scene.place != HEAD_PLACE:
             places.join_moved_camera(scene, vertices, self._kept)
         novelty = places.novelty_of(scene, self._kept)
-        at_figure = places.glance_at_figure(scene, novelty)
+        at_figure = places.describe_figure(scene, novelty)
         vertices += self._clusters.add_scene(scene.number, at_figure)
-        scene.glances = join_glances([everywhere, at_figure])
+        scene.features = join_features([everywhere, at_figure])
         self._kept[scene.number] = scene
         self.scenes_learned += 1
         try:
             yield
-            self._follow_the_memory()
+            self._sync_with_memory()
             moved, parted = self._explain(scene)
-            for thing in parted:
-                thing.sightings = yield from self._search_kept_scenes(thing.views)
-            for thing in self._provisional:
-                if thing.placements_used >= PLACEMENTS_TO_CONFIRM and thing.has_left_a_spot(scene):
-                    thing.placements_used -= 1
-                    moved.append(thing)
-            for thing in moved:
-                yield from self._reconsider(thing)
+            for hypothesis in parted:
+                hypothesis.observations = yield from self._search_kept_scenes(hypothesis.views)
+            for hypothesis in self._provisional:
+                if hypothesis.placements_used >= PLACEMENTS_TO_CONFIRM and hypothesis.has_left_a_spot(scene):
+                    hypothesis.placements_used -= 1
+                    moved.append(hypothesis)
+            for hypothesis in moved:
+                yield from self._reconsider(hypothesis)
             yield from self._pause()
             self._merge_duplicates(moved)
             yield from self._pause()
@@ -99,20 +101,20 @@ class Learner:
             self._memory.add_views(model.id, [picture], by_user=False)
 
     @property
-    def _things(self) -> list[Thing]:
+    def _hypotheses(self) -> list[ObjectHypothesis]:
         return [*self._confirmed.values(), *self._provisional]
 
     def _pause(self) -> Iterator[None]:
         before = self._memory.knowledge
         yield
         if self._memory.knowledge is not before:
-            self._follow_the_memory()
+            self._sync_with_memory()
 
-    def _follow_the_memory(self) -> None:
+    def _sync_with_memory(self) -> None:
         """An earlier run has made objects, and a user may have named, merged or forgotten some."""
         models = self._memory.knowledge.models
         self._confirmed = {
-            key: self._confirmed.get(key) or Thing(key, (), placements_used=model.sightings)
+            key: self._confirmed.get(key) or ObjectHypothesis(key, (), placements_used=model.sightings)
             for key, model in models.items()
         }
         for key, model in models.items():
@@ -120,68 +122,79 @@ class Learner:
             is_open = not model.is_named and all(view.is_outlined for view in model.views)
             self._confirmed[key].views = model.views if is_open else ()
 
-    def _explain(self, scene: Scene) -> tuple[list[Thing], list[Thing]]:
-        """Records sightings. Returns the things seen at a new placement, and the pieces of those that came apart."""
+    def _explain(self, scene: Scene) -> tuple[list[ObjectHypothesis], list[ObjectHypothesis]]:
+        """Records observations. Returns the things seen at a new placement, and the pieces of those that came apart."""
         knowledge = self._memory.knowledge
-        provisional = {view: thing for thing in self._provisional for view in thing.views}
+        provisional = {view: hypothesis for hypothesis in self._provisional for view in hypothesis.views}
         if tuple(provisional) != self._provisional_library.views:
             self._provisional_library = Library(list(provisional), list(map(id, provisional.values())))
-        claims: dict[Thing, list[Claim]] = defaultdict(list)
-        for claim in recognise(knowledge.library, scene.pyramid, scene.glances, min_log_odds=PARTIAL_LOG_ODDS):
-            claims[self._confirmed[knowledge.owner(claim.view).id]].append(claim)
-        for claim in recognise(self._provisional_library, scene.pyramid, scene.glances):
-            claims[provisional[claim.view]].append(claim)
+        detections: dict[ObjectHypothesis, list[Detection]] = defaultdict(list)
+        for detection in recognise(knowledge.library, scene.pyramid, scene.features, min_log_odds=PARTIAL_LOG_ODDS):
+            detections[self._confirmed[knowledge.owner(detection.view).id]].append(detection)
+        for detection in recognise(self._provisional_library, scene.pyramid, scene.features):
+            detections[provisional[detection.view]].append(detection)
 
-        pieces = {thing: self._split(thing, own, scene) for thing, own in claims.items()}
+        pieces = {hypothesis: self._split(hypothesis, own, scene) for hypothesis, own in detections.items()}
         seen = {
-            thing: [
-                Sighting.of(scene, claim)
-                for claim in compete(own)
-                if claim.log_odds >= ACCEPTED_LOG_ODDS and claim.agreement >= MIN_AGREEMENT
+            hypothesis: [
+                Observation.of(scene, detection)
+                for detection in compete(own)
+                if detection.log_odds >= ACCEPTED_LOG_ODDS and detection.agreement >= MIN_AGREEMENT
             ]
-            for thing, own in claims.items()
-            if not pieces[thing]
+            for hypothesis, own in detections.items()
+            if not pieces[hypothesis]
         }
-        moves: dict[Thing, list[Sighting]] = defaultdict(list)
-        for thing, own in seen.items():
-            rivals = [sighting for other in seen if other is not thing and other.object_id for sighting in seen[other]]
-            for sighting in things.without_look_alikes(own, rivals):
-                if not any(sighting.is_same_placement(earlier) for earlier in thing.sightings):
-                    moves[thing].append(sighting)
-                thing.sightings.append(sighting)
+        moves: dict[ObjectHypothesis, list[Observation]] = defaultdict(list)
+        for hypothesis, own in seen.items():
+            rivals = [
+                observation
+                for other in seen
+                if other is not hypothesis and other.object_id
+                for observation in seen[other]
+            ]
+            for observation in hypotheses.without_look_alikes(own, rivals):
+                if not any(observation.is_same_placement(earlier) for earlier in hypothesis.observations):
+                    moves[hypothesis].append(observation)
+                hypothesis.observations.append(observation)
         self._count(moves, scene)
         return list(moves), [piece for own in pieces.values() for piece in own]
 
-    def _count(self, moves: dict[Thing, list[Sighting]], scene: Scene) -> None:
+    def _count(self, moves: dict[ObjectHypothesis, list[Observation]], scene: Scene) -> None:
         """Not the placements of its look-alikes, nor those that an earlier run has counted."""
         library, unseen = self._memory.knowledge.library, {}
-        for thing, sightings in moves.items():
+        for hypothesis, observations in moves.items():
             own = [
                 one
-                for one in sightings
-                if one.claim and one.claim.view in library.rows
-                if library.object_of(told_apart(library, scene.pyramid, one.claim).view) == thing.object_id
+                for one in observations
+                if one.detection and one.detection.view in library.rows
+                if library.object_of(told_apart(library, scene.pyramid, one.detection).view) == hypothesis.object_id
             ]
-            if thing.object_id and own and (marks := unseen_marks(own, self._memory.placements_of(thing.object_id))):
-                unseen[thing.object_id] = marks
+            if (
+                hypothesis.object_id
+                and own
+                and (marks := unseen_marks(own, self._memory.placements_of(hypothesis.object_id)))
+            ):
+                unseen[hypothesis.object_id] = marks
         self._memory.count_sightings(unseen)
 
-    def _split(self, thing: Thing, claims: list[Claim], scene: Scene) -> list[Thing]:
+    def _split(self, hypothesis: ObjectHypothesis, detections: list[Detection], scene: Scene) -> list[ObjectHypothesis]:
         """Its pieces, if it has come apart. The larger one keeps its id."""
-        if not (thing.object_id and thing.views and may_be_parted(claims)):
+        if not (hypothesis.object_id and hypothesis.views and may_be_parted(detections)):
             return []
-        source = self._memory.pictures_of(thing.object_id)[0][0]
-        pieces = [(piece, build_view(piece)) for piece in parted_pieces(source, claims, scene)]
-        models = self._memory.split(thing.object_id, pieces[:1], pieces[1:]) if pieces else []
-        parted = {model.id: Thing(model.id, model.views, [], 2, first_scene=scene.number) for model in models}
+        source = self._memory.pictures_of(hypothesis.object_id)[0][0]
+        pieces = [(piece, build_view(piece)) for piece in parted_pieces(source, detections, scene)]
+        models = self._memory.split(hypothesis.object_id, pieces[:1], pieces[1:]) if pieces else []
+        parted = {
+            model.id: ObjectHypothesis(model.id, model.views, [], 2, first_scene=scene.number) for model in models
+        }
         self._confirmed |= parted
         return list(parted.values())
 
     def _discover(self, scene: Scene, vertices: Vertices) -> Iterator[None]:
         """Learns only from what is unexplained (thesis 5.5)."""
         vertices = likeliest(vertices[~self._is_explained(scene, vertices.new)])
-        # Among few glances, few agree by chance.
-        is_sparse = len(set(vertices.glances.tolist())) < _FEW_GLANCES
+        # Among few features, few agree by chance.
+        is_sparse = len(set(vertices.features.tolist())) < _FEW_FEATURES
         for clique in find_cliques(vertices, *((3, 3) if is_sparse else (_CLIQUES_PER_SCENE, 4))):
             yield from self._pause()
             ends = (scene, clique.vertices.new), (self._kept[clique.scene], clique.vertices.old)
@@ -189,108 +202,135 @@ class Learner:
                 continue
             found = candidates.segment_clique(clique, scene, self._kept)
             if found and self._is_new(found.outlines[0]):
-                _, views, sightings = yield from self._made_from(found, None)
-                thing = Thing(None, views, sightings)
-                self._provisional.append(thing)
-                if not (yield from self._absorbed(thing)):
-                    yield from self._reconsider(thing)
+                _, views, observations = yield from self._made_from(found, None)
+                hypothesis = ObjectHypothesis(None, views, observations)
+                self._provisional.append(hypothesis)
+                if not (yield from self._merged(hypothesis)):
+                    yield from self._reconsider(hypothesis)
 
-    def _reconsider(self, thing: Thing) -> Iterator[None]:
+    def _reconsider(self, hypothesis: ObjectHypothesis) -> Iterator[None]:
         """Remakes a thing from its placements for as long as that finds more, and confirms it when they suffice."""
         best = None
-        while self._is_open(thing) and thing.placements_used < _SETTLED_PLACEMENTS:
-            usable = [sighting for sighting in thing.sightings if sighting.scene.number >= thing.first_scene]
+        while self._is_open(hypothesis) and hypothesis.placements_used < _SETTLED_PLACEMENTS:
+            usable = [
+                observation
+                for observation in hypothesis.observations
+                if observation.scene.number >= hypothesis.first_scene
+            ]
             placements = len(separate_placements(usable))
-            due = _GROWTH * thing.placements_used if thing.object_id or best else thing.placements_used + 1
+            due = (
+                _GROWTH * hypothesis.placements_used if hypothesis.object_id or best else hypothesis.placements_used + 1
+            )
             if placements < max(due, PLACEMENTS_TO_CONFIRM):
                 break
-            thing.placements_used = placements
-            wanted = thing.views_wanted(placements)
+            hypothesis.placements_used = placements
+            wanted = hypothesis.views_wanted(placements)
             yield from self._pause()
-            found = candidates.segment_sightings(usable, self._kept, wanted)
+            found = candidates.segment_observations(usable, self._kept, wanted)
             if not found or found.placements < PLACEMENTS_TO_CONFIRM:
                 break
-            if (thing.object_id or best) and candidates.is_unchanged(found):
+            if (hypothesis.object_id or best) and candidates.is_unchanged(found):
                 break
-            pictures, views, sightings = yield from self._made_from(found, thing)
-            if not self._is_open(thing) or len(separate_placements(sightings)) < 0.7 * placements:
+            pictures, views, observations = yield from self._made_from(found, hypothesis)
+            if not self._is_open(hypothesis) or len(separate_placements(observations)) < 0.7 * placements:
                 break
-            best, thing.views, thing.sightings = pictures, views, sightings
-        if not (best and self._is_open(thing)):
+            best, hypothesis.views, hypothesis.observations = pictures, views, observations
+        if not (best and self._is_open(hypothesis)):
             return
-        if thing.object_id:
-            thing.views = self._memory.replace_views(thing.object_id, best).views
-        elif not (yield from self._absorbed(thing)) and not self._is_offcut(thing):
-            marks = [mark_of(sighting) for sighting in separate_placements(thing.sightings)]
-            thing.object_id = self._memory.create(None, "learned", len(marks), best, marks).id
-            self._provisional.remove(thing)
-            self._confirmed[thing.object_id] = thing
+        if hypothesis.object_id:
+            hypothesis.views = self._memory.replace_views(hypothesis.object_id, best).views
+        elif not (yield from self._merged(hypothesis)) and not self._is_fragment(hypothesis):
+            marks = [mark_of(observation) for observation in separate_placements(hypothesis.observations)]
+            hypothesis.object_id = self._memory.create(None, "learned", len(marks), best, marks).id
+            self._provisional.remove(hypothesis)
+            self._confirmed[hypothesis.object_id] = hypothesis
 
-    def _is_open(self, thing: Thing) -> bool:
+    def _is_open(self, hypothesis: ObjectHypothesis) -> bool:
         """Whether it is still there, and the learner's to remake."""
-        return bool(thing.views) and thing in self._things
+        return bool(hypothesis.views) and hypothesis in self._hypotheses
 
     def _made_from(
-        self, found: Segmentation, thing: Thing | None
-    ) -> Generator[None, None, tuple[Pictures, tuple[View, ...], list[Sighting]]]:
+        self, found: Segmentation, hypothesis: ObjectHypothesis | None
+    ) -> Generator[None, None, tuple[Pictures, tuple[View, ...], list[Observation]]]:
         """Its views, and what they find in the kept scenes that no other object explains better."""
         pictures = []
         for source in candidates.sources_of(found):
             yield from self._pause()
             pictures.append((source, build_view(source)))
         views = tuple(view for _, view in pictures)
-        sightings = yield from self._search_kept_scenes(views)
-        rivals = [sighting for other in self._confirmed.values() if other is not thing for sighting in other.sightings]
-        return pictures, views, things.without_look_alikes(sightings, rivals)
+        observations = yield from self._search_kept_scenes(views)
+        rivals = [
+            observation
+            for other in self._confirmed.values()
+            if other is not hypothesis
+            for observation in other.observations
+        ]
+        return pictures, views, hypotheses.without_look_alikes(observations, rivals)
 
-    def _search_kept_scenes(self, views: tuple[View, ...]) -> Generator[None, None, list[Sighting]]:
-        sightings = []
+    def _search_kept_scenes(self, views: tuple[View, ...]) -> Generator[None, None, list[Observation]]:
+        observations = []
         for in_scene in candidates.search(views, self._kept.values()):
-            sightings += in_scene
+            observations += in_scene
             yield from self._pause()
-        return sightings
+        return observations
 
-    def _absorbed(self, thing: Thing) -> Generator[None, None, bool]:
+    def _merged(self, hypothesis: ObjectHypothesis) -> Generator[None, None, bool]:
         """Joins a provisional thing with the one that it duplicates, if any. The confirmed or better one is kept."""
-        for other in self._things:
-            if other is not thing and things.is_duplicate(thing.sightings, other.sightings):
-                heir, gone = (other, thing) if other.object_id or other.support > thing.support else (thing, other)
+        for other in self._hypotheses:
+            if other is not hypothesis and hypotheses.is_duplicate(hypothesis.observations, other.observations):
+                survivor, gone = (
+                    (other, hypothesis)
+                    if other.object_id or other.support > hypothesis.support
+                    else (hypothesis, other)
+                )
                 self._provisional.remove(gone)
-                things.absorb(heir, gone.sightings)
-                heir.placements_used *= bool(heir.object_id)
-                yield from self._reconsider(heir)
+                hypotheses.merge_into(survivor, gone.observations)
+                survivor.placements_used *= bool(survivor.object_id)
+                yield from self._reconsider(survivor)
                 return True
         return False
 
-    def _merge_duplicates(self, moved: list[Thing]) -> None:
-        """The survivor is the named one, else the larger: a scrap of a thing is often learned before the whole."""
-        for thing in moved:
+    def _merge_duplicates(self, moved: list[ObjectHypothesis]) -> None:
+        """The survivor is the named one, else the larger: a fragment of a thing is often learned before the whole."""
+        for hypothesis in moved:
             for other in list(self._confirmed.values()):
-                if other is thing or thing not in self._confirmed.values() or not (thing.views or other.views):
+                if (
+                    other is hypothesis
+                    or hypothesis not in self._confirmed.values()
+                    or not (hypothesis.views or other.views)
+                ):
                     continue
-                pairs = things.coincidences(thing.sightings, other.sightings)
+                pairs = hypotheses.coincidences(hypothesis.observations, other.observations)
                 if len(separate_placements(one for one, _ in pairs)) < PLACEMENTS_TO_CONFIRM:
                     continue
-                if things.is_duplicate(thing.sightings, other.sightings):
+                if hypotheses.is_duplicate(hypothesis.observations, other.observations):
                     is_larger = pairs[0][0].area_px > pairs[0][1].area_px
-                    kept, gone = (thing, other) if other.views and (is_larger or not thing.views) else (other, thing)
+                    kept, gone = (
+                        (hypothesis, other)
+                        if other.views and (is_larger or not hypothesis.views)
+                        else (other, hypothesis)
+                    )
                     assert gone.object_id and kept.object_id
                     self._memory.merge(gone.object_id, kept.object_id, by_user=False)
                     del self._confirmed[gone.object_id]
 
-    def _is_offcut(self, thing: Thing) -> bool:
-        return any(things.is_offcut(thing.sightings, other.sightings) for other in self._confirmed.values())
+    def _is_fragment(self, hypothesis: ObjectHypothesis) -> bool:
+        return any(
+            hypotheses.is_fragment(hypothesis.observations, other.observations) for other in self._confirmed.values()
+        )
 
     def _is_new(self, outline: Outline) -> bool:
-        return bool(things.covered_in(outline.sighting.scene, self._things)[outline.mask > 0].mean() < 0.7)
+        return bool(hypotheses.covered_in(outline.observation.scene, self._hypotheses)[outline.mask > 0].mean() < 0.7)
 
-    def _is_explained(self, scene: Scene, fixations: Array) -> Array:
-        return places.lie_in(things.covered_in(scene, self._things), fixations)
+    def _is_explained(self, scene: Scene, keypoints: Array) -> Array:
+        return places.lie_in(hypotheses.covered_in(scene, self._hypotheses), keypoints)
 
     def _forget_old_scenes(self) -> None:
         del self._provisional[:-MAX_PROVISIONAL]
         if len(self._kept) > MAX_SCENES:
             oldest = self._kept.pop(next(iter(self._kept)))
             self._clusters.forget_scene(oldest.number)
-            for thing in self._things:
-                thing.sightings = [sighting for sighting in thing.sightings if sighting.scene is not oldest]
+            for hypothesis in self._hypotheses:
+                hypothesis.observations = [
+                    observation for observation in hypothesis.observations if observation.scene is not oldest
+                ]

@@ -1,4 +1,4 @@
-"""A thing's mask: where its aligned sightings agree while their surroundings do not, and the place has changed."""
+"""A thing's mask: where its aligned observations agree while their surroundings do not, and the place has changed."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,29 +7,29 @@ from itertools import combinations, islice
 import cv2
 import numpy as np
 
-from ...drivers.arrays import Array
-from ...drivers.planar import local_turn, size_wh, warped
-from ..matching.regions import disc, main_blob, split_by_colour
-from .patches import Patch, difference, mean_over
-from .scenes import Scene
-from .showings import WINDOW_WH, Showing, Window
-from .sightings import Sighting, separate_placements
+from ...core.arrays import Array
+from ...core.change import Patch, difference, mean_over
+from ...core.geometry import local_turn, size_wh, warped
+from ...core.regions import disc, main_blob, split_by_colour
+from ..world.scenes import Scene
+from .crops import WINDOW_WH, AlignedCrop, Window
+from .observations import Observation, separate_placements
 
-_MAX_SHOWINGS = 8
+_MAX_CROPS = 8
 _REFERENCES_TRIED = 3
 _MIN_AREA_PX, _MIN_SIDE_PX = 900, 16
 _MAX_UNLIKENESS_ELSEWHERE = 0.33  # a corner of a room, seen from another side, differs by more
-_FAIR_MERIT = 0.45  # of the best showing's, for a further view
+_FAIR_MERIT = 0.45  # of the best crop's, for a further view
 _AGREEMENT_ON_OBJECT = 0.75  # the rest is occlusion, shading and the thing's own turning
 
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    """The thing in one sighting."""
+    """The thing in one observation."""
 
-    sighting: Sighting
+    observation: Observation
     mask: Array  # uint8, the size of the scene's picture
-    usual_light: Array  # (3,) gains that bring it to the thing's average colour over all its showings
+    usual_light: Array  # (3,) gains that bring it to the thing's average colour over all its crops
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +40,9 @@ class Segmentation:
 
 @dataclass(eq=False, slots=True)
 class _Witness:
-    """One showing, and what the others have said of it."""
+    """One crop, and what the others have said of it."""
 
-    showing: Showing
+    crop: AlignedCrop
     change: Array | None
     is_place_known: bool
     log_odds: Array
@@ -50,16 +50,18 @@ class _Witness:
     scenes: set[Scene] = field(default_factory=set)  # of the peers at separate placements
 
 
-def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float, most: int = 1) -> Segmentation | None:
-    """The masks in at most `most` sightings. None if no bounded thing stands out.
+def segment(
+    observations: list[Observation], kept: Iterable[Scene], window_px: float, most: int = 1
+) -> Segmentation | None:
+    """The masks in at most `most` observations. None if no bounded thing stands out.
 
-    `window_px` is the side of the square, round the clearest sighting, that should hold all of the thing.
+    `window_px` is the side of the square, round the clearest observation, that should hold all of the thing.
     """
-    placements, kept = separate_placements(sightings)[:_MAX_SHOWINGS], list(kept)
+    placements, kept = separate_placements(observations)[:_MAX_CROPS], list(kept)
     window, witnesses = Window(placements[0], window_px), []
-    for showing in (Showing(window, sighting) for sighting in placements):
-        prior = -0.3 - 1.2 * np.minimum(2 * showing.chance_of(showing), 1)
-        witnesses.append(_Witness(showing, *showing.change_of_place(kept, sightings), prior))
+    for crop in (AlignedCrop(window, observation) for observation in placements):
+        prior = -0.3 - 1.2 * np.minimum(2 * crop.chance_of(crop), 1)
+        witnesses.append(_Witness(crop, *crop.change_of_place(kept, observations), prior))
     for one, other in combinations(witnesses, 2):
         _compare(one, other)
     masks = {witness: _mask_of(witness) for witness in witnesses if witness.scenes}
@@ -80,40 +82,40 @@ def segment(sightings: list[Sighting], kept: Iterable[Scene], window_px: float, 
         if merits.get(peer, 0) > _FAIR_MERIT * merits[best]
     ]
     more = islice(filter(None, (_outline(other, masks[other]) for other in others)), most - 1)
-    return Segmentation([first, *more], len(best.scenes | {best.showing.sighting.scene}))
+    return Segmentation([first, *more], len(best.scenes | {best.crop.observation.scene}))
 
 
 def _outline(witness: _Witness, mask: Array) -> Outline | None:
-    showing = witness.showing
-    is_large_enough = mask.sum() * _pixel_px(showing) ** 2 >= _MIN_AREA_PX and mask[showing.window.core].mean() > 0.4
-    if not is_large_enough or not _stands_out(mask, showing.patch):
+    crop = witness.crop
+    is_large_enough = mask.sum() * _pixel_px(crop) ** 2 >= _MIN_AREA_PX and mask[crop.window.core].mean() > 0.4
+    if not is_large_enough or not _stands_out(mask, crop.patch):
         return None
-    snapped = _snapped_to_edges(mask, showing.sighting.scene.picture, showing.window_from_scene)
+    snapped = _snapped_to_edges(mask, crop.observation.scene.picture, crop.window_from_scene)
     if min(cv2.boundingRect(snapped)[2:]) < _MIN_SIDE_PX:
         return None
-    return Outline(showing.sighting, snapped, _usual_light(witness, mask))
+    return Outline(crop.observation, snapped, _usual_light(witness, mask))
 
 
 def _compare(one: _Witness, other: _Witness) -> None:
-    core = one.showing.window.core
-    differs = difference(one.showing.patch, other.showing.patch, core)
+    core = one.crop.window.core
+    differs = difference(one.crop.patch, other.crop.patch, core)
     if not (unlikeness := mean_over(differs, core)) < 0.5:
         return
     has_moved = one.change is not None and other.change is not None
-    if one.showing.sighting.scene is other.showing.sighting.scene and not has_moved:
+    if one.crop.observation.scene is other.crop.observation.scene and not has_moved:
         return  # a pattern, as on a tiled floor
-    is_elsewhere = has_moved or one.showing.is_elsewhere(other.showing, differs)
+    is_elsewhere = has_moved or one.crop.is_elsewhere(other.crop, differs)
     # Surroundings that agree as a whole, as along a shelf, do so by more than their colours.
-    least_chance = float(np.nan_to_num(1 - mean_over(differs, one.showing.window.ring, 0.1))) ** 2
+    least_chance = float(np.nan_to_num(1 - mean_over(differs, one.crop.window.ring, 0.1))) ** 2
     for own, peer in ((one, other), (other, one)):
         own.peers[peer] = 1 - unlikeness
         if peer.change is not None or is_elsewhere:
-            chance = np.clip(0.08 + 1.6 * peer.showing.chance_of(own.showing), min(least_chance, 0.4), 0.72)
+            chance = np.clip(0.08 + 1.6 * peer.crop.chance_of(own.crop), min(least_chance, 0.4), 0.72)
             same, different = np.log(_AGREEMENT_ON_OBJECT / chance), np.log((1 - _AGREEMENT_ON_OBJECT) / (1 - chance))
             own.log_odds += np.nan_to_num(same + differs * (different - same), copy=False)
         is_carried = is_elsewhere and unlikeness < _MAX_UNLIKENESS_ELSEWHERE
         if all(end.change is not None or (is_carried and not end.is_place_known) for end in (own, peer)):
-            own.scenes.add(peer.showing.sighting.scene)
+            own.scenes.add(peer.crop.observation.scene)
 
 
 def _mask_of(witness: _Witness) -> Array:
@@ -123,38 +125,36 @@ def _mask_of(witness: _Witness) -> Array:
     if changes := [peer.change for peer in witness.peers if peer.change is not None]:
         counts = np.maximum(np.isfinite(changes).sum(0), 1)
         log_odds += np.nansum(5 * np.array(changes) - 3.2, axis=0) * np.minimum(3 / counts, 1)
-    smooth = cv2.GaussianBlur(np.where(witness.showing.patch.valid, log_odds, -3), (0, 0), 1.0)
-    return main_blob(smooth > 0, witness.showing.window.core, min_width=3)
+    smooth = cv2.GaussianBlur(np.where(witness.crop.patch.valid, log_odds, -3), (0, 0), 1.0)
+    return main_blob(smooth > 0, witness.crop.window.core, min_width=3)
 
 
 def _merit(witness: _Witness, mask: Array, consensus: Array) -> float:
     """Whole and typical, and then large and well lit."""
     fit = mask[consensus].sum() - 0.5 * mask[~consensus].sum()
-    brightest = witness.showing.patch.colours[mask > 0].max(1)
+    brightest = witness.crop.patch.colours[mask > 0].max(1)
     brightness = brightest.sum() / max(len(brightest), 1) + 10
     fit -= 0.5 * np.count_nonzero(brightest > 250)  # burnt out
     return float(
         max(fit, 0) ** 2
         * sum(witness.peers.values()) ** 0.5
-        * _pixel_px(witness.showing) ** 0.3
+        * _pixel_px(witness.crop) ** 0.3
         * min(brightness, 150) ** 0.15
     )
 
 
 def _usual_light(witness: _Witness, mask: Array) -> Array:
     """Only the cast is corrected: no gain is above one, so that nothing burns out."""
-    own = witness.showing.patch.logs[mask > 0]
-    shifts = [
-        np.median(other.showing.patch.logs[mask > 0][::5] - own[::5], axis=0) for other in (witness, *witness.peers)
-    ]
+    own = witness.crop.patch.logs[mask > 0]
+    shifts = [np.median(other.crop.patch.logs[mask > 0][::5] - own[::5], axis=0) for other in (witness, *witness.peers)]
     cast = np.median(shifts - np.mean(shifts, axis=1, keepdims=True), axis=0)
     gains: Array = np.exp(cast - cast.max())
     return gains
 
 
-def _pixel_px(showing: Showing) -> float:
+def _pixel_px(crop: AlignedCrop) -> float:
     """The side of a window pixel in the scene."""
-    return 1 / float(abs(local_turn(showing.window_from_scene, showing.sighting.centre)))
+    return 1 / float(abs(local_turn(crop.window_from_scene, crop.observation.centre)))
 
 
 def _stands_out(mask: Array, patch: Patch) -> bool:

@@ -8,31 +8,31 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from ...drivers.planar import size_wh
-from ..matching.regions import filled
-from .scenes import HEAD_PLACE
-from .sightings import SAME_SPOT_SHARE, Sighting
+from ...core.geometry import size_wh
+from ...core.regions import filled
+from ..world.scenes import HEAD_PLACE
+from .observations import SAME_SPOT_SHARE, Observation
 
 _GRID_WH = (8, 6)  # too coarse to be a picture of anything
 _SAME_PLACE_CORRELATION = 0.7
 _SAME_PLAIN_GREY_LEVELS = 1.0
 
 
-def mark_of(sighting: Sighting) -> bytes:
-    scene = sighting.scene
+def mark_of(observation: Observation) -> bytes:
+    scene = observation.scene
     if scene.place == HEAD_PLACE:
-        direction = scene.place_from_scene @ (*sighting.centre, 1)
-        size = sighting.size_px * np.linalg.norm(scene.place_from_scene[:, 0])
+        direction = scene.place_from_scene @ (*observation.centre, 1)
+        size = observation.size_px * np.linalg.norm(scene.place_from_scene[:, 0])
         return np.array([*direction / np.linalg.norm(direction), size], np.float16).tobytes()
     small, width = scene.octaves[-1], scene.picture.shape[1]
-    thing = filled(sighting.hull * small.shape[1] / width, size_wh(small))
+    thing = filled(observation.hull * small.shape[1] / width, size_wh(small))
     grey = np.where(thing, np.nan, small.mean(2))
     place = cv2.resize(grey, _GRID_WH, interpolation=cv2.INTER_AREA).ravel()
-    return np.array([*sighting.centre / width, 0, sighting.size_px / width, *place], np.float16).tobytes()
+    return np.array([*observation.centre / width, 0, observation.size_px / width, *place], np.float16).tobytes()
 
 
-def unseen_marks(sightings: Iterable[Sighting], known: list[bytes]) -> list[bytes]:
-    return [mark for mark in map(mark_of, sightings) if not _is_among(mark, known)]
+def unseen_marks(observations: Iterable[Observation], known: list[bytes]) -> list[bytes]:
+    return [mark for mark in map(mark_of, observations) if not _is_among(mark, known)]
 
 
 def _is_among(mark: bytes, known: list[bytes]) -> bool:

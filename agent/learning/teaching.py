@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...drivers.arrays import Array
-from ...drivers.errors import FovealError
-from ...drivers.planar import paste, similarity, size_wh, whole_box
-from ...drivers.retina.pyramid import build_pyramid
-from ..matching.cutouts import cut_out
-from ..matching.library import Library
-from ..matching.recogniser import recognise, survey
-from ..matching.views import Provenance, Source, View, build_view
+from ...core.arrays import Array
+from ...core.errors import FovealError
+from ...core.geometry import paste, similarity, size_wh, whole_box
+from ...core.pyramid import build_pyramid
 from ..memory.knowledge import Model
 from ..memory.memory import Memory
+from ..model.views import Exemplar, Provenance, View, build_view
+from ..recognition.library import Library
+from ..recognition.recogniser import detect_features, recognise
+from .cutouts import cut_out
 
 MAX_LABEL_CHARACTERS = 200
 
@@ -26,7 +26,7 @@ _TRIAL_BACKDROPS = (70, 190)
 @dataclass(frozen=True, slots=True)
 class Lesson:
     label: str
-    source: Source
+    source: Exemplar
     view: View
 
     def save(self, memory: Memory) -> Model:
@@ -66,7 +66,7 @@ def clean_label(label: object) -> str:
     return cleaned
 
 
-def _is_found_again(source: Source, view: View) -> bool:
+def _is_found_again(source: Exemplar, view: View) -> bool:
     # Without an outline, all that a plain picture has to show is its border, which is no part of the object.
     if not source.outlined and source.cutout[..., :3].reshape(-1, 3).std(0).max() < 4:
         return False
@@ -77,6 +77,6 @@ def _is_found_again(source: Source, view: View) -> bool:
         scene = np.full((_TRIAL_SIDE_PX, _TRIAL_SIDE_PX, 3), grey, np.uint8)
         paste(scene, source.cutout, pose)
         pyramid = build_pyramid(scene, base_step_px=2)
-        if recognise(library, pyramid, survey(pyramid), least=8):
+        if recognise(library, pyramid, detect_features(pyramid), least=8):
             return True
     return False

@@ -10,14 +10,14 @@ from numbers import Integral
 
 import numpy as np
 
-from ...drivers.arrays import Array
-from ...drivers.errors import FovealError
-from ...drivers.planar import box_corners, carry
-from ...drivers.poses import Bearing
-from ..matching.claims import Claim
-from ..matching.library import Library
-from ..matching.tracking import Track
-from ..matching.views import View
+from ...core.arrays import Array
+from ...core.errors import FovealError
+from ...core.geometry import box_corners, transform_points
+from ...core.poses import Bearing
+from ..model.views import View
+from ..recognition.detections import Detection
+from ..recognition.library import Library
+from ..recognition.tracking.tracker import Track
 from ..records import KnownObject, Origin, Recognition
 
 _CROSS = np.array([(0, 0), (0, 0.5), (0, -0.5), (0.5, 0), (-0.5, 0)])
@@ -96,15 +96,15 @@ class Knowledge:
 
     def describe(
         self,
-        claim: Claim,
+        detection: Detection,
         to_given: Callable[[Array], Array],
         track: Track | None = None,
         bearing: Bearing | None = None,
     ) -> Recognition:
         """`to_given` carries points of the picture that was searched into the one that the user gave."""
-        model = self.models[track.object_id] if track else self.owner(claim.view)
-        marks = np.concatenate([claim.view.box_centre + _CROSS, box_corners(0, 0, *claim.view.box_wh)])
-        cross, corners = np.split(to_given(carry(claim.scene_from_object, marks)), [len(_CROSS)])
+        model = self.models[track.object_id] if track else self.owner(detection.view)
+        marks = np.concatenate([detection.view.box_centre + _CROSS, box_corners(0, 0, *detection.view.box_wh)])
+        cross, corners = np.split(to_given(transform_points(detection.scene_from_object, marks)), [len(_CROSS)])
         centre, foot, top, right, left = (complex(x, y) for x, y in cross.tolist())
         # Going round a thing narrows and shears it, but leaves its upright axis nearly alone.
         upright = (foot - top) / 1j
@@ -113,7 +113,7 @@ class Knowledge:
             id=model.id,
             label=model.label,
             track=track.number if track else None,
-            score=round(claim.score, 4),
+            score=round(detection.score, 4),
             center=(round(centre.real, 2), round(centre.imag, 2)),
             scale=round(abs(upright), 4),
             rotation_deg=round(-math.degrees(cmath.phase(turn)), 2) + 0.0,

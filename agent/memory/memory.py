@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from ...drivers.errors import FovealError
-from ..matching.views import Pictures
+from ...core.errors import FovealError
+from ..model.views import Pictures
 from ..records import Change, KnownView, Origin
 from .knowledge import Knowledge, Model
 from .store import Store
@@ -44,19 +44,19 @@ class Memory:
         """Without a label it is called object-<id>."""
         with self._store.writing():
             model = self._write_new(label, origin, sightings, pictures, placements)
-        return self._adopt(model, "created")
+        return self._publish(model, "created")
 
     def add_views(self, object_id: int, pictures: Pictures, *, by_user: bool) -> Model:
         model = self.knowledge.models[object_id]
         with self._store.writing():
             model = self._write_views(replace(model, is_named=model.is_named or by_user), pictures)
-        return self._adopt(model, "updated")
+        return self._publish(model, "updated")
 
     def replace_views(self, object_id: int, pictures: Pictures) -> Model:
         model = self.knowledge.models[object_id]
         with self._store.writing():
             model = self._write_views(model, pictures, without=model.view_ids)
-        return self._adopt(model, "updated")
+        return self._publish(model, "updated")
 
     def split(self, object_id: int, kept: Pictures, parted: Pictures) -> tuple[Model, Model]:
         """The object with other views, and a new one."""
@@ -64,8 +64,8 @@ class Memory:
         with self._store.writing():
             other = self._write_new(None, "learned", model.sightings, parted, ())
             model = self._write_views(model, kept, without=model.view_ids)
-        other = self._adopt(other, "created")
-        return self._adopt(model, "updated"), other
+        other = self._publish(other, "created")
+        return self._publish(model, "updated"), other
 
     def forget_views(self, which: int | str, view_ids: Sequence[int]) -> Model:
         model = self.knowledge.resolve(which)
@@ -76,7 +76,7 @@ class Memory:
             raise FovealError(f"That would leave {model.label!r} with no view; forget the object instead")
         with self._store.writing():
             model = self._write_views(model, [], without=view_ids)
-        return self._adopt(model, "updated")
+        return self._publish(model, "updated")
 
     def count_sightings(self, placements: Mapping[int, Sequence[bytes]]) -> None:
         """Takes the marks of each object's new placements."""
@@ -96,7 +96,7 @@ class Memory:
         model = replace(model, label=label, is_named=True)
         with self._store.writing():
             self._store.update(model)
-        return self._adopt(model, "updated")
+        return self._publish(model, "updated")
 
     def merge(self, which: int | str, into: int | str, *, by_user: bool = True) -> Model:
         """The learner merges only duplicates, whose views would add nothing, so it drops them."""
@@ -116,7 +116,7 @@ class Memory:
             survivor = self._write_views(survivor, pictures)
         self._changes.append(Change("merged", model.summary(), survivor.id))
         self.knowledge = self.knowledge.changed(without=model.id)
-        return self._adopt(survivor, "updated")
+        return self._publish(survivor, "updated")
 
     def forget(self, which: int | str) -> Model:
         model = self.knowledge.resolve(which)
@@ -188,7 +188,7 @@ class Memory:
         views |= zip(self._store.add_views(model.id, pictures), (view for _, view in pictures), strict=True)
         return replace(model, views=tuple(views.values()), view_ids=tuple(views))
 
-    def _adopt(self, model: Model, change: Literal["created", "updated"]) -> Model:
+    def _publish(self, model: Model, change: Literal["created", "updated"]) -> Model:
         self.knowledge = self.knowledge.changed(model)
         self._changes.append(Change(change, model.summary()))
         return model

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 from ...drivers.files import PRIVATE_FILE, open_private
 from ...drivers.pictures import check_png, decode_picture, encode_picture
-from ..matching.views import Pictures, Provenance, Source, View, build_view, feature_version
+from ..model.views import Exemplar, Pictures, Provenance, View, build_view, feature_version
 from ..records import Origin
 from .features import decode_view, encode_view
 from .formats import APPLICATION_ID, FORMAT_VERSION, SCHEMA, UPGRADE_FROM_1
@@ -63,7 +63,7 @@ class Store:
             rows = self._db.execute("SELECT id, object_id FROM views ORDER BY id").fetchall()
             stored = {row: self._cached_view(row) or self._source(row) for row, _ in rows}
         with self._errors_named():  # rebuilding is slow, and would keep a writer waiting inside the transaction
-            self._rebuilt = {row: build_view(one) for row, one in stored.items() if isinstance(one, Source)}
+            self._rebuilt = {row: build_view(one) for row, one in stored.items() if isinstance(one, Exemplar)}
             views: dict[int, dict[int, View]] = {object_id: {} for object_id, *_ in objects}
             for row, object_id in rows:
                 views[object_id][row] = one if isinstance(one := stored[row], View) else self._rebuilt[row]
@@ -83,7 +83,7 @@ class Store:
         self._stamp = stamp
         return models
 
-    def sources(self, model: Model) -> list[Source]:
+    def sources(self, model: Model) -> list[Exemplar]:
         with self._transaction("BEGIN"):
             return [self._source(row) for row in self._rows_of(model)]
 
@@ -96,7 +96,7 @@ class Store:
             query = "SELECT mark FROM placements WHERE object_id = ?"
             return [] if self._is_format_1 else [mark for (mark,) in self._db.execute(query, (object_id,))]
 
-    def holder_of(self, source: Source) -> int | None:
+    def holder_of(self, source: Exemplar) -> int | None:
         """The object that has a view of these very pixels."""
         with self._transaction("BEGIN"):
             # A length is known without reading the picture.
@@ -271,11 +271,11 @@ class Store:
         is_sound = version == feature_version() and zlib.crc32(features) == crc32
         return decode_view(features, (width, height)) if is_sound else None
 
-    def _source(self, row: int) -> Source:
+    def _source(self, row: int) -> Exemplar:
         query = "SELECT cutout, outlined, box_width, box_height, object_from_cutout FROM views WHERE id = ?"
         cutout, outlined, width, height, matrix = self._db.execute(query, (row,)).fetchone()
         geometry = bool(outlined), (width, height), np.array(json.loads(matrix))
-        return Source(decode_picture(cutout), *geometry, self._provenance(row))
+        return Exemplar(decode_picture(cutout), *geometry, self._provenance(row))
 
     def _provenance(self, row: int) -> Provenance:
         if not self._is_format_1:

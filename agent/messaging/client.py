@@ -10,9 +10,9 @@ import msgspec
 import zmq
 from msgspec.structs import replace
 
-from ...drivers.errors import FovealError
-from ..commands import Command, Perishable, Reply, Status, parse_command
+from ...core.errors import FovealError
 from ..records import FrameRecord, KnownObject
+from ..runtime.commands import Command, Perishable, Reply, Status, parse_command
 from .endpoints import DEFAULT_CONTROL, DEFAULT_EVENTS, connect
 from .events import receive
 from .keys import secure

@@ -8,9 +8,9 @@ from pathlib import Path
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
-from ...drivers.errors import FovealError
-from ..commands import Reply, refusal
+from ...core.errors import FovealError
 from ..records import to_json
+from ..runtime.commands import Reply, refusal
 from .endpoints import bind, is_loopback
 from .keys import secure
 

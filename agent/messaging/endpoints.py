@@ -4,7 +4,7 @@ from ipaddress import ip_address
 
 import zmq
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 
 DEFAULT_EVENTS, DEFAULT_CONTROL, DEFAULT_VIEW = "tcp://127.0.0.1:5556", "tcp://127.0.0.1:5557", "127.0.0.1:5580"
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import zmq
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 from ..records import Change, to_json
 from .endpoints import bind, connect
 

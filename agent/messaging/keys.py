@@ -5,7 +5,7 @@ from pathlib import Path
 import zmq
 import zmq.auth
 
-from ...drivers.errors import FovealError
+from ...core.errors import FovealError
 
 
 def make_keys(folder: Path) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from ..commands import Command
 from ..records import FrameRecord, KnownObject, Task
+from ..runtime.commands import Command
 
 _HEALTH = {"type": "string", "description": "ok, or what is wrong"}
 _OPTIONAL_HEALTH = _HEALTH | {"type": ["string", "null"]}

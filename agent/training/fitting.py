@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import trange
 
-from ...drivers.arrays import Array
+from ...core.arrays import Array
 
 
 def optimise(

@@ -7,14 +7,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
-from ...drivers.arrays import Array
-from ...drivers.planar import box_corners, carry, paste, similarity, size_wh
-from ...drivers.retina.pyramid import build_pyramid
+from ...core.arrays import Array
+from ...core.geometry import box_corners, paste, similarity, size_wh, transform_points
+from ...core.pyramid import build_pyramid
 from ...sim import artwork
-from ..matching.library import Library
-from ..matching.networks import Network
-from ..matching.recogniser import HYPOTHESES, SCREENS, image_only_inputs, screen_inputs, survey, verdict_inputs
-from ..matching.views import Source, View, build_view
+from ..model.views import Exemplar, View, build_view
+from ..networks.dense import Network
+from ..recognition.library import Library
+from ..recognition.recogniser import (
+    PROPOSALS,
+    SCREENS,
+    detect_features,
+    image_only_inputs,
+    screen_inputs,
+    verdict_inputs,
+)
 from .fitting import as_arrays, optimise
 from .studio import Studio
 
@@ -74,8 +81,8 @@ def _examples_from_one_round(studio: Studio) -> list[tuple[Array, ...]]:
     for _ in range(_SCENES_PER_ROUND):
         scene, placed = _scene(studio, things)
         pyramid = build_pyramid(scene)
-        glances = survey(pyramid)
-        found = library.propose(pyramid, glances)[:HYPOTHESES]
+        features = detect_features(pyramid)
+        found = library.propose(pyramid, features)[:PROPOSALS]
         coarse, medium, fine = (library.image_evidence(pyramid, stage, found) for stage in range(3))
         labels = np.zeros(len(found.views), np.int8)
         for index, scene_from_thing in placed:
@@ -83,14 +90,14 @@ def _examples_from_one_round(studio: Studio) -> list[tuple[Array, ...]]:
                 truth = scene_from_thing @ np.linalg.inv(library.views[index].unit_from_object)
                 labels[row] = _label(truth, found.poses[row]) or labels[row]
         screens = screen_inputs(coarse, found), screen_inputs(medium, found)
-        with_context = verdict_inputs(fine, found, library.context_evidence(pyramid, glances, found))
+        with_context = verdict_inputs(fine, found, library.context_evidence(pyramid, features, found))
         batches.append((*screens, with_context, image_only_inputs(fine), labels))
     return batches
 
 
 def _label(true_pose: Array, pose: Array) -> int:
     probes = box_corners(-0.2, -0.2, 1.4, 1.4)
-    misses = carry(np.linalg.inv(true_pose) @ pose, probes) - probes
+    misses = transform_points(np.linalg.inv(true_pose) @ pose, probes) - probes
     if np.linalg.norm(misses, axis=1).mean() < 0.28:
         return 1
     return _UNSURE if np.linalg.norm(misses.mean(0)) < 0.6 else 0
@@ -112,7 +119,7 @@ def _taught(studio: Studio, thing: Array) -> View:
         ragged = cv2.GaussianBlur(mask, (0, 0), 3) + 35 * artwork.clouds(rng, *size, (6, 6))
         mask, picture = 255 * (ragged > 127).astype(np.uint8), studio.photographed(picture)
     return build_view(
-        Source(np.dstack([picture, mask]), is_outlined, (width, height), np.linalg.inv(picture_from_thing))
+        Exemplar(np.dstack([picture, mask]), is_outlined, (width, height), np.linalg.inv(picture_from_thing))
     )
 
 

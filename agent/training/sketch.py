@@ -6,11 +6,11 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...drivers.arrays import Array
-from ..sketch.examples import RealExample
-from ..sketch.operators import FEATURES, PLACES, upright
-from ..sketch.patterns import draw_counter_examples, draw_features
-from ..sketch.planes import HIDDEN_UNITS, INPUTS, Sketcher
+from ...core.arrays import Array
+from ..retina.sketch.examples import RealExample
+from ..retina.sketch.operators import FEATURES, PLACES, upright
+from ..retina.sketch.patterns import draw_counter_examples, draw_features
+from ..retina.sketch.planes import HIDDEN_UNITS, INPUTS, Sketcher
 from .fitting import optimise
 
 _COMPONENTS = {"edge": 5, "+bar": 5, "+blob": 2, "+end": 5}  # Table 4.2

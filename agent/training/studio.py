@@ -5,9 +5,9 @@ import numpy as np
 import skimage.data
 from numpy.random import Generator
 
-from ...drivers.arrays import Array
+from ...core.arrays import Array
+from ...core.geometry import box_corners, paste, similarity, size_wh, warped
 from ...drivers.pictures import decode_picture, encode_picture
-from ...drivers.planar import box_corners, paste, similarity, size_wh, warped
 from ...sim import artwork
 from ...sim.things import KINDS, draw_thing, inflated
 

@@ -3,17 +3,17 @@
 import cv2
 import numpy as np
 
-from ...drivers.arrays import Array
-from ...drivers.planar import resized
-from ...drivers.poses import Bearing, directions
+from ...core.arrays import Array
+from ...core.geometry import resized
+from ...core.poses import Bearing, directions
+from ...core.pyramid import build_pyramid
 from ...drivers.retina.defoveation import defoveate
 from ...drivers.retina.foveation import foveate
-from ...drivers.retina.pyramid import build_pyramid
-from ..attention.stable_frame import Viewpoint
-from ..glimpses import Glimpse
-from ..sensing.eye import RETINA
-from ..sketch.operators import FEATURES
-from ..sketch.planes import sketch_planes
+from ..attention.scanning import RETINA
+from ..retina.sketch.operators import FEATURES
+from ..retina.sketch.planes import sketch_planes
+from ..runtime.recent_frames import RecentFrame
+from ..world.background import Viewpoint
 
 _SIDE_PX = 256
 _PANORAMA_WIDTH_PX = 900
@@ -24,11 +24,11 @@ _PLANE_BGR = np.array(
 )
 
 
-def retina_and_sketch(glimpse: Glimpse) -> Array:
+def retina_and_sketch(recent: RecentFrame) -> Array:
     """Side by side."""
-    left, top = (max(round(at) - _SIDE_PX // 2 - 8, 0) for at in glimpse.gaze_px)
-    around = np.ascontiguousarray(glimpse.picture[top:, left:][: _SIDE_PX + 16, : _SIDE_PX + 16])
-    look = foveate(RETINA, build_pyramid(around, 2), (glimpse.gaze_px[0] - left, glimpse.gaze_px[1] - top))
+    left, top = (max(round(at) - _SIDE_PX // 2 - 8, 0) for at in recent.gaze_px)
+    around = np.ascontiguousarray(recent.picture[top:, left:][: _SIDE_PX + 16, : _SIDE_PX + 16])
+    look = foveate(RETINA, build_pyramid(around, 2), (recent.gaze_px[0] - left, recent.gaze_px[1] - top))
     features = 2.6 * sketch_planes(RETINA, look, winner_takes_all=True) @ _PLANE_BGR + 0.12 * look.values
     painted = defoveate(RETINA, np.hstack([look.values, features]), (_SIDE_PX / 2,) * 2, (_SIDE_PX,) * 2, "hexagon")
     both = np.hstack([painted[..., :3], painted[..., 3:]])

@@ -18,16 +18,16 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from ...drivers.arrays import Array
-from ...drivers.errors import FovealError
+from ...core.arrays import Array
+from ...core.errors import FovealError
+from ...core.geometry import resized
+from ...core.poses import Bearing
 from ...drivers.pictures import encode_picture
-from ...drivers.planar import resized
-from ...drivers.poses import Bearing
-from ..commands import MAX_COMMAND_BYTES, refusal
-from ..glimpses import Glimpse
-from ..loop import Loop
 from ..messaging.endpoints import is_loopback
 from ..records import to_json
+from ..runtime.commands import MAX_COMMAND_BYTES, refusal
+from ..runtime.loop import Loop
+from ..runtime.recent_frames import RecentFrame
 from . import pictures
 from .guard import Guard
 
@@ -83,7 +83,7 @@ class _Page:
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
         self._panorama: pictures.Panorama | None = None
-        self._encoded: tuple[Glimpse | None, str] = None, ""
+        self._encoded: tuple[RecentFrame | None, str] = None, ""
         routes = [
             Route("/live", self._live),
             Route("/panels", self._panels),
@@ -95,43 +95,47 @@ class _Page:
         self.app = Starlette(routes=routes)
 
     async def _live(self, _: Request) -> Response:
-        state, glimpse = {"status": self._loop.status()}, self._loop.glimpses.newest
-        if glimpse is None:
+        state, recent = {"status": self._loop.status()}, self._loop.recent_frames.newest
+        if recent is None:
             return _json(state)
-        if self._encoded[0] is not glimpse:
-            scale = _LIVE_WIDTH_PX / glimpse.picture.shape[1]
-            self._encoded = glimpse, _data_url(resized(glimpse.picture, scale)[0] if scale < 1 else glimpse.picture)
-        path, head = list(self._loop.glimpses.path.copy()), None
-        if viewpoint := glimpse.viewpoint:
+        if self._encoded[0] is not recent:
+            scale = _LIVE_WIDTH_PX / recent.picture.shape[1]
+            self._encoded = recent, _data_url(resized(recent.picture, scale)[0] if scale < 1 else recent.picture)
+        path, head = list(self._loop.recent_frames.path.copy()), None
+        if viewpoint := recent.viewpoint:
             lens, pose = viewpoint.lens, viewpoint.pose
             stops = [stop for stop in path if isinstance(stop, Bearing) and stop.degrees_from(pose) < _AHEAD_DEG]
             path = [lens.pixels(stop.base_from_camera()[:, 2], pose).tolist() for stop in stops]
             grid = np.indices(_GRID_WH).T / np.subtract(_GRID_WH, 1) * lens.size_wh
             head = asdict(viewpoint.limits) | {"rays": lens.rays(grid, pose).round(4).tolist()}
         path = [stop for stop in path if not isinstance(stop, Bearing)]
-        return _json(state | {"record": glimpse.record, "picture": self._encoded[1], "path": path, "head": head})
+        return _json(state | {"record": recent.record, "picture": self._encoded[1], "path": path, "head": head})
 
     async def _panels(self, _: Request) -> Response:
-        glimpse, interest, pilot = self._loop.glimpses.newest, self._loop.agent.interest(), self._loop.pilot
-        if glimpse is None or interest is None:
+        recent, interest, controller = (
+            self._loop.recent_frames.newest,
+            self._loop.agent.interest(),
+            self._loop.controller,
+        )
+        if recent is None or interest is None:
             return _json({})
-        drawn = {"look": pictures.retina_and_sketch(glimpse), "interest": pictures.heat_map(interest)}
+        drawn = {"look": pictures.retina_and_sketch(recent), "interest": pictures.heat_map(interest)}
         panels: dict[str, Any] = {name: _data_url(picture) for name, picture in drawn.items()}
-        if glimpse.viewpoint and pilot:
-            panorama = self._panorama = self._panorama or pictures.Panorama(glimpse.viewpoint)
-            for fixation in self._loop.glimpses.take_fixations():
+        if recent.viewpoint and controller:
+            panorama = self._panorama = self._panorama or pictures.Panorama(recent.viewpoint)
+            for fixation in self._loop.recent_frames.take_fixations():
                 panorama.paint(*fixation)
             panels["panorama"] = {
                 "picture": _data_url(panorama.picture),
                 "span_deg": panorama.span_deg.tolist(),
-                "gaze": panorama.share(glimpse.viewpoint.pose),
-                "marks": {key: panorama.share(bearing) for key, bearing in pilot.whereabouts.copy().items()},
+                "gaze": panorama.share(recent.viewpoint.pose),
+                "marks": {key: panorama.share(bearing) for key, bearing in controller.whereabouts.copy().items()},
             }
         return _json(panels)
 
     async def _thumbnail(self, request: Request) -> Response:
         which = request.path_params["id"]
-        reading = self._loop.commander.consult(lambda memory: {"cutout": memory.pictures_of(which)[0][0].cutout})
+        reading = self._loop.commands.consult(lambda memory: {"cutout": memory.pictures_of(which)[0][0].cutout})
         reply = await asyncio.shield(asyncio.wrap_future(reading))
         if not reply["ok"]:
             return _json(reply, HTTPStatus.NOT_FOUND)
@@ -140,7 +144,7 @@ class _Page:
 
     async def _pin(self, request: Request) -> Response:
         try:
-            self._loop.glimpses.picture(request.path_params["frame"], pin=True)
+            self._loop.recent_frames.picture(request.path_params["frame"], pin=True)
         except FovealError as error:
             return _json(refusal(error))
         return _json({"ok": True})
@@ -150,7 +154,7 @@ class _Page:
         async for chunk in request.stream():
             if len(body := body + chunk) > MAX_COMMAND_BYTES:
                 break  # which is enough to have it refused
-        reply = await asyncio.shield(asyncio.wrap_future(self._loop.commander.submit(body)))
+        reply = await asyncio.shield(asyncio.wrap_future(self._loop.commands.submit(body)))
         return _json(reply, HTTPStatus.OK if reply["ok"] else HTTPStatus.BAD_REQUEST)
 
 

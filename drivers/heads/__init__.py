@@ -1,1 +1,1 @@
-"""Pan-tilt heads: a codec per protocol over one serial link."""
+"""Pan-tilt heads: a codec for each protocol, and the serial link that they talk over."""

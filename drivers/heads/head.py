@@ -7,20 +7,22 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from ..arrays import Array
+from ...core.arrays import Array
+from ...core.errors import FovealError
+from ...core.poses import Bearing, Limits
 from ..clock import Clock
-from ..errors import FovealError
-from ..poses import Bearing, Limits, PoseHistory
-from .codec import Codec, Wiring
-from .dynamixel import Dynamixel
-from .feetech import Feetech
-from .firmata import Firmata
-from .link import PORT_ERRORS, HeadFault, HeadSilent, Link
-from .maestro import Maestro
+from .codecs.codec import Codec, Wiring
+from .codecs.dynamixel import Dynamixel
+from .codecs.feetech import Feetech
+from .codecs.firmata import Firmata
+from .codecs.maestro import Maestro
+from .codecs.pelco import Pelco
+from .codecs.ptu import Ptu
+from .codecs.visca import Visca
+from .history import PoseHistory
+from .link import HeadFault, HeadSilent
 from .mounting import Mounting
-from .pelco import Pelco
-from .ptu import Ptu
-from .visca import Visca
+from .serial_link import PORT_ERRORS, SerialLink
 
 CODECS: dict[str, type[Codec]] = {
     codec.__name__.lower(): codec for codec in (Firmata, Maestro, Visca, Pelco, Ptu, Dynamixel, Feetech)
@@ -121,7 +123,9 @@ class Head:
     def _connect(self) -> bool:
         """False while it may still be waking up. The port stays open meanwhile, as opening it resets some boards."""
         if self._codec is None:
-            self._codec = self.codec_type(Link(self._port, self._wiring.baud or self.codec_type.baud), self._wiring)
+            self._codec = self.codec_type(
+                SerialLink(self._port, self._wiring.baud or self.codec_type.baud), self._wiring
+            )
             self._wake_by_s = time.monotonic() + self._codec.wake_s
         try:
             self._codec.connect()

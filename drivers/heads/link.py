@@ -1,20 +1,7 @@
-"""One serial port, with the time-outs, retries and echo removal that every protocol needs."""
+"""What a codec may ask of the line to its head."""
 
-import sys
-import time
 from collections.abc import Callable
-
-import serial
-
-if sys.platform == "win32":
-    PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)
-else:
-    import termios
-
-    PORT_ERRORS = (OSError, termios.error)  # an unplugged adapter raises either
-
-_REPLY_TIMEOUT_S = 0.25
-_ATTEMPTS = 3
+from typing import Protocol
 
 
 class HeadFault(OSError):
@@ -25,34 +12,11 @@ class HeadSilent(HeadFault):
     """Nothing came back that could be understood."""
 
 
-class Link:
-    def __init__(self, url: str, baud: int) -> None:
-        self._port = serial.serial_for_url(url, baud, timeout=0.02, write_timeout=_REPLY_TIMEOUT_S, exclusive=True)
-
+class Link(Protocol):
     def send(self, request: bytes, pause_bytes: int = 0) -> None:
         """For a request whose reply, if any, is not wanted. It then waits as long as so many bytes take on the wire."""
-        self._port.write(request)
-        time.sleep(10 * pause_bytes / self._port.baudrate)
 
     def ask[Reply](self, request: bytes, parse: Callable[[bytes], Reply | None]) -> Reply:
         """Sends a request, which must be safe to repeat, and offers the bytes since to `parse` until it answers."""
-        for attempt in range(_ATTEMPTS):
-            self._port.reset_input_buffer()
-            self._port.write(request)
-            received, deadline = b"", time.monotonic() + _REPLY_TIMEOUT_S
-            while time.monotonic() < deadline:
-                received += self._read()
-                # One-wire adapters hear their own requests.
-                if (reply := parse(received.rpartition(request)[2])) is not None:
-                    time.sleep(_REPLY_TIMEOUT_S * bool(attempt))  # or a late twin would answer the next request
-                    return reply
-        raise HeadSilent("the head does not answer; check its power, wiring and baud rate")
 
-    def close(self) -> None:
-        self._port.close()
-
-    def _read(self) -> bytes:
-        data = self._port.read(1)
-        while len(data) < 256 and (waiting := self._port.in_waiting):
-            data += self._port.read(waiting)
-        return data
+    def close(self) -> None: ...

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..poses import Bearing
+from ...core.arrays import Array
+from ...core.poses import Bearing
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

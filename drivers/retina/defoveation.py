@@ -5,7 +5,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from ..arrays import Array, kernel
+from ...core.arrays import Array
+from ...core.kernels import kernel
 from .geometry import Fields
 
 type Kind = Literal["average", "hexagon", "bell"]
@@ -38,7 +39,7 @@ def defoveate(
 @kernel
 def _paint(centres: Array, radii: Array, values: Array, width: int, height: int, kind: int) -> Array:
     picture = np.full((height, width, values.shape[1]), np.nan, np.float32)
-    claims = np.zeros((height, width), np.float32)  # fields so far, or the owner's depth
+    tallies = np.zeros((height, width), np.float32)  # fields so far, or the owner's depth
     for field in range(len(values)):
         if np.isnan(values[field, 0]):
             continue
@@ -47,10 +48,10 @@ def _paint(centres: Array, radii: Array, values: Array, width: int, height: int,
             for column in range(max(math.ceil(x - radius), 0), min(math.floor(x + radius) + 1, width)):
                 # Two circles are equally deep along their common chord.
                 depth = radius**2 - (column - x) ** 2 - (row - y) ** 2
-                before = claims[row, column]
+                before = tallies[row, column]
                 if depth <= 0 or (kind == _HEXAGON and depth <= before):
                     continue
-                claims[row, column] = depth if kind == _HEXAGON else before + 1
+                tallies[row, column] = depth if kind == _HEXAGON else before + 1
                 fade = math.exp(-4.5 * (1 - depth / radius**2)) if kind == _BELL else 1.0
                 for channel in range(values.shape[1]):
                     new, old = fade * values[field, channel], picture[row, column, channel]

@@ -8,10 +8,11 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from ..arrays import Array, kernel
-from ..planar import size_wh
+from ...core.arrays import Array
+from ...core.geometry import size_wh
+from ...core.kernels import kernel
+from ...core.pyramid import OPPONENT_FROM_BGR, Pyramid, tap
 from .geometry import Fields
-from .pyramid import OPPONENT_FROM_BGR, Pyramid, tap
 
 type Profile = Literal["gaussian", "uniform"]
 

@@ -11,8 +11,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import FovealError
+from ...core.arrays import Array
+from ...core.errors import FovealError
 
 
 def hexagonal_from_polar(ring: int, sector: int) -> tuple[int, int]:

@@ -3,8 +3,8 @@
 import math
 import re
 
-from ...drivers.heads import firmata, maestro
-from ...drivers.heads.codec import SERVO_CENTRE_US, SERVO_US_PER_DEG, low_high
+from ...drivers.heads.codecs import firmata, maestro
+from ...drivers.heads.codecs.codec import SERVO_CENTRE_US, SERVO_US_PER_DEG, low_high
 from .emulator import Emulator
 
 

@@ -3,9 +3,9 @@
 import math
 from abc import abstractmethod
 
-from ...drivers.heads import dynamixel, feetech
-from ...drivers.heads import servo_bus as bus
-from ...drivers.heads.servo_bus import Packet, Register, ServoBus
+from ...drivers.heads.codecs import dynamixel, feetech
+from ...drivers.heads.codecs import servo_bus as bus
+from ...drivers.heads.codecs.servo_bus import Packet, Register, ServoBus
 from .emulator import Emulator
 
 _TABLE_BYTES = 148

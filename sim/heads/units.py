@@ -2,7 +2,7 @@
 
 import re
 
-from ...drivers.heads import pelco, visca
+from ...drivers.heads.codecs import pelco, visca
 from .emulator import Emulator
 
 

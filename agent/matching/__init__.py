@@ -1,1 +1,0 @@
-"""Recognition: glances invoke parts, parts propose poses, and a fixation decides."""

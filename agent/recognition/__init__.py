@@ -1,0 +1,1 @@
+"""From features to poses, from poses to detections, and from detections to tracks."""

@@ -1,0 +1,1 @@
+"""Lays a view's template on a picture, and measures how well it fits."""

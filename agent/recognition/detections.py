@@ -1,0 +1,140 @@
+"""A view seen at a pose, and which detections win where several lie on the same pixels."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import compress
+
+import cv2
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.geometry import transform_points
+from ...core.kernels import kernel
+from ..model.views import View
+
+ACCEPTED_LOG_ODDS = 0.0
+SURE_AGREEMENT = 0.6  # below it, part of the thing is hidden or different
+NO_SUPPORT = np.empty((0, 2), np.float32)
+
+_FAR_WORSE_AGREEMENT, _MOST_PARTS = 0.3, 0.7
+_OUTLINE_MARGIN = 0.15  # of a thing's narrower side; its outline makes parts just outside it
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Detection:
+    """A view, seen at a pose."""
+
+    view: View
+    scene_from_unit: Array
+    log_odds: float
+    agreement: float  # up to 1: how like the view the picture is, cell by cell
+    hull: Array  # (n, 2) float32, round the mask in the scene
+    support: Array  # (n, 2) in the unit frame: the parts that proposed it, and the cells whose pattern is seen
+    lead: float = math.inf  # log odds that it is this object, and not the likeliest of its look-alikes
+
+    @property
+    def scene_from_object(self) -> Array:
+        pose: Array = self.scene_from_unit @ self.view.unit_from_object
+        return pose
+
+    @property
+    def centre(self) -> Array:
+        return transform_points(self.scene_from_object, self.view.box_centre)
+
+    @property
+    def score(self) -> float:
+        return 1 / (1 + math.exp(-min(self.log_odds, max(self.lead, 0)) / 2))
+
+    @property
+    def is_sure(self) -> bool:
+        return self.log_odds >= ACCEPTED_LOG_ODDS and self.agreement > SURE_AGREEMENT
+
+    def rests_on(self, *hulls: Array, share: float = _MOST_PARTS) -> bool:
+        """Whether more than that share of its support lies within these hulls in the scene."""
+        points = transform_points(self.scene_from_unit, self.support)
+        is_within = np.any(
+            [_depths_px(points, hull) > -_OUTLINE_MARGIN * min(cv2.minAreaRect(hull)[1]) for hull in hulls], 0
+        )
+        return bool(np.count_nonzero(is_within) > share * len(points))
+
+
+def detection_at(
+    view: View,
+    scene_from_unit: Array,
+    log_odds: float = ACCEPTED_LOG_ODDS,
+    agreement: float = 0.0,
+    support: Array = NO_SUPPORT,
+) -> Detection:
+    hull = transform_points(scene_from_unit, view.template.hull).astype(np.float32)
+    return Detection(view, scene_from_unit, log_odds, agreement, hull, support)
+
+
+def overlap(one: Array, other: Array) -> tuple[float, float]:
+    """The share of each convex hull that the other covers."""
+    shared = cv2.intersectConvexConvex(one, other)[0]
+    return shared / (cv2.contourArea(one) + 1e-6), shared / (cv2.contourArea(other) + 1e-6)
+
+
+def are_rivals(weaker: Detection, stronger: Detection) -> bool:
+    """Whether both detection the same pixels. A small thing may still stand in front of a large one, if it is sure."""
+    shares = overlap(weaker.hull, stronger.hull)
+    if min(shares) > 0.45 or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6)):
+        return True
+    return is_explained_by(weaker, [stronger])
+
+
+def is_explained_by(weaker: Detection, stronger: Iterable[Detection]) -> bool:
+    """As when a label looks much the same upside down, or a pattern repeats along a thing or from one copy to the next.
+
+    A thing that is truly hidden behind the others has its support elsewhere.
+    """
+
+    def explains(other: Detection) -> bool:
+        if weaker.agreement < other.agreement - _FAR_WORSE_AGREEMENT:
+            return True
+        if weaker.view != other.view:
+            return False
+        # A copy that lies over the other leaves that with little support there.
+        is_under = _depths_px(transform_points(other.scene_from_unit, other.support), weaker.hull) > 0
+        return bool(is_under.sum() + 2 >= 0.5 * overlap(other.hull, weaker.hull)[0] * len(is_under))
+
+    hulls = [other.hull for other in stronger if explains(other)]
+    return bool(hulls) and weaker.rests_on(*hulls, share=0.5)
+
+
+def compete(detections: list[Detection]) -> list[Detection]:
+    """The winners, surest first."""
+    ranked = sorted(detections, key=lambda detection: -detection.log_odds)
+    has_won = np.zeros(len(ranked), bool)
+    for row, is_near in enumerate(are_near(ranked, ranked)):
+        detection, near = ranked[row], [ranked[other] for other in np.flatnonzero(is_near & has_won)]
+        has_won[row] = not (any(are_rivals(detection, other) for other in near) or is_explained_by(detection, near))
+    return list(compress(ranked, has_won))
+
+
+def are_near(ones: list[Detection], others: list[Detection]) -> Array:
+    """(ones, others) whether their upright boxes meet, with their margins. Only then can they be rivals."""
+    one, other = (
+        np.array([cv2.boundingRect(c.hull) for c in detections]).reshape(-1, 4).T for detections in (ones, others)
+    )
+    meets = np.ones((len(ones), len(others)), bool)
+    for (start, side), (other_start, other_side) in zip((one[::2], one[1::2]), (other[::2], other[1::2]), strict=True):
+        apart = abs((start + side / 2)[:, None] - (other_start + other_side / 2))
+        meets &= apart < (0.5 + _OUTLINE_MARGIN) * (side[:, None] + other_side)
+    return meets
+
+
+@kernel
+def _depths_px(points: Array, hull: Array) -> Array:
+    """How far inside a convex hull each of (n, 2) points lies."""
+    depths_px, middle_x, middle_y = np.full(len(points), 1e9), hull[:, 0].mean(), hull[:, 1].mean()
+    for side in range(len(hull)):
+        x, y = hull[side, 0], hull[side, 1]
+        inwards_x, inwards_y = hull[side - 1, 1] - y, x - hull[side - 1, 0]
+        length = math.copysign(
+            math.hypot(inwards_x, inwards_y) + 1e-9, (middle_x - x) * inwards_x + (middle_y - y) * inwards_y
+        )
+        for n in range(len(points)):
+            depths_px[n] = min(depths_px[n], ((points[n, 0] - x) * inwards_x + (points[n, 1] - y) * inwards_y) / length)
+    return depths_px

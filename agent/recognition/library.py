@@ -1,0 +1,98 @@
+"""A fixed set of views laid out for matching: one index over all their parts, one array of all their cells."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ...core.arrays import Array, stacked
+from ...core.pyramid import Pyramid
+from ..model.templates import CELL_COLUMNS, OUTLINE_POINTS, in_monochrome
+from ..model.views import View
+from .alignment.evidence import weigh_context
+from .alignment.stages import agreeing_cells, align
+from .index import DescriptorIndex
+from .keypoints import Features, join_features
+from .look_alikes import LookAlikes, look_alikes_among, sharing_parts
+from .proposers.part_votes import Proposals, propose_poses
+
+_MATCHES_PER_FEATURE = 4
+
+
+class _Parts:
+    def __init__(self, by_view: list[Features]) -> None:
+        counts = np.array([len(parts) for parts in by_view], np.int64)
+        self.all = join_features(by_view)
+        self.owners, self.starts = np.repeat(np.arange(len(counts)), counts), np.concatenate([[0], np.cumsum(counts)])
+        self.index = DescriptorIndex(self.all.descriptors)
+
+
+class Library:
+    """What it says never changes once it is built, so threads can share it."""
+
+    def __init__(self, views: Sequence[View], object_ids: Sequence[int] | None = None) -> None:
+        """Views with one object id are not each other's rivals. By default each is an object of its own."""
+        self.object_ids = np.array(range(len(views)) if object_ids is None else object_ids, np.int64)
+        self.views = tuple(views)
+        self.rows = {view: row for row, view in enumerate(views)}
+        self._parts = _Parts([view.parts for view in views])
+        templates = [view.template for view in views]
+        self._cells = stacked([t.cells for t in templates], CELL_COLUMNS)
+        ends = np.array([[0, *t.stage_ends] for t in templates], np.int64).reshape(-1, 4)
+        self._stage_starts = ends + (np.cumsum(ends[:, -1]) - ends[:, -1])[:, None]
+        self._outlines = np.array([t.outline for t in templates], np.float32).reshape(-1, OUTLINE_POINTS, 7)
+        self._look_alikes: dict[tuple[View, bool], LookAlikes | None] = {}
+
+    def object_of(self, view: View) -> int:
+        return int(self.object_ids[self.rows[view]])
+
+    def propose(self, pyramid: Pyramid, features: Features) -> Proposals:
+        parts = self._parts_for(pyramid, features)
+        likeness, rows = parts.index.nearest(features.descriptors, _MATCHES_PER_FEATURE)
+        return propose_poses(features.keypoints, likeness, rows, parts.all.keypoints, parts.owners, self.object_ids)
+
+    def image_evidence(self, pyramid: Pyramid, stage: int, proposals: Proposals) -> Array:
+        """Aligns the proposals' poses, in place, at one stage. Returns IMAGE_EVIDENCE and a monochrome flag."""
+        cells, outlines = self._in_monochrome if pyramid.is_monochrome else (self._cells, self._outlines)
+        templates, wanted = (
+            (cells, self._stage_starts, outlines),
+            (proposals.views, proposals.poses, proposals.anchors),
+        )
+        evidence = align(pyramid.values, pyramid.layout, *templates, stage, *wanted)
+        return np.column_stack([evidence, np.full(len(evidence), pyramid.is_monochrome)])
+
+    def agreeing_cells(self, pyramid: Pyramid, view: View, scene_from_unit: Array) -> Array:
+        """(n, 2) in the unit frame: where the view's pattern is seen."""
+        start, end = self._stage_starts[self.rows[view], -2:]
+        cells = (self._in_monochrome[0] if pyramid.is_monochrome else self._cells)[start:end]
+        return agreeing_cells(pyramid.values, pyramid.layout, cells, scene_from_unit)
+
+    def context_evidence(self, pyramid: Pyramid, features: Features, proposals: Proposals) -> Array:
+        parts = self._parts_for(pyramid, features)
+        known = parts.all.keypoints, parts.all.descriptors, parts.starts
+        return weigh_context(
+            features.keypoints, features.descriptors, *known, proposals.views, np.linalg.inv(proposals.poses)
+        )
+
+    def look_alikes(self, view: View, is_monochrome: bool) -> LookAlikes | None:
+        """Among the views of other objects, if there are any. Worked out when the view is first seen."""
+        if (key := (view, is_monochrome)) not in self._look_alikes:
+            row, parts = self.rows[view], self._parts_in_monochrome if is_monochrome else self._parts
+            own = parts.all[parts.starts[row] : parts.starts[row + 1]]
+            is_rival = self.object_ids != self.object_ids[row]
+            sharing = sharing_parts(own, parts.index, parts.all, parts.owners, is_rival)
+            candidates = [(self.views[other], own_from_unit) for other, own_from_unit in sharing]
+            self._look_alikes[key] = look_alikes_among(view, candidates, in_grey=is_monochrome) if candidates else None
+        return self._look_alikes[key]
+
+    def _parts_for(self, pyramid: Pyramid, features: Features) -> _Parts:
+        """A black frame from a colour camera has no features, and is no reason to index the grey parts."""
+        return self._parts_in_monochrome if len(features) and pyramid.is_monochrome else self._parts
+
+    @cached_property
+    def _parts_in_monochrome(self) -> _Parts:
+        return _Parts([join_features([view.parts, view.grey_parts]) for view in self.views])
+
+    @cached_property
+    def _in_monochrome(self) -> tuple[Array, Array]:
+        return in_monochrome(self._cells, self._outlines)

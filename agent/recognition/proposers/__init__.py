@@ -1,0 +1,1 @@
+"""Sources of poses that are worth aligning."""

@@ -1,0 +1,1 @@
+"""Keeps hold of detections from frame to frame."""

@@ -1,0 +1,1 @@
+"""Places and their backgrounds, and where things are and were."""

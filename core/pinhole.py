@@ -1,0 +1,154 @@
+"""A camera on the head's axes: pixels to bearings and back."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from .arrays import Array
+from .errors import FovealError
+from .geometry import box_corners, similarity, transform_points
+from .poses import Bearing, angles_deg
+
+ASSUMED_FIELD_OF_VIEW_DEG = 60.0
+
+_UNDISTORTION_STEPS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Pinhole:
+    """The defaults are an ideal, upright lens. Matrices ignore the distortion; the methods on pixels allow for it."""
+
+    size_wh: tuple[int, int]
+    field_of_view_deg: float = ASSUMED_FIELD_OF_VIEW_DEG  # across the width, were there no distortion
+    distortion: tuple[float, ...] = (0.0,) * 5  # OpenCV's k1, k2, p1, p2 and k3
+    roll_deg: float = 0.0  # by which the upright looks turned clockwise in the picture
+    off_centre: tuple[float, float] = (0.0, 0.0)  # of the optical axis, in widths
+    aspect: float = 1.0  # the focal length along y, over that along x
+
+    @staticmethod
+    def from_matrix(size: tuple[int, int], matrix: Array, distortion: Array) -> Pinhole:
+        off_x, off_y = ((matrix[:2, 2] - (np.array(size) - 1) / 2) / size[0]).tolist()
+        field_of_view_deg = 2 * math.degrees(math.atan(size[0] / 2 / matrix[0, 0]))
+        aspect = float(matrix[1, 1] / matrix[0, 0])
+        return Pinhole(size, field_of_view_deg, tuple(distortion.ravel().tolist()), 0.0, (off_x, off_y), aspect)
+
+    @property
+    def focal_px(self) -> float:
+        return self.size_wh[0] / 2 / math.tan(math.radians(self.field_of_view_deg) / 2)
+
+    @property
+    def matrix(self) -> Array:
+        x, y = ((side - 1) / 2 + off * self.size_wh[0] for side, off in zip(self.size_wh, self.off_centre, strict=True))
+        return np.array([[self.focal_px, 0, x], [0, self.focal_px * self.aspect, y], [0, 0, 1]])
+
+    @property
+    def view_deg(self) -> Array:
+        """How much pan and tilt the picture takes in."""
+        sides = np.array(self.size_wh)[:: -1 if abs(math.sin(math.radians(self.roll_deg))) > 0.7 else 1]
+        return np.asarray(2 * np.degrees(np.arctan(sides / 2 / self.focal_px)))
+
+    def at_size(self, size: tuple[int, int]) -> Pinhole:
+        """Another shape means that the sensor is cropped, by no telling how much."""
+        if abs(size[0] / size[1] * self.size_wh[1] / self.size_wh[0] - 1) > 0.01:
+            raise FovealError(
+                f"The camera gives {size[0]}x{size[1]} but was calibrated at {self.size_wh[0]}x{self.size_wh[1]},"
+                " another shape; set its size in the settings, or calibrate it again"
+            )
+        return replace(self, size_wh=size)
+
+    def pixel_from_base(self, pose: Bearing) -> Array:
+        """Carries directions in the base frame to homogeneous pixels; the last coordinate is positive in front."""
+        matrix: Array = self.matrix @ similarity(angle_rad=math.radians(self.roll_deg)) @ pose.base_from_camera().T
+        return matrix
+
+    def undistorted(self, pixels: Array) -> Array:
+        """Where (..., 2) pixels would lie without the distortion."""
+        if not any(self.distortion):
+            return pixels
+        ideal = seen = transform_points(np.linalg.inv(self.matrix), pixels) @ (1, 1j)
+        for _ in range(_UNDISTORTION_STEPS):
+            radial, tangential = self._bending(ideal)
+            ideal = (seen - tangential) / radial
+        return transform_points(self.matrix, np.stack([ideal.real, ideal.imag], axis=-1))
+
+    def distorted(self, ideal_px: Array) -> Array:
+        """Where (..., 2) pixels of a lens without distortion lie in this one's picture."""
+        if not any(self.distortion):
+            return ideal_px
+        ideal = transform_points(np.linalg.inv(self.matrix), ideal_px) @ (1, 1j)
+        # Beyond the picture's corners the polynomial folds back, so there it is held.
+        radial, tangential = self._bending(ideal * np.minimum(_reach(self) / (abs(ideal) + 1e-9), 1))
+        seen = ideal * radial + tangential
+        return transform_points(self.matrix, np.stack([seen.real, seen.imag], axis=-1))
+
+    @property
+    def rectilinear(self) -> Pinhole:
+        """The lens of the `rectified` picture. It has the same focal length, and takes in all but the corners."""
+        return _rectilinear(self) if any(self.distortion) else self
+
+    def rectified(self, picture: Array) -> Array:
+        if not any(self.distortion):
+            return picture
+        return cv2.remap(picture, *_rectifying_maps(self), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def from_rectified(self, pixels: Array) -> Array:
+        """Where (..., 2) pixels of the rectified picture lie in the camera's own."""
+        return (
+            self.distorted(pixels + self.matrix[:2, 2] - self.rectilinear.matrix[:2, 2])
+            if any(self.distortion)
+            else pixels
+        )
+
+    def pixels(self, rays: Array, pose: Bearing) -> Array:
+        """Undoes `rays`. What lies behind the camera comes out far beyond the picture."""
+        mapped = rays @ self.pixel_from_base(pose).T
+        return self.distorted(np.where(mapped[..., 2:] > 0, mapped[..., :2] / np.maximum(mapped[..., 2:], 1e-9), -1e9))
+
+    def rays(self, pixels: Array, pose: Bearing) -> Array:
+        """(..., 3) in the base frame, of any length."""
+        base_from_pixel = np.linalg.inv(self.pixel_from_base(pose))
+        rays: Array = self.undistorted(pixels) @ base_from_pixel[:, :2].T + base_from_pixel[:, 2]
+        return rays
+
+    def angles_deg(self, pixels: Array, pose: Bearing) -> Array:
+        """(..., 2) pan and tilt of (..., 2) pixels."""
+        return angles_deg(self.rays(pixels, pose))
+
+    def bearing(self, pixel: Array, pose: Bearing) -> Bearing:
+        return Bearing(*self.angles_deg(pixel, pose).tolist())
+
+    def _bending(self, ideal: Array) -> tuple[Array, Array]:
+        """The factor and the shift of the distortion, at complex points of the plane one focal length away."""
+        (k1, k2, p1, p2, k3), square = self.distortion, abs(ideal) ** 2
+        radial = np.maximum(1 + square * (k1 + square * (k2 + square * k3)), 0.4)
+        return radial, 2 * square * complex(p2, p1) + ideal**2 * complex(p2, -p1)
+
+
+@lru_cache(8)
+def _reach(lens: Pinhole) -> float:
+    """Of the picture's corners from the optical axis, in focal lengths and without the distortion."""
+    corners = transform_points(np.linalg.inv(lens.matrix), lens.undistorted(box_corners(0, 0, *lens.size_wh)))
+    return float(np.linalg.norm(corners, axis=1).max())
+
+
+@lru_cache(8)
+def _rectilinear(lens: Pinhole) -> Pinhole:
+    """The largest upright box within the undistorted picture."""
+    corners = box_corners(0, 0, *lens.size_wh)
+    top, right, foot, left = lens.undistorted(np.linspace(corners, np.roll(corners, -1, axis=0), 17, axis=1))
+    low = np.round([left[:, 0].max() + 0.5, top[:, 1].max() + 0.5])
+    width, height = (
+        np.maximum(np.round([right[:, 0].min() + 0.5, foot[:, 1].min() + 0.5]) - low, 1).astype(int).tolist()
+    )
+    ideal = Pinhole.from_matrix((width, height), similarity(shift=-low) @ lens.matrix, np.zeros(5))
+    return replace(ideal, roll_deg=lens.roll_deg)
+
+
+@lru_cache(2)
+def _rectifying_maps(lens: Pinhole) -> tuple[Array, Array]:
+    grid = np.indices(lens.rectilinear.size_wh).T
+    x, y = cv2.split(lens.from_rectified(grid).astype(np.float32))
+    return x, y

@@ -1,0 +1,143 @@
+"""One Gaussian pyramid per frame, in opponent colour. A receptive field is a bilinear tap into it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from .arrays import Array
+from .kernels import inlined, kernel
+
+OPPONENT_FROM_BGR = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -0.6, 0.6], [-0.6, 0.3, 0.3]], np.float32)
+"""Rows: brightness, red against green, yellow against blue."""
+
+MAX_BASE_PIXELS = 600_000
+
+_SMALL_PICTURE_PIXELS = 160_000  # up to here the base keeps every pixel
+_MIN_LEVEL_SIDE = 6
+_BASE_LEVELS = 4  # sigma 0.5 to 1.41 of a base pixel; every later octave has two levels, at 1 and 1.41 of its own
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    """Level k is the picture blurred by sigma = base_step_px / 2 * sqrt(2) ** k."""
+
+    picture: Array  # (height, width, 3) BGR, as given
+    values: Array  # all levels end to end, three floats per pixel
+    layout: Array  # (levels, 4): start in `values`, width, height, picture pixels per level pixel
+
+    @property
+    def base_step_px(self) -> int:
+        return int(self.layout[0, 3])
+
+    @cached_property
+    def is_monochrome(self) -> bool:
+        """Even a grey subject shows some colour noise in a colour camera."""
+        return bool(abs(self.level(0)[::4, ::4, 1:]).max() < 1)
+
+    def level(self, index: int) -> Array:
+        """(height, width, 3). Its pixel (x, y) lies at (x, y) times the level's step in the picture."""
+        start, width, height, _ = self.layout[index].tolist()
+        return self.values[start : start + 3 * width * height].reshape(height, width, 3)
+
+    def sample(self, keypoints: Array, fields: Array) -> Array:
+        """Lays a pattern of receptive fields at each keypoint. Beyond the picture the border repeats.
+
+        Args:
+            keypoints: (n, 4) x, y, scale, angle.
+            fields: (m, 3) x, y and Gaussian sigma, before scaling and turning.
+
+        Returns:
+            (n, m, 3) opponent colours.
+        """
+        keypoints, fields = (np.ascontiguousarray(rows, np.float32) for rows in (keypoints, fields))
+        return _sample(self.values, self.layout, keypoints, fields)
+
+
+def base_step_for(picture: Array, max_base_pixels: int = MAX_BASE_PIXELS) -> int:
+    """The power of two by which a picture is thinned to make the pyramid's base."""
+    pixels = picture.shape[0] * picture.shape[1]
+    return 1 if pixels <= _SMALL_PICTURE_PIXELS else int(2 ** max(1, math.ceil(math.log(pixels / max_base_pixels, 4))))
+
+
+def build_pyramid(picture: Array, base_step_px: int | None = None) -> Pyramid:
+    """Blurs a BGR picture by half octaves."""
+    step = base_step_px or base_step_for(picture)
+    base = cv2.GaussianBlur(picture, (3, 3), 0.55) if step == 1 else picture
+    for _ in range(step.bit_length() - 1):
+        base = cv2.pyrDown(base, borderType=cv2.BORDER_REPLICATE)
+
+    height, width = base.shape[:2]
+    shapes = [(width, height, step)] * _BASE_LEVELS
+    while min(width, height) >= 2 * _MIN_LEVEL_SIDE:
+        width, height, step = (width + 1) // 2, (height + 1) // 2, step * 2
+        shapes += [(width, height, step)] * 2
+    starts = np.cumsum([0] + [3 * width * height for width, height, _ in shapes])
+    pyramid = Pyramid(picture, np.empty(starts[-1], np.float32), np.column_stack([starts[:-1], shapes]))
+
+    levels = [pyramid.level(index) for index in range(len(shapes))]
+    cv2.transform(base.astype(np.float32), OPPONENT_FROM_BGR, levels[0])
+    # Variances add: these three filters have 1/4, 1/2 and 1 squared pixel, and pyrDown's has 1.
+    _blur(levels[0], levels[1], np.array([1, 6, 1]))
+    _blur(levels[1], levels[2], np.array([1, 2, 1]))
+    for index in range(3, len(levels)):
+        if index % 2:
+            _blur(levels[index - 1], levels[index], np.array([1, 4, 6, 4, 1]))
+        else:
+            _blur(cv2.pyrDown(levels[index - 1], borderType=cv2.BORDER_REPLICATE), levels[index], np.array([1, 6, 1]))
+    return pyramid
+
+
+def _blur(source: Array, target: Array, taps: Array) -> None:
+    weights = (taps / taps.sum()).astype(np.float32)
+    cv2.sepFilter2D(source, -1, weights, weights, target, borderType=cv2.BORDER_REPLICATE)
+
+
+@inlined
+def level_for(layout: Array, sigma_px: float) -> tuple[int, int, int, np.float32]:
+    """The level whose blur is nearest, in the form that `tap` takes."""
+    index = int(2 * math.log2(max(2 * sigma_px / layout[0, 3], 1.0)) + 0.5)
+    index = min(index, len(layout) - 1)
+    return layout[index, 0], layout[index, 1], layout[index, 2], np.float32(1 / layout[index, 3])
+
+
+@inlined
+def tap(values: Array, level: tuple[int, int, int, np.float32], x_px: float, y_px: float) -> tuple[float, float, float]:
+    """Bilinear reading of three interleaved channels."""
+    start, width, height, per_px = level
+    x = min(max(np.float32(0), np.float32(x_px) * per_px), np.float32(width - 1))
+    y = min(max(np.float32(0), np.float32(y_px) * per_px), np.float32(height - 1))
+    column, row = int(x), int(y)
+    across, down = x - np.float32(column), y - np.float32(row)
+    # Unsigned indices spare the check for negative ones.
+    here = np.uint64(start + 3 * (row * width + column))
+    right = here + np.uint64(3 if column < width - 1 else 0)
+    next_row = np.uint64(3 * width if row < height - 1 else 0)
+    below, diagonal = here + next_row, right + next_row
+    w11 = across * down
+    w01, w10 = across - w11, down - w11
+    w00 = np.float32(1) - across - w10
+    one, two = np.uint64(1), np.uint64(2)
+    return (
+        w00 * values[here] + w01 * values[right] + w10 * values[below] + w11 * values[diagonal],
+        w00 * values[here + one] + w01 * values[right + one] + w10 * values[below + one] + w11 * values[diagonal + one],
+        w00 * values[here + two] + w01 * values[right + two] + w10 * values[below + two] + w11 * values[diagonal + two],
+    )
+
+
+@kernel
+def _sample(values: Array, layout: Array, keypoints: Array, fields: Array) -> Array:
+    samples = np.empty((len(keypoints), len(fields), 3), np.float32)
+    for n in range(len(keypoints)):
+        x, y, scale, angle = keypoints[n, 0], keypoints[n, 1], keypoints[n, 2], keypoints[n, 3]
+        cosine, sine = scale * math.cos(angle), scale * math.sin(angle)
+        level = level_for(layout, 0.0)
+        for m in range(len(fields)):
+            if m == 0 or fields[m, 2] != fields[m - 1, 2]:
+                level = level_for(layout, scale * fields[m, 2])
+            u, v = fields[m, 0], fields[m, 1]
+            colour = tap(values, level, x + cosine * u - sine * v, y + sine * u + cosine * v)
+            samples[n, m, 0], samples[n, m, 1], samples[n, m, 2] = colour
+    return samples
