@@ -5,22 +5,52 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from foveal.agent.api import Agent
+    from foveal.agent.attention.attention import Gaze
     from foveal.agent.messaging.client import Client
     from foveal.agent.records import FrameRecord, KnownObject, KnownView, Recognition
+    from foveal.agent.stream import Percept, Stream
     from foveal.core.errors import FovealError
+    from foveal.core.pinhole import Pinhole
+    from foveal.core.poses import Bearing, Limits
+    from foveal.drivers.frames import BehindSensor, Frame
     from foveal.sim.sensor import LogPolarSensor
 
-__all__ = ["Agent", "Client", "FovealError", "FrameRecord", "KnownObject", "KnownView", "LogPolarSensor", "Recognition"]
+__all__ = [
+    "Agent",
+    "Bearing",
+    "BehindSensor",
+    "Client",
+    "FovealError",
+    "Frame",
+    "FrameRecord",
+    "Gaze",
+    "KnownObject",
+    "KnownView",
+    "Limits",
+    "LogPolarSensor",
+    "Percept",
+    "Pinhole",
+    "Recognition",
+    "Stream",
+]
 
 _HOMES = {
     "Agent": "foveal.agent.api",
+    "Bearing": "foveal.core.poses",
+    "BehindSensor": "foveal.drivers.frames",
     "Client": "foveal.agent.messaging.client",
-    "FrameRecord": "foveal.agent.records",
     "FovealError": "foveal.core.errors",
+    "Frame": "foveal.drivers.frames",
+    "FrameRecord": "foveal.agent.records",
+    "Gaze": "foveal.agent.attention.attention",
     "KnownObject": "foveal.agent.records",
     "KnownView": "foveal.agent.records",
+    "Limits": "foveal.core.poses",
     "LogPolarSensor": "foveal.sim.sensor",
+    "Percept": "foveal.agent.stream",
+    "Pinhole": "foveal.core.pinhole",
     "Recognition": "foveal.agent.records",
+    "Stream": "foveal.agent.stream",
 }
 
 

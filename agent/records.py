@@ -1,8 +1,10 @@
 """What the agent tells its users: recognitions, frame records and the objects that it knows."""
 
 import json
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+import msgspec
 
 from ..core.poses import Bearing
 
@@ -10,6 +12,7 @@ RECORD_VERSION = 1
 
 type Point = tuple[float, float]
 type Origin = Literal["taught", "learned"]
+type ChangeKind = Literal["created", "updated", "merged", "removed"]
 type ViewOrigin = Literal["taught", "learned", "turned"]
 
 
@@ -21,6 +24,8 @@ class Recognition:
     label: str
     track: int | None  # tells copies apart over time; None for a picture on its own
     score: float  # 0.5..1
+    box: tuple[float, float, float, float]  # x, y, width, height: upright, round the object itself, within the picture
+    view: int  # the id of the stored view that the next four refer to
     center: Point  # where the centre of the taught picture or box now lies
     scale: float
     rotation_deg: float  # anticlockwise on screen
@@ -46,13 +51,15 @@ class KnownView:
     origin: ViewOrigin | None  # turned: the object was followed as it turned this side to the camera
     source: str | None  # the file or the camera
     time: float | None  # Unix time, when it was made
+    linked_to: tuple[int, ...]  # the views that it was seen to turn into or out of, or was aligned with
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
-    change: Literal["created", "updated", "merged", "removed"]
-    object: KnownObject
-    into: int | None = None  # the id of a merge's survivor
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change(KnownObject):
+    """What has happened to an object."""
+
+    change: ChangeKind
+    into: int | None  # the id of a merge's survivor
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,6 +84,29 @@ class Task:
     bearing: Bearing | None = None
 
 
+class Health(TypedDict):
+    """`learner` and `store` are "ok", or say what is wrong. The learner may also be "off"."""
+
+    learner: str
+    store: str
+    queued_scenes: int
+
+
+class Status(Health):
+    """Each device is "ok", says what is wrong, or is null if there is none."""
+
+    time: float
+    frames: int
+    fps: float
+    latency_ms: float | None
+    objects: int
+    camera: str
+    head: str | None
+    recorder: str | None
+    task: Task | None
+
+
 def to_json(record: Any) -> str:
     """One line of strict JSON, from records, or dicts and lists of them."""
-    return json.dumps(record, default=asdict, allow_nan=False)
+    # msgspec's encoder refuses a file's name that is not valid text, and writes what an ASCII terminal cannot show.
+    return json.dumps(msgspec.to_builtins(record), allow_nan=False)

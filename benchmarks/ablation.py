@@ -14,12 +14,16 @@ import numpy as np
 from score import score
 
 import foveal
-from foveal.agent.cli.remote import keys
-from foveal.agent.recognition import recogniser
+from foveal.agent.model.features import DESCRIPTOR_SIZE
+from foveal.agent.recognition import descriptors, judge
 from foveal.agent.recognition.alignment.evidence import IMAGE_EVIDENCE
-from foveal.agent.recognition.keypoints import DESCRIPTOR_SIZE, orient, sample_patterns
+from foveal.agent.recognition.descriptors import orient, sample_patterns
+from foveal.agent.recognition.detections import compete
 from foveal.agent.recognition.library import Library
-from foveal.core.pyramid import build_pyramid
+from foveal.agent.recognition.peaks import find_peaks
+from foveal.agent.recognition.proposers.proposals import Proposals
+from foveal.agent.recognition.recogniser import detect_features
+from foveal.core.pyramid import Pyramid
 
 SETS = ("tabletop", "covers", "cartons")
 PLANES = {
@@ -38,7 +42,7 @@ PLANES = {
 
 def recognise_all(knowledge, scenes):
     for name, (pyramid, features) in scenes.items():
-        detections = recogniser.compete(recogniser.recognise(knowledge.library, pyramid, features, min_log_odds=-6))
+        detections = compete(knowledge.recogniser.recognise(pyramid, features, min_log_odds=-6))
         found = [
             {"label": knowledge.owner(c.view).label, "center": c.centre, "score": round(c.log_odds, 1)}
             | {"rotation_deg": 0, "scale": 1}
@@ -47,12 +51,12 @@ def recognise_all(knowledge, scenes):
         yield {"source": name, "objects": found}
 
 
-def typical_evidence(library, scenes):
+def typical_evidence(recogniser, scenes):
     """(stages, columns)"""
-    rows = []
+    rows, library = [], recogniser.library
     for pyramid, features in scenes.values():
-        for detection in recogniser.recognise(library, pyramid, features):
-            found = recogniser.expected_at(np.array([library.rows[detection.view]]), detection.scene_from_unit[None])
+        for detection in recogniser.recognise(pyramid, features):
+            found = Proposals.at(np.array([library.rows[detection.view]]), detection.scene_from_unit[None])
             rows.append([library.image_evidence(pyramid, stage, found)[0] for stage in range(3)])
     return np.nanmedian(rows, axis=0)
 
@@ -71,43 +75,43 @@ def without_planes(names, typical):
 def without_context():
     """The verdict that tracks get: on the image alone."""
     return [
-        patch.object(recogniser, "verdict_inputs", lambda image, *_: recogniser.image_only_inputs(image)),
-        patch.object(recogniser, "_CONTEXT_WEIGHT", 0),
+        patch.object(judge, "verdict_inputs", lambda image, *_: judge.image_only_inputs(image)),
+        patch.object(judge, "CONTEXT_WEIGHT", 0),
     ]
 
 
-def without_the_learned_key(lessons):
+def without_the_learned_key(taught):
     """The features' own principal components stand in for it."""
-    pyramids = [build_pyramid(np.ascontiguousarray(picture[..., :3])) for picture in lessons.values()]
-    values = np.vstack([sample_patterns(p, orient(p, recogniser.find_peaks(p, 200))) for p in pyramids])
+    pyramids = [Pyramid(np.ascontiguousarray(picture[..., :3])) for picture in taught.values()]
+    values = np.vstack([sample_patterns(p, orient(p, find_peaks(p, 200))) for p in pyramids])
     mean = values.mean(0)
     components = np.linalg.svd(values - mean, full_matrices=False)[2][:DESCRIPTOR_SIZE].T
-    return [patch.object(keys, "shipped_network", lambda _: lambda features: (features - mean) @ components)]
+    return [patch.object(descriptors, "shipped_network", lambda _: lambda features: (features - mean) @ components)]
 
 
-def taught_and_surveyed(lessons, photos):
+def taught_and_described(taught, photos):
     with scratch() as folder, foveal.Agent(folder / "memory.db") as agent:
-        for file, picture in lessons.items():
-            with patch("foveal.agent.learning.teaching._is_found_again"):
+        for file, picture in taught.items():
+            with patch("foveal.agent.learning.teaching.is_found_again"):
                 agent.teach(Path(file).stem, picture)
-        pyramids = {name: build_pyramid(photo) for name, photo in photos.items()}
-        return agent._learner.knowledge, {name: (p, recogniser.detect_features(p)) for name, p in pyramids.items()}
+        pyramids = {name: Pyramid(photo) for name, photo in photos.items()}
+        return agent.learner.knowledge, {name: (p, detect_features(p)) for name, p in pyramids.items()}
 
 
 def ablate(name):
-    lessons, photos = pictures(data(name) / "teach"), pictures(data(name) / "scenes")
-    knowledge, scenes = taught_and_surveyed(lessons, photos)
-    typical = typical_evidence(knowledge.library, scenes)
+    taught, photos = pictures(data(name) / "teach"), pictures(data(name) / "scenes")
+    knowledge, scenes = taught_and_described(taught, photos)
+    typical = typical_evidence(knowledge.recogniser, scenes)
     cases = {"Everything": [], "Without image evidence": without_planes(IMAGE_EVIDENCE, typical)}
     cases |= {"Without context": without_context()}
     cases |= {f"Without the {group} planes": without_planes(names, typical) for group, names in PLANES.items()}
-    cases |= {"Without the learned key": without_the_learned_key(lessons)}
+    cases |= {"Without the learned key": without_the_learned_key(taught)}
     for case, patches in cases.items():
         with ExitStack() as stack:
             for each in patches:
                 stack.enter_context(each)
             if case.endswith("key"):
-                knowledge, scenes = taught_and_surveyed(lessons, photos)
+                knowledge, scenes = taught_and_described(taught, photos)
             yield case, score(data(name), recognise_all(knowledge, scenes), best=True)["f1"]
 
 

@@ -15,11 +15,11 @@ from common import resident_mb, scratch, table
 import numpy as np
 from rooms import room_options
 
-from foveal.agent.api import Agent
 from foveal.agent.cli.session import Options, open_session
 from foveal.agent.cli.settings import Settings
 from foveal.agent.cli.terminal import Skipped
 from foveal.agent.learning.learner import Learner
+from foveal.agent.stream import Stream
 from testbed.staging import ANY_PORT
 
 
@@ -78,7 +78,7 @@ def frame_ms(*, no_learn):
     with scratch() as folder, session_in(folder, fast=False, no_learn=no_learn) as session:
         for file in sorted((folder / "cutouts").iterdir())[:4]:
             session.loop.agent.teach(file.stem, file)
-        with recording(Agent, "observe", lambda _, ms: times.append(ms)):
+        with recording(Stream, "step", lambda _, ms: times.append(ms)):
             session.loop.run(threading.Event(), 40)
     return "`--no-learn`" if no_learn else "Learning", *np.percentile(times, (50, 99)).round(1)
 

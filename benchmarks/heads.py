@@ -36,7 +36,9 @@ def steer(protocol, panorama, things, rng):
         run.play(20, until=lambda: controller.has_swept)
         survey_s = run.clock.now_s()
         errors_deg = [
-            controller.whereabouts[ids[n]].degrees_from(spots[n]) for n in visible if ids[n] in controller.whereabouts
+            controller.last_bearings[ids[n]].degrees_from(spots[n])
+            for n in visible
+            if ids[n] in controller.last_bearings
         ]
         refound = [(task.state, saccades) == ("found", 1) for task, saccades in map(run.search, visible[::-3])]
         world.paths[visible[0]] = standing(15, 0)

@@ -10,8 +10,8 @@ import numpy as np
 from score import score
 
 import foveal
-from foveal.agent.attention.scanning import Eye
 from foveal.agent.iconic.experiments.results import Plot
+from foveal.agent.retina.mosaic import Mosaic
 
 GRIDS = ((3, 2), (4, 3), (5, 4), (6, 5), (9, 7))
 SIZE = (640, 480)
@@ -19,10 +19,10 @@ SIZE = (640, 480)
 
 def at_gazes(agent, sensor, gazes):
     """The same mosaic and the same recogniser, without attention."""
-    eye = Eye(SIZE)
+    mosaic = Mosaic(SIZE, may_change=False)
     for gaze in (gazes * SIZE).round().tolist():
-        eye.absorb(sensor(tuple(gaze)))
-    return agent.find(eye.mosaic.colours)
+        mosaic.add_look(sensor(tuple(gaze)))
+    return agent.find(mosaic.colours)
 
 
 def f1_by_policy(agent, photos, grid, rng):

@@ -11,7 +11,7 @@ import numpy as np
 
 from foveal.agent.iconic.similarity import compare, instance_at
 from foveal.agent.retina.sketch.planes import sketch_planes
-from foveal.core.pyramid import build_pyramid
+from foveal.core.pyramid import Pyramid
 from foveal.drivers.retina.foveation import foveate
 from foveal.drivers.retina.geometry import Retina
 
@@ -28,11 +28,11 @@ def warp_polar(picture):
 
 
 def milliseconds_on(picture, other):
-    pyramid = build_pyramid(picture)
-    look, stacks = foveate(RETINA, pyramid, GAZE), [instance_at(build_pyramid(one), GAZE) for one in (picture, other)]
+    pyramid = Pyramid(picture)
+    look, stacks = foveate(RETINA, pyramid, GAZE), [instance_at(Pyramid(one), GAZE) for one in (picture, other)]
 
     def five_looks():
-        fresh = build_pyramid(picture)
+        fresh = Pyramid(picture)
         return [foveate(RETINA, fresh, GAZE) for _ in range(5)]
 
     jobs = {

@@ -1,6 +1,7 @@
 """Maps of the picture plane as 3x3 matrices. A matrix named `a_from_b` maps points of b into a."""
 
 import math
+import operator
 from collections.abc import Iterable
 
 import cv2
@@ -45,6 +46,13 @@ def box_corners(x: float, y: float, width: float, height: float) -> Array:
     return np.array([[left, top], [left + width, top], [left + width, top + height], [left, top + height]])
 
 
+def box_round(points: Array, size: tuple[int, int]) -> tuple[float, float, float, float]:
+    """x, y, width and height of the pixels from the least of (n, 2) points to the greatest, cut to a picture's size."""
+    start, end = np.clip([points.min(0), points.max(0) + 1], 0, size).astype(float).round(2)
+    x, y, width, height = np.append(start, end - start).round(2).tolist()
+    return x, y, width, height
+
+
 def whole_box(box_xywh: Iterable[float]) -> tuple[int, int, int, int]:
     """From any four numbers. Its edges are rounded, so that a box within a picture stays within it."""
     try:
@@ -54,8 +62,27 @@ def whole_box(box_xywh: Iterable[float]) -> tuple[int, int, int, int]:
         raise FovealError(f"a box is four numbers, x, y, width and height, not {box_xywh!r:.60}") from None
 
 
+def whole_size(size: tuple[int, int]) -> tuple[int, int]:
+    try:
+        width, height = map(operator.index, size)
+    except TypeError, ValueError:
+        width = height = 0
+    if min(width, height) <= 0:
+        raise FovealError(f"A size is a width and a height in whole pixels, not {size!r:.60}")
+    return width, height
+
+
 def size_wh(picture: Array) -> tuple[int, int]:
     return picture.shape[1], picture.shape[0]
+
+
+def overlap_slices(
+    canvas_wh: tuple[int, int], piece_wh: tuple[int, int], corner: tuple[int, int]
+) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+    """The rows and columns that a piece shares with a canvas, in each, when its top left lies at that x and y."""
+    axes = list(zip(canvas_wh, piece_wh, corner, strict=True))[::-1]
+    in_canvas = tuple(slice(max(start, 0), max(start + piece, 0)) for _, piece, start in axes)
+    return in_canvas, tuple(slice(max(-start, 0), max(canvas - start, 0)) for canvas, _, start in axes)
 
 
 def stretch(old_wh: tuple[int, int], new_wh: tuple[int, int]) -> Array:

@@ -14,7 +14,7 @@ from .poses import Bearing, angles_deg
 
 ASSUMED_FIELD_OF_VIEW_DEG = 60.0
 
-_UNDISTORTION_STEPS = 12
+_UNDISTORTION_STEPS = (cv2.TERM_CRITERIA_COUNT, 12, 0.0)  # the usual five leave a wide lens pixels out
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,29 +60,28 @@ class Pinhole:
         return replace(self, size_wh=size)
 
     def pixel_from_base(self, pose: Bearing) -> Array:
-        """Carries directions in the base frame to homogeneous pixels; the last coordinate is positive in front."""
+        """Maps directions in the base frame to homogeneous pixels; the last coordinate is positive in front."""
         matrix: Array = self.matrix @ similarity(angle_rad=math.radians(self.roll_deg)) @ pose.base_from_camera().T
         return matrix
 
     def undistorted(self, pixels: Array) -> Array:
         """Where (..., 2) pixels would lie without the distortion."""
-        if not any(self.distortion):
+        if not (any(self.distortion) and pixels.size):
             return pixels
-        ideal = seen = transform_points(np.linalg.inv(self.matrix), pixels) @ (1, 1j)
-        for _ in range(_UNDISTORTION_STEPS):
-            radial, tangential = self._bending(ideal)
-            ideal = (seen - tangential) / radial
-        return transform_points(self.matrix, np.stack([ideal.real, ideal.imag], axis=-1))
+        seen, matrix = pixels.reshape(-1, 1, 2).astype(float), self.matrix
+        ideal = cv2.undistortPoints(seen, matrix, np.array(self.distortion), P=matrix, criteria=_UNDISTORTION_STEPS)
+        return ideal.reshape(pixels.shape)
 
     def distorted(self, ideal_px: Array) -> Array:
         """Where (..., 2) pixels of a lens without distortion lie in this one's picture."""
-        if not any(self.distortion):
+        if not (any(self.distortion) and ideal_px.size):
             return ideal_px
-        ideal = transform_points(np.linalg.inv(self.matrix), ideal_px) @ (1, 1j)
+        ideal = transform_points(np.linalg.inv(self.matrix), ideal_px.reshape(-1, 2))
         # Beyond the picture's corners the polynomial folds back, so there it is held.
-        radial, tangential = self._bending(ideal * np.minimum(_reach(self) / (abs(ideal) + 1e-9), 1))
-        seen = ideal * radial + tangential
-        return transform_points(self.matrix, np.stack([seen.real, seen.imag], axis=-1))
+        beyond = np.maximum(np.linalg.norm(ideal, axis=1, keepdims=True) / _reach(self), 1)
+        rays = np.column_stack([ideal, beyond])
+        seen = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), np.eye(3), np.array(self.distortion))[0][:, 0]
+        return transform_points(self.matrix, seen * beyond).reshape(ideal_px.shape)
 
     @property
     def rectilinear(self) -> Pinhole:
@@ -93,6 +92,10 @@ class Pinhole:
         if not any(self.distortion):
             return picture
         return cv2.remap(picture, *_rectifying_maps(self), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def to_rectified(self, pixels: Array) -> Array:
+        """Where (..., 2) pixels of the camera's own picture lie in the rectified one."""
+        return np.asarray(self.undistorted(pixels) - self.matrix[:2, 2] + self.rectilinear.matrix[:2, 2])
 
     def from_rectified(self, pixels: Array) -> Array:
         """Where (..., 2) pixels of the rectified picture lie in the camera's own."""
@@ -120,25 +123,23 @@ class Pinhole:
     def bearing(self, pixel: Array, pose: Bearing) -> Bearing:
         return Bearing(*self.angles_deg(pixel, pose).tolist())
 
-    def _bending(self, ideal: Array) -> tuple[Array, Array]:
-        """The factor and the shift of the distortion, at complex points of the plane one focal length away."""
-        (k1, k2, p1, p2, k3), square = self.distortion, abs(ideal) ** 2
-        radial = np.maximum(1 + square * (k1 + square * (k2 + square * k3)), 0.4)
-        return radial, 2 * square * complex(p2, p1) + ideal**2 * complex(p2, -p1)
-
 
 @lru_cache(8)
 def _reach(lens: Pinhole) -> float:
-    """Of the picture's corners from the optical axis, in focal lengths and without the distortion."""
-    corners = transform_points(np.linalg.inv(lens.matrix), lens.undistorted(box_corners(0, 0, *lens.size_wh)))
-    return float(np.linalg.norm(corners, axis=1).max())
+    """Of the picture's border from the optical axis, in focal lengths and without the distortion."""
+    return float(np.linalg.norm(transform_points(np.linalg.inv(lens.matrix), _border(lens)), axis=-1).max())
+
+
+def _border(lens: Pinhole) -> Array:
+    """(4, n, 2) along the top, right, foot and left of the picture, without the distortion."""
+    corners = box_corners(0, 0, *lens.size_wh)
+    return lens.undistorted(np.linspace(corners, np.roll(corners, -1, axis=0), 17, axis=1))
 
 
 @lru_cache(8)
 def _rectilinear(lens: Pinhole) -> Pinhole:
     """The largest upright box within the undistorted picture."""
-    corners = box_corners(0, 0, *lens.size_wh)
-    top, right, foot, left = lens.undistorted(np.linspace(corners, np.roll(corners, -1, axis=0), 17, axis=1))
+    top, right, foot, left = _border(lens)
     low = np.round([left[:, 0].max() + 0.5, top[:, 1].max() + 0.5])
     width, height = (
         np.maximum(np.round([right[:, 0].min() + 0.5, foot[:, 1].min() + 0.5]) - low, 1).astype(int).tolist()
@@ -149,6 +150,7 @@ def _rectilinear(lens: Pinhole) -> Pinhole:
 
 @lru_cache(2)
 def _rectifying_maps(lens: Pinhole) -> tuple[Array, Array]:
-    grid = np.indices(lens.rectilinear.size_wh).T
-    x, y = cv2.split(lens.from_rectified(grid).astype(np.float32))
-    return x, y
+    ideal = lens.rectilinear
+    return cv2.initUndistortRectifyMap(
+        lens.matrix, np.array(lens.distortion), np.eye(3), ideal.matrix, ideal.size_wh, cv2.CV_32FC1
+    )

@@ -1,18 +1,19 @@
 """One Gaussian pyramid per frame, in opponent colour. A receptive field is a bilinear tap into it."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from .arrays import Array
+from .geometry import size_wh
 from .kernels import inlined, kernel
 
 OPPONENT_FROM_BGR = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -0.6, 0.6], [-0.6, 0.3, 0.3]], np.float32)
 """Rows: brightness, red against green, yellow against blue."""
 
+BGR_FROM_OPPONENT = np.linalg.inv(OPPONENT_FROM_BGR).astype(np.float32)
 MAX_BASE_PIXELS = 600_000
 
 _SMALL_PICTURE_PIXELS = 160_000  # up to here the base keeps every pixel
@@ -20,17 +21,50 @@ _MIN_LEVEL_SIDE = 6
 _BASE_LEVELS = 4  # sigma 0.5 to 1.41 of a base pixel; every later octave has two levels, at 1 and 1.41 of its own
 
 
-@dataclass(frozen=True)
 class Pyramid:
-    """Level k is the picture blurred by sigma = base_step_px / 2 * sqrt(2) ** k."""
+    """Level k is the picture blurred by sigma = base_step_px / 2 * sqrt(2) ** k. Nothing is made until it is used."""
 
-    picture: Array  # (height, width, 3) BGR, as given
-    values: Array  # all levels end to end, three floats per pixel
-    layout: Array  # (levels, 4): start in `values`, width, height, picture pixels per level pixel
+    def __init__(self, picture: Array, base_step_px: int | None = None) -> None:
+        self.picture = picture  # (height, width, 3) BGR, as given
+        self.base_step_px = base_step_px or base_step_for(picture)
+        self._octaves = {0: picture}
 
-    @property
-    def base_step_px(self) -> int:
-        return int(self.layout[0, 3])
+    def octave(self, halvings: int) -> Array:
+        """The BGR picture, halved so many times."""
+        if halvings not in self._octaves:
+            self._octaves[halvings] = cv2.pyrDown(self.octave(halvings - 1), borderType=cv2.BORDER_REPLICATE)
+        return self._octaves[halvings]
+
+    @cached_property
+    def layout(self) -> Array:
+        """(levels, 4): start in `values`, width, height, picture pixels per level pixel."""
+        step = self.base_step_px
+        width, height = (-(-side // step) for side in size_wh(self.picture))
+        shapes = [(width, height, step)] * _BASE_LEVELS
+        while min(width, height) >= 2 * _MIN_LEVEL_SIDE:
+            width, height, step = (width + 1) // 2, (height + 1) // 2, step * 2
+            shapes += [(width, height, step)] * 2
+        sizes = np.array([3 * width * height for width, height, _ in shapes])
+        return np.column_stack([np.cumsum(sizes) - sizes, shapes])
+
+    @cached_property
+    def values(self) -> Array:
+        """All levels end to end, three floats per pixel."""
+        halvings = self.base_step_px.bit_length() - 1
+        base = self.octave(halvings) if halvings else cv2.GaussianBlur(self.picture, (3, 3), 0.55)
+        values = np.empty(3 * self.layout[:, 1] @ self.layout[:, 2], np.float32)
+        levels = [self._level_of(values, index) for index in range(len(self.layout))]
+        cv2.transform(base.astype(np.float32), OPPONENT_FROM_BGR, levels[0])
+        # Variances add: these three filters have 1/4, 1/2 and 1 squared pixel, and pyrDown's has 1.
+        _blur(levels[0], levels[1], np.array([1, 6, 1]))
+        _blur(levels[1], levels[2], np.array([1, 2, 1]))
+        for index in range(3, len(levels)):
+            if index % 2:
+                _blur(levels[index - 1], levels[index], np.array([1, 4, 6, 4, 1]))
+            else:
+                halved = cv2.pyrDown(levels[index - 1], borderType=cv2.BORDER_REPLICATE)
+                _blur(halved, levels[index], np.array([1, 6, 1]))
+        return values
 
     @cached_property
     def is_monochrome(self) -> bool:
@@ -39,8 +73,7 @@ class Pyramid:
 
     def level(self, index: int) -> Array:
         """(height, width, 3). Its pixel (x, y) lies at (x, y) times the level's step in the picture."""
-        start, width, height, _ = self.layout[index].tolist()
-        return self.values[start : start + 3 * width * height].reshape(height, width, 3)
+        return self._level_of(self.values, index)
 
     def sample(self, keypoints: Array, fields: Array) -> Array:
         """Lays a pattern of receptive fields at each keypoint. Beyond the picture the border repeats.
@@ -55,39 +88,15 @@ class Pyramid:
         keypoints, fields = (np.ascontiguousarray(rows, np.float32) for rows in (keypoints, fields))
         return _sample(self.values, self.layout, keypoints, fields)
 
+    def _level_of(self, values: Array, index: int) -> Array:
+        start, width, height, _ = self.layout[index].tolist()
+        return values[start : start + 3 * width * height].reshape(height, width, 3)
+
 
 def base_step_for(picture: Array, max_base_pixels: int = MAX_BASE_PIXELS) -> int:
     """The power of two by which a picture is thinned to make the pyramid's base."""
     pixels = picture.shape[0] * picture.shape[1]
     return 1 if pixels <= _SMALL_PICTURE_PIXELS else int(2 ** max(1, math.ceil(math.log(pixels / max_base_pixels, 4))))
-
-
-def build_pyramid(picture: Array, base_step_px: int | None = None) -> Pyramid:
-    """Blurs a BGR picture by half octaves."""
-    step = base_step_px or base_step_for(picture)
-    base = cv2.GaussianBlur(picture, (3, 3), 0.55) if step == 1 else picture
-    for _ in range(step.bit_length() - 1):
-        base = cv2.pyrDown(base, borderType=cv2.BORDER_REPLICATE)
-
-    height, width = base.shape[:2]
-    shapes = [(width, height, step)] * _BASE_LEVELS
-    while min(width, height) >= 2 * _MIN_LEVEL_SIDE:
-        width, height, step = (width + 1) // 2, (height + 1) // 2, step * 2
-        shapes += [(width, height, step)] * 2
-    starts = np.cumsum([0] + [3 * width * height for width, height, _ in shapes])
-    pyramid = Pyramid(picture, np.empty(starts[-1], np.float32), np.column_stack([starts[:-1], shapes]))
-
-    levels = [pyramid.level(index) for index in range(len(shapes))]
-    cv2.transform(base.astype(np.float32), OPPONENT_FROM_BGR, levels[0])
-    # Variances add: these three filters have 1/4, 1/2 and 1 squared pixel, and pyrDown's has 1.
-    _blur(levels[0], levels[1], np.array([1, 6, 1]))
-    _blur(levels[1], levels[2], np.array([1, 2, 1]))
-    for index in range(3, len(levels)):
-        if index % 2:
-            _blur(levels[index - 1], levels[index], np.array([1, 4, 6, 4, 1]))
-        else:
-            _blur(cv2.pyrDown(levels[index - 1], borderType=cv2.BORDER_REPLICATE), levels[index], np.array([1, 6, 1]))
-    return pyramid
 
 
 def _blur(source: Array, target: Array, taps: Array) -> None:

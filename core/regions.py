@@ -47,3 +47,10 @@ def split_by_colour(picture: Array, sure: Array, likely: Array, possible: Array,
         cv2.GC_INIT_WITH_MASK,
     )
     return np.isin(labels, (cv2.GC_FGD, cv2.GC_PR_FGD))
+
+
+def lie_in(mask: Array, points: Array) -> Array:
+    """Whether each row, which begins with x and y, lies in the mask."""
+    x, y = points[:, :2].astype(int).T
+    is_inside: Array = mask[y, x] > 0
+    return is_inside

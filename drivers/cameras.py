@@ -16,7 +16,8 @@ from ..core.arrays import Array
 from ..core.errors import FovealError
 from .addresses import is_address, is_url, shown
 from .clock import Clock
-from .sources import Frame, Skips, frames_of, list_files, read_shots, refuse
+from .frames import Frame
+from .sources import Skips, frames_of, list_files, read_shots, refuse
 
 _PICTURE_PERIOD_S = 0.2  # between the pictures of a folder
 _USUAL_SIZE = 640, 480
@@ -213,7 +214,7 @@ class LiveCamera:
             if was_read and now_s - self._last_frame_s < _FROZEN_S:
                 with suppress(Empty):
                     self._newest.get_nowait()
-                self._newest.put(Frame(picture, self._name, now_s - self._lag_s))
+                self._newest.put(Frame(picture, now_s - self._lag_s, source=self._name))
                 self._delivering.set()
             elif not was_read or now_s - max(self._last_frame_s, opened_s) > _SILENCE_S:
                 return

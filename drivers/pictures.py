@@ -111,6 +111,11 @@ def as_picture(given: PictureLike) -> Array:
     return np.ascontiguousarray(given) if given.shape[2:] > (1,) else cv2.cvtColor(given, cv2.COLOR_GRAY2BGR)
 
 
+def file_of(picture: object) -> str | None:
+    """The full path of a picture that is given as one."""
+    return str(Path(picture).absolute()) if isinstance(picture, str | os.PathLike) else None
+
+
 def as_reduced(given: PictureLike | Reduced) -> Reduced:
     if isinstance(given, Reduced):
         return given

@@ -11,6 +11,7 @@ from natsort import natsorted, ns
 from ..core.arrays import Array
 from ..core.errors import FovealError
 from .addresses import is_address, shown
+from .frames import Frame
 from .pictures import PICTURE_SUFFIXES, Reduced, as_reduced, load_picture, load_reduced, opaque
 from .videos import read_video, stated_frames
 
@@ -18,13 +19,6 @@ VIDEO_SUFFIXES = frozenset({
     ".3gp", ".avi", ".flv", ".h264", ".h265", ".m2ts", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg",
     ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv",
 })  # fmt: skip
-
-
-@dataclass(frozen=True, slots=True)
-class Frame:
-    picture: Array  # BGR
-    source: str | None = None
-    time_s: float | None = None  # of the exposure; in a video file, from its start; None for a picture on its own
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +122,7 @@ def frames_of(shots: Iterable[Shot], on_bad_file: Callable[[FovealError], None])
     """A file that cannot be read is handed over and skipped."""
     for shot in shots:
         try:
-            yield Frame(shot.whole(), str(shot.path), shot.time_s)
+            yield Frame(shot.whole(), shot.time_s, source=str(shot.path))
         except FovealError as error:
             on_bad_file(error)
 

@@ -10,7 +10,7 @@ from ..core.arrays import Array
 from ..core.pinhole import Pinhole
 from ..core.poses import Bearing
 from ..drivers.clock import Clock
-from ..drivers.sources import Frame
+from ..drivers.frames import Frame
 from .dynamics import Mechanism
 from .panorama import view_of
 from .world import World
@@ -53,8 +53,8 @@ class SimulatedCamera:
             exposed_s = self.started_s + elapsed_s
             yield Frame(
                 self.render(self._mechanism.pose_at(exposed_s), elapsed_s),
-                "sim",
                 exposed_s + self._lag_s - self._stated_lag_s,
+                source="sim",
             )
 
     def elapsed_s(self, shown_time_s: float) -> float:

@@ -1,11 +1,9 @@
 """A simulated log-polar sensor. It stands between a picture and the agent, which gets receptive-field values only."""
 
-from ..core.pyramid import base_step_for, build_pyramid
+from ..core.pyramid import Pyramid, base_step_for
 from ..drivers.pictures import PictureLike, as_picture, opaque
 from ..drivers.retina.foveation import Look, foveate
-from ..drivers.retina.geometry import Retina
-
-_RETINA = Retina()
+from ..drivers.retina.geometry import RETINA
 
 
 class LogPolarSensor:
@@ -13,7 +11,7 @@ class LogPolarSensor:
 
     def __init__(self, picture: PictureLike) -> None:
         picture = opaque(as_picture(picture))
-        self._pyramid = build_pyramid(picture, min(base_step_for(picture), 2))
+        self._pyramid = Pyramid(picture, min(base_step_for(picture), 2))
 
     def __call__(self, gaze_px: tuple[float, float]) -> Look:
-        return foveate(_RETINA, self._pyramid, gaze_px)
+        return foveate(RETINA, self._pyramid, gaze_px)

@@ -26,8 +26,8 @@ def _teach(agent, seed, acknowledge):
 def _learn(agent, pictures, acknowledge):
     for picture in pictures:
         agent.learn(picture)
-        for change in agent.take_changes():
-            acknowledge((change.object.id, None, 1))  # the learner may still merge it, or remake its views
+        for change in agent.learner.take_changes():
+            acknowledge((change.id, None, 1))  # the learner may still merge it, or remake its views
 
 
 def _victim(memory, work, material, pipe):

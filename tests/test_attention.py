@@ -1,96 +1,122 @@
+"""The interest map, the background and the search schedule."""
+
 import cv2
 import numpy as np
 import pytest
-import skimage.data
 
+import foveal
 from foveal.agent.attention import interest
-from foveal.agent.attention.interest import InterestMap
+from foveal.agent.attention.schedule import SearchSchedule
 from foveal.agent.recognition.peaks import find_peaks
-from foveal.agent.world.background import StableFrame, Viewpoint
-from foveal.core.geometry import similarity, transform_keypoints, warped
-from foveal.core.pinhole import Pinhole
+from foveal.agent.world.background import Background
+from foveal.agent.world.grid import Grid, coverage_of
 from foveal.core.poses import Bearing, Limits
-from foveal.core.pyramid import build_pyramid
-from testbed.staging import backdrop, staged
+from foveal.core.pyramid import Pyramid
+from testbed.staging import backdrop, labels, staged
 
-VGA = (640, 480)
-
-
-def viewpoint(pan_deg):
-    return Viewpoint(Pinhole(VGA), Limits(50, 12), Bearing(pan_deg, -5), is_still=True)
+VGA, LIMITS = (640, 480), Limits(50, 12)
+GRID = Grid.over_picture(VGA, 16)
+WHOLE = coverage_of(GRID, None)
 
 
-def show(interest_map, picture, gaze=(320, 240)):
-    pyramid = build_pyramid(picture)
-    peaks = find_peaks(pyramid, 600)
-    interest_map.add_frame(pyramid, peaks, gaze, np.zeros(len(interest_map.stable.visible), bool))
-    return peaks
+def scan_path(stream, pictures):
+    return np.array([stream.step(foveal.Frame(picture), learn=False).gaze.fovea_px for picture in pictures])
 
 
-def scan_path(picture, length):
-    interest_map, path = InterestMap(StableFrame(VGA, None)), [(320, 240)]
-    for _ in range(length):
-        show(interest_map, picture, path[-1])
-        path.append(tuple(interest_map.next_gaze()))
-    return np.array(path[1:])
+def on_head(pan_deg, picture=None, is_still=True):
+    picture = backdrop(pan_deg) if picture is None else picture
+    return foveal.Frame(picture, None, Bearing(pan_deg, -5), is_still=is_still, limits=LIMITS)
 
 
-@pytest.mark.parametrize("sigma", [3, 5, 8, 13])
-def test_a_blob_is_fixated_at_its_centre_and_scale(sigma):
-    y, x = np.mgrid[:480, :640]
-    blob = 40 + 200 * np.exp(-((x - 301.3) ** 2 + (y - 222.6) ** 2) / (2 * sigma**2))
-    peak = find_peaks(build_pyramid(np.dstack([blob.astype(np.uint8)] * 3)), 1)[0]
-    assert peak[:2] == pytest.approx((301.3, 222.6), abs=0.3)
-    assert peak[2] == pytest.approx(sigma, rel=0.15)
-
-
-def test_fixations_move_with_the_picture():
-    photo = skimage.data.astronaut()
-    move = similarity(scale=1.3, angle_rad=0.9, shift=(450, 450)) @ similarity(shift=(-256, -256))
-    expected = transform_keypoints(move, find_peaks(build_pyramid(photo), 100))
-    found = find_peaks(build_pyramid(cv2.convertScaleAbs(warped(photo, move, (900, 900)), alpha=0.6)), 400)
-    near = np.linalg.norm(expected[:, None, :2] - found[:, :2], axis=2) < 0.5 * expected[:, None, 2]
-    assert (near & (abs(np.log(expected[:, None, 2] / found[:, 2])) < 0.3)).any(1).mean() > 0.75
-
-
-def test_suppression_moves_the_gaze_on():
-    path = scan_path(backdrop(), 8)
+def test_the_gaze_moves_on_from_what_it_has_seen(agent):
+    path = scan_path(agent.stream(), [backdrop()] * 8)
     assert (np.linalg.norm(path[:, None] - path, axis=2) + 1000 * np.eye(8)).min() > 60
 
 
-def test_the_sketch_has_a_say_in_the_scan_path(monkeypatch):
-    with_sketch = scan_path(backdrop(), 12)
-    monkeypatch.setattr(interest, "sketch_interest", lambda retina, look: np.zeros(retina.field_count))
-    assert not np.array_equal(with_sketch, scan_path(backdrop(), 12))
+def share_of_looks_on_detail(agent):
+    """A bare wall with a patch of dots that takes a ninth of it, at each of four spots."""
+    near = []
+    for x, y in [(150, 120), (480, 130), (170, 350), (490, 360)]:
+        wall = np.full((480, 640, 3), 150, np.uint8)
+        for offset in np.random.default_rng(0).integers(-90, 90, (150, 2)):
+            cv2.circle(wall, (offset + np.array((x, y))).tolist(), 4, (30, 30, 30), cv2.FILLED)
+        near += list(abs(scan_path(agent.stream(), [wall] * 60)[20:] - (x, y)).max(1) < 92)
+    return np.mean(near)
 
 
-def test_a_change_draws_the_gaze_and_the_features(things):
-    interest_map = InterestMap(StableFrame(VGA, None))
-    for seed in range(6):
-        peaks = show(interest_map, staged(backdrop(), seed=seed))
-        interest_map.allot(peaks, 600)
-    peaks = show(interest_map, staged(backdrop(), (things["carton"], (130, 220))))
-    chosen = interest_map.allot(peaks, 20)
-    assert np.linalg.norm(interest_map.next_gaze() - (130, 220)) < 70
-    assert len(chosen) >= 20
-    assert np.linalg.norm(chosen[:, :2] - (130, 220), axis=1).max() < 120
+def test_the_sketch_has_a_say_in_the_scan_path(agent, monkeypatch):
+    assert share_of_looks_on_detail(agent) > 0.25
+    rng = np.random.default_rng(0)
+    for fake in (np.zeros, lambda shape: 0.01 * rng.random(shape)):
+        monkeypatch.setattr(interest, "sketch_planes", lambda retina, _, fake=fake: fake((retina.field_count, 50)))
+        assert share_of_looks_on_detail(agent) < 0.2
 
 
-def test_the_stable_frame_remembers_the_place_across_saccades(things):
-    stable = StableFrame(VGA, viewpoint(0))
-    stable.absorb(build_pyramid(backdrop(0)))
-    stable.turn_to(viewpoint(20))
-    change = stable.absorb(
-        build_pyramid(cv2.convertScaleAbs(staged(backdrop(20), (things["carton"], (480, 230))), alpha=0.8))
+@pytest.mark.parametrize("spot", [(130, 220), (500, 330)])
+def test_a_change_draws_the_gaze(agent, things, spot):
+    room = [staged(backdrop(), seed=seed) for seed in range(12)]
+    path = scan_path(agent.stream(), [*room, staged(backdrop(), (things["carton"], spot))])
+    assert np.linalg.norm(path[-1] - spot) < 70
+
+
+def test_what_has_changed_is_searched_first_unless_a_track_explains_it():
+    peaks, change = find_peaks(Pyramid(backdrop()), 600), np.zeros(GRID.shape, np.float32)
+    change[5:15, 25:35] = 1
+    on_change = change[WHOLE.cells_under(peaks[:, :2])] > 0
+    for is_explained in (False, True):
+        schedule = SearchSchedule(GRID)
+        assert len(schedule.choose(peaks, 20, WHOLE, (0, 479))) == len(peaks), "at first, all is overdue"
+        schedule.add_frame(WHOLE, change, np.full(change.size, is_explained))
+        chosen = schedule.choose(peaks, 20, WHOLE, (0, 479))
+        assert change[WHOLE.cells_under(chosen[:, :2])].sum() == (0 if is_explained else on_change.sum()) and len(
+            chosen
+        )
+    assert on_change.sum() > 20
+
+
+def test_a_quiet_view_is_searched_whole_within_a_dozen_frames():
+    schedule, peaks, searched = SearchSchedule(GRID), find_peaks(Pyramid(backdrop()), 600), []
+    schedule.choose(peaks, 60, WHOLE, (320, 240))
+    for _ in range(12):
+        schedule.add_frame(WHOLE, np.zeros(GRID.shape), np.zeros(WHOLE.visible.size, bool))
+        searched.append(schedule.choose(peaks, 60, WHOLE, (320, 240)))
+    assert max(map(len, searched)) <= 60 and len(np.unique(np.vstack(searched), axis=0)) == len(peaks)
+
+
+def test_the_background_remembers_the_place_across_saccades(things):
+    grid = Grid.over_reach(LIMITS, 25, 1.6)
+    background, (first, second) = (
+        Background(grid, 16),
+        (coverage_of(grid, on_head(pan).viewpoint(VGA)) for pan in (0, 20)),
     )
-    on_thing = np.linalg.norm(stable.pixels - (480, 230), axis=1)
-    assert change[on_thing < 40].mean() > 0.8
-    assert change[on_thing > 110].mean() < 0.05
+    assert not background.update(Pyramid(backdrop(0)), first).any()
+    dimmed = cv2.convertScaleAbs(staged(backdrop(20), (things["carton"], (480, 230))), alpha=0.8)
+    change = background.update(Pyramid(dimmed), second)[second.visible]
+    from_thing_px = np.linalg.norm(second.pixels - (480, 230), axis=1)
+    assert change[from_thing_px < 40].mean() > 0.8
+    assert change[from_thing_px > 110].mean() < 0.05
 
 
-def test_ground_not_yet_seen_draws_the_head():
-    interest_map = InterestMap(StableFrame(VGA, viewpoint(0)))
-    for pan_deg in (0, 45):
-        interest_map.stable.turn_to(viewpoint(pan_deg))
-        show(interest_map, backdrop(pan_deg))
-    assert interest_map.next_gaze()[0] < -30
+def test_a_saccade_is_proposed_after_a_dwell_towards_unseen_ground_and_within_the_limits(agent):
+    stream = agent.stream()
+    frames = [on_head(0)] * 5 + [on_head(20, is_still=False)] + [on_head(45)] * 5
+    saccades = [stream.step(frame, learn=False).gaze.saccade for frame in frames]
+    assert [saccade is not None for saccade in saccades] == [False] * 4 + [True] + [False] * 5 + [True]
+    assert saccades[-1].pan_deg < -30 and all(LIMITS.clamp(one) == one for one in filter(None, saccades))
+
+
+@pytest.mark.parametrize("is_log_polar", [False, True])
+def test_the_interest_map_in_a_percept_is_the_one_that_chose_its_gaze(agent, is_log_polar):
+    stream = agent.stream()
+    picture = foveal.BehindSensor(foveal.LogPolarSensor(backdrop()), VGA) if is_log_polar else backdrop()
+    for percept in (stream.step(foveal.Frame(picture), learn=False) for _ in range(6)):
+        row, column = np.unravel_index(percept.interest.argmax(), percept.interest.shape)
+        assert (np.array((column, row)) + 0.5) / percept.interest.shape[::-1] * VGA == pytest.approx(
+            percept.gaze.fovea_px, abs=3
+        )
+
+
+def test_a_head_that_stands_beyond_its_limits_still_sees_and_is_called_back(taught, things):
+    frame = on_head(140, staged(backdrop(140), (things["can"], (300, 200))))
+    *_, last = (taught.stream("head").step(frame) for _ in range(5))
+    assert labels(last.recognitions) == ["can"] and abs(last.gaze.saccade.pan_deg) <= 50

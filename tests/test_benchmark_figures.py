@@ -1,49 +1,43 @@
 """Guards the accuracy on real photographs. Collected only where FOVEAL_BENCH points to them."""
 
-import importlib
 import re
-from pathlib import Path
 
+import common
+import learning
 import pytest
+import recognition
+import teabox
 
 from foveal.agent.iconic.experiments import paper
 from foveal.calibration.files import read_camera
 from testbed.staging import foveal_command
 
 
-@pytest.fixture
-def benchmark_module(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1])
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
-    return importlib.import_module
-
-
 @pytest.mark.parametrize(("name", "f1"), [("tabletop", 0.97), ("covers", 0.995), ("cartons", 0.92)])
-def test_taught_objects_are_found(benchmark_module, name, f1):
-    assert benchmark_module("recognition").compare(name, peers=())["foveal"]["f1"] >= f1
+def test_taught_objects_are_found(name, f1):
+    assert recognition.compare(name, peers=())["foveal"]["f1"] >= f1
 
 
-def test_objects_taught_in_colour_are_found_in_grey(benchmark_module):
-    assert benchmark_module("recognition").compare("tabletop", peers=(), in_grey=True)["foveal"]["f1"] >= 0.91
+def test_objects_taught_in_colour_are_found_in_grey():
+    assert recognition.compare("tabletop", peers=(), in_grey=True)["foveal"]["f1"] >= 0.91
 
 
 @pytest.mark.parametrize(("name", "f1"), [("discovery", 0.92), ("desk", 0.88)])
-def test_objects_are_learned_with_no_labels(benchmark_module, name, f1):
-    assert benchmark_module("learning").learn_and_find(name)["f1"] >= f1
+def test_objects_are_learned_with_no_labels(name, f1):
+    assert learning.learn_and_find(name)["f1"] >= f1
 
 
-def test_the_papers_experiments_on_real_faces(benchmark_module):
-    assert [result.agrees for result in paper.faces(benchmark_module("common").data("faces"))] == [True] * 4
+def test_the_papers_experiments_on_real_faces():
+    assert [result.agrees for result in paper.faces(("common").data("faces"))] == [True] * 4
 
 
-def test_the_focal_length_is_within_a_hundredth_of_opencvs_own_fit(benchmark_module, tmp_path):
-    boards = benchmark_module("common").data("chessboard")
+def test_the_focal_length_is_within_a_hundredth_of_opencvs_own_fit(tmp_path):
+    boards = common.data("chessboard")
     theirs = re.search(r"camera_matrix.*?\[\s*([^,]+)", (boards / "left_intrinsics.yml").read_text(), re.DOTALL)[1]
     foveal_command("calibrate", "camera", boards, "--out", tmp_path / "ours.yaml")
     assert read_camera(tmp_path / "ours.yaml").focal_px == pytest.approx(float(theirs), rel=0.01)
 
 
-def test_a_box_that_is_turned_by_hand_is_followed_and_gains_views(benchmark_module):
-    teabox = benchmark_module("teabox")
+def test_a_box_that_is_turned_by_hand_is_followed_and_gains_views():
     share, objects = teabox.follow(*teabox.clip(), teabox.NUDGES[0])
     assert share >= 0.85 and objects[0].views > 1

@@ -13,9 +13,9 @@ import pytest
 import foveal
 from foveal.agent.learning import learner
 from foveal.agent.memory.memory import Memory
-from foveal.agent.recognition.library import Library
+from foveal.agent.recognition.recogniser import Recogniser
 from foveal.agent.runtime.command_queue import CommandQueue
-from foveal.drivers.sources import Frame
+from foveal.drivers.frames import Frame
 from testbed.staging import backdrop, eventually, scenes, side_by_side, staged, write_video
 
 
@@ -32,7 +32,7 @@ def busy(taught, monkeypatch):
 
 @pytest.fixture
 def command_queue(busy, things):
-    frame = Frame(staged(backdrop(), (things["vase"], (300, 200))), "camera 0")
+    frame = Frame(staged(backdrop(), (things["vase"], (300, 200))), source="camera 0")
     return CommandQueue(busy, None, None, lambda: {"frames": 1}, lambda _: frame)
 
 
@@ -59,7 +59,7 @@ def test_commands_go_before_the_scenes(busy, command_queue):
         command_queue.consult(lambda memory: {"views": memory.views_of("can")}),
         submit(command_queue, "forget", id=2, view=2),
     ]
-    eventually(lambda: busy.catch_up() or all(reply.done() for reply in replies))
+    eventually(lambda: busy.learner.next_frame() and all(reply.done() for reply in replies))
     assert [(view.id, view.source) for view in replies[1].result()["views"]] == [(2, None), (4, "camera 0")]
     assert (replies[2].result()["object"].views, busy.health()["queued_scenes"]) == (1, 48)
 
@@ -75,11 +75,11 @@ def test_on_stopping_a_change_is_saved_if_and_only_if_its_answer_says_so(busy, c
 
 def test_a_change_that_expires_while_it_waits_is_refused(busy, command_queue, memory):
     release = threading.Event()
-    busy.read_in_background(lambda _: release.wait(60))
+    busy.learner.read_in_background(lambda _: release.wait(60))
     reply = submit(command_queue, "forget", id=1, expires_s=submit(command_queue, "status").result()["uptime_s"] + 0.2)
     time.sleep(0.3)
     release.set()
-    eventually(lambda: busy.catch_up() or reply.done())
+    eventually(lambda: busy.learner.next_frame() and reply.done())
     assert "nothing was changed" in reply.result()["error"] and len(labels_in(memory)) == 3
 
 
@@ -116,13 +116,13 @@ def test_the_learner_respects_a_change_made_between_two_of_its_steps(tmp_path, t
 
 
 def test_a_step_searches_at_most_the_new_scene_and_a_kept_one_even_after_a_split(memory, things, monkeypatch):
-    searched, propose = set(), Library.propose
+    searched, propose = set(), Recogniser.propose
 
     def noting(library, pyramid, *rest):
         searched.add(id(pyramid.picture))
         return propose(library, pyramid, *rest)
 
-    monkeypatch.setattr(Library, "propose", noting)
+    monkeypatch.setattr(Recogniser, "propose", noting)
     joined = {"pair": cv2.resize(side_by_side(things["carton"], things["can"]), None, fx=0.8, fy=0.8)}
     with closing(Memory(memory)) as opened:
         opened.become_writer()

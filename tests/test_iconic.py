@@ -15,7 +15,7 @@ from foveal.agent.iconic.model_base import Instance, ModelBase, cluster
 from foveal.agent.iconic.search import search
 from foveal.agent.iconic.similarity import Relation, compare, instance_at
 from foveal.agent.iconic.stacks import Stack, correlate
-from foveal.core.pyramid import build_pyramid
+from foveal.core.pyramid import Pyramid
 
 
 def scene(*placements):
@@ -39,7 +39,7 @@ def test_the_transform_gives_the_plain_correlation_over_the_rings_inside():
 @pytest.mark.parametrize(("scale", "angle_deg"), [(1, 0), (0.76, 99), (1.33, 213)])
 def test_scale_and_orientation_are_found_between_the_steps(things, scale, angle_deg):
     one, other = (
-        instance_at(build_pyramid(scene((things["carton"], 256 + 256j, *pose)), 1), (256, 256))
+        instance_at(Pyramid(scene((things["carton"], 256 + 256j, *pose)), 1), (256, 256))
         for pose in ((0.8, 0), (0.8 * scale, angle_deg))
     )
     relation = compare(one, other)
@@ -90,7 +90,7 @@ def pair(things):
     picture = scene(
         (things["can"], 170 + 256j, 0.5), (things["mug"], 380 + 200j, 0.5), (things["book"], 200 + 420j, 0.5)
     )
-    pyramid = build_pyramid(picture, 1)
+    pyramid = Pyramid(picture, 1)
     can = matcher.IconicModel("can", matcher.stack_at(pyramid, 170 + 256j), (matcher.Associate("mug", 210 - 56j),))
     return pyramid, can, matcher.IconicModel("mug", matcher.stack_at(pyramid, 380 + 200j))
 

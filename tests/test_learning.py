@@ -1,5 +1,6 @@
 import cmath
 import threading
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -7,16 +8,18 @@ import pytest
 
 import foveal
 from foveal.agent.learning import learner
-from foveal.agent.learning.cutouts import cut_out
 from foveal.agent.learning.hypotheses import is_duplicate, is_fragment
 from foveal.agent.learning.proposals.candidates import search
 from foveal.agent.learning.proposals.cliques import edge_rank, find_cliques
 from foveal.agent.learning.proposals.clusters import PartClusters, Vertices
-from foveal.agent.model.views import Exemplar, build_view
+from foveal.agent.memory.memory import Memory
+from foveal.agent.model.cutouts import cut_out
+from foveal.agent.model.views import Exemplar
 from foveal.agent.recognition.recogniser import detect_features
+from foveal.agent.recognition.view_building import build_view
 from foveal.agent.world.scenes import new_scene
 from foveal.core.geometry import similarity, transform_keypoints
-from foveal.core.pyramid import build_pyramid
+from foveal.core.pyramid import Pyramid
 from testbed.staging import backdrop, learn, scenes, side_by_side, staged
 
 
@@ -37,12 +40,12 @@ def test_two_things_that_move_apart_are_two_cliques():
     )
     first, second = find_cliques(Vertices(np.arange(42), np.zeros(42, int), new, old, np.full(42, 0.9)), 2, 4)
     assert (sorted(first.vertices.features), sorted(second.vertices.features)) == (list(range(7)), list(range(7, 12)))
-    assert second.old_from_new() == pytest.approx(moves[1], abs=1e-3)
+    assert second.old_from_new == pytest.approx(moves[1], abs=1e-3)
 
 
 def test_parts_seen_again_join_their_clusters():
     clusters = PartClusters()
-    first, second = (detect_features(build_pyramid(staged(backdrop(80), seed=seed)))[:200] for seed in (0, 1))
+    first, second = (detect_features(Pyramid(staged(backdrop(80), seed=seed)))[:200] for seed in (0, 1))
     assert len(clusters.add_scene(0, first)) == 0
     vertices = clusters.add_scene(1, second)
     assert len(clusters) < 215
@@ -149,17 +152,26 @@ def test_a_duplicate_merges_into_the_named_object_which_stays_as_it_was(agent, t
     assert (known.id, known.label, known.views) == (taught.id, "carton", 1)
     assert agent.resolve(1) == known
     assert np.array_equal(agent.pictures_of("carton")[0][0].cutout, pixels)
-    assert [(c.object.id, c.into) for c in agent.take_changes() if c.change == "merged"] == [(1, taught.id)]
+    assert [(c.id, c.into) for c in agent.learner.take_changes() if c.change == "merged"] == [(1, taught.id)]
 
 
-def test_only_unnamed_objects_are_evicted_and_scenes_are_bounded(agent, things, monkeypatch):
+def test_only_unnamed_objects_are_evicted(agent, things, monkeypatch):
     monkeypatch.setattr(learner, "MAX_UNNAMED", 1)
     monkeypatch.setattr(learner, "MAX_SCENES", 6)
     learn(agent, scenes(things, ["carton"], [0] * 5))
     agent.rename(1, "mine")
     known = learn(agent, scenes(things, ["can"], [0] * 5) + scenes(things, ["mug"], [0] * 5))
     assert [one.label for one in known] == ["mine", "object-3"]
-    assert len(agent._learner._learner._kept) == 6
+
+
+def test_the_learner_keeps_only_its_newest_scenes(memory, things, monkeypatch):
+    monkeypatch.setattr(learner, "MAX_SCENES", 3)
+    with closing(Memory(memory)) as opened:
+        opened.become_writer()
+        own = learner.Learner(opened)
+        for picture in scenes(things, ["can"], [0] * 5):
+            list(own.learn(picture))
+    assert list(own.scenes) == [2, 3, 4]
 
 
 def test_a_piece_of_a_known_thing_with_the_wall_beside_it_is_a_fragment(things):

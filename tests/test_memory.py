@@ -1,8 +1,6 @@
 import os
 import shutil
-import sqlite3
 from contextlib import closing
-from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
@@ -10,16 +8,11 @@ import pytest
 
 import foveal
 from foveal.agent.memory.memory import Memory
-from foveal.agent.memory.store import Store
-from foveal.drivers.pictures import decode_picture, load_picture
+from foveal.agent.memory.store import Store, Writer
+from foveal.drivers.pictures import decode_picture
 from testbed.staging import backdrop, labels, staged
 
-DATA = Path(__file__).parent / "data"
-
-
-def sql(path, statement):
-    with closing(sqlite3.connect(path, isolation_level=None)) as db:
-        return db.execute(statement).fetchall()
+from .memories import DATA, on_every_connection, sql
 
 
 @pytest.fixture
@@ -54,14 +47,6 @@ def test_features_are_rebuilt_from_the_pixels(taught, memory, scene, things, spo
     assert sql(memory, "SELECT DISTINCT substr(features, 2, 5) FROM views") == [(b"NUMPY",)]
 
 
-def test_a_memory_of_format_1_opens_whole(memory):
-    with foveal.Agent(shutil.copy(DATA / "format-1.db", memory)) as agent:
-        known = [(one.id, one.label, one.origin, one.views, one.sightings) for one in agent.objects()]
-        assert known == [(1, "café", "taught", 2, 0), (2, "object-2", "learned", 1, 4)]
-        assert agent.resolve(3).label == "café"
-        assert labels(agent.find(load_picture(DATA / "format-1.jpg"))) == ["café", "café", "object-2"]
-
-
 def test_a_second_writer_is_refused_but_may_read(taught, memory, scene, things):
     with foveal.Agent(memory) as second:
         assert labels(second.find(scene)) == ["can"]
@@ -75,12 +60,14 @@ def test_a_late_writer_builds_on_what_others_wrote(agent, memory, things):
     assert agent.teach("can", things["mug"]).views == 2
 
 
-def test_a_full_disk_loses_nothing(taught, memory, scene, things):
-    taught._learner._memory._store._db.execute("PRAGMA max_page_count = 1")
-    with pytest.raises(foveal.FovealError, match="full"):
-        taught.teach("vase", things["vase"])
-    assert labels(taught.find(scene)) == ["can"]
-    assert len(taught.objects()) == len(sql(memory, "SELECT * FROM objects")) == 3
+def test_a_full_disk_loses_nothing(taught, memory, scene, things, monkeypatch):
+    taught.close()
+    on_every_connection(monkeypatch, lambda db: db.execute("PRAGMA max_page_count = 1"))
+    with foveal.Agent(memory) as agent:
+        with pytest.raises(foveal.FovealError, match="full"):
+            agent.teach("vase", things["vase"])
+        assert labels(agent.find(scene)) == ["can"]
+        assert len(agent.objects()) == len(sql(memory, "SELECT * FROM objects")) == 3
 
 
 def newer(path):
@@ -117,29 +104,6 @@ def test_a_memory_at_its_limit_refuses_new_objects_but_not_new_views(taught, thi
     assert taught.teach("can", things["vase"]).views == 2
 
 
-def test_format_1_is_upgraded_whole_and_made_private_by_its_first_change(memory, things):
-    shutil.copy(DATA / "format-1.db", memory).chmod(0o644)
-    with foveal.Agent(memory) as agent:
-        before = [source.cutout for key in (1, 2) for source, _ in agent.pictures_of(key)], agent.views(1)
-        assert memory.read_bytes() == (DATA / "format-1.db").read_bytes()
-        assert agent.teach("vase", things["vase"]).id == 4
-    assert (sql(memory, "PRAGMA user_version"), memory.stat().st_mode & 0o777) == ([(2,)], 0o600)
-    with foveal.Agent(memory) as agent:
-        after = [source.cutout for key in (1, 2) for source, _ in agent.pictures_of(key)]
-        assert all(np.array_equal(*pair) for pair in zip(before[0], after, strict=True))
-        assert (agent.views(3), agent.resolve(2).sightings) == (before[1], 4)
-        assert labels(agent.find(DATA / "format-1.jpg")) == ["café", "café", "object-2"]
-
-
-def test_a_change_that_fails_leaves_format_1_as_it_was(memory, things, monkeypatch):
-    monkeypatch.setattr("foveal.agent.memory.memory.MAX_OBJECTS", 2)
-    with foveal.Agent(shutil.copy(DATA / "format-1.db", memory)) as agent:
-        with pytest.raises(foveal.FovealError, match="at most 2"):
-            agent.teach("vase", things["vase"])
-        assert sql(memory, "PRAGMA user_version") == [(1,)]
-        assert agent.teach("café", things["vase"]).views == 3
-
-
 @pytest.mark.parametrize("restore", [shutil.copyfile, shutil.copy2, os.replace])
 def test_a_backup_put_in_the_place_of_an_open_memory_is_taken_up(taught, memory, tmp_path, things, scene, restore):
     with foveal.Agent(tmp_path / "backup.db") as backup:
@@ -164,33 +128,24 @@ def test_nothing_is_written_into_a_backup_that_is_still_being_copied(taught, mem
 
 
 def test_a_view_cannot_be_stored_without_its_object(taught, memory):
-    pictures = taught.pictures_of("can")
+    stored = taught.pictures_of("can")
     taught.close()
-    with closing(Store(memory)) as store:
+    store = Store(memory)
+    with closing(store.database):
         store.load()
-        store.become_writer()
-        with pytest.raises(foveal.FovealError, match="FOREIGN KEY"), store.writing():
-            store.add_views(77, pictures)
+        store.database.become_writer()
+        with pytest.raises(foveal.FovealError, match="FOREIGN KEY"), store.writing() as writer:
+            writer.add_views(77, stored)
 
 
-def test_a_split_that_fails_half_way_leaves_the_object_whole(taught, memory, monkeypatch):
+def test_a_parting_that_fails_half_way_leaves_the_object_whole(taught, memory, monkeypatch):
     halves, before = (taught.pictures_of("can"), taught.pictures_of("mug")), taught.objects()
     taught.close()
     with closing(Memory(memory)) as kept:
         kept.become_writer()
-        monkeypatch.setattr(Store, "add_views", Mock(side_effect=[(9,), OSError("No space left")]))
+        monkeypatch.setattr(Writer, "delete_views", Mock(side_effect=[None, OSError("No space left")]))
         with pytest.raises(foveal.FovealError, match="No space"):
-            kept.split(1, *halves)
+            kept.part(1, *halves)
         assert len(kept.knowledge.models) == 3
     with foveal.Agent(memory) as agent:
         assert agent.objects() == before
-
-
-def test_a_face_that_format_1_gained_by_turning_is_told_from_a_taught_box(memory):
-    shutil.copy(DATA / "format-1.db", memory)
-    for view, matrix in ((1, "[[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]]"), (3, "[[1, 0, 7], [0, 1, 9], [0, 0, 1]]")):
-        row = f"(SELECT id FROM views WHERE object_id = 1 ORDER BY id {'DESC' * (view > 1)})"
-        sql(memory, f"UPDATE views SET outlined = 0, object_from_cutout = '{matrix}' WHERE id = {row}")
-    with foveal.Agent(memory) as agent:
-        agent.rename(2, "mine")
-        assert [view.origin for key in (1, 2) for view in agent.views(key)] == ["taught", "turned", None]

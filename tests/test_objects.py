@@ -13,7 +13,7 @@ import foveal
 from foveal.drivers.pictures import load_picture, save_picture
 from testbed.staging import backdrop, foveal_command, labels, staged
 
-from .test_memory import DATA
+from .memories import DATA
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_changes_reach_running_tracks_and_are_told(taught, scene):
     taught.forget("mug")
     taught.rename(2, "tin")
     assert [(one.id, one.label, one.track) for one in taught.observe(scene, False)] == [(1, "tin", tracks["can"])]
-    told = [(change.change, change.object.id, change.into) for change in taught.take_changes()]
+    told = [(change.change, change.id, change.into) for change in taught.take_changes()]
     assert told == [("merged", 2, 1), ("updated", 1, None), ("removed", 3, None), ("updated", 1, None)]
 
 

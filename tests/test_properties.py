@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
 import foveal
-from foveal.agent.learning.teaching import Lesson, clean_label, prepare_lesson
+from foveal.agent.learning.teaching import clean_label, prepare_view
 from foveal.agent.runtime.commands import COMMANDS, parse_command
 from foveal.core.geometry import box_corners, local_turn, similarity, stretch, transform_points
 from foveal.core.pinhole import Pinhole
@@ -33,7 +33,7 @@ from foveal.sim.dynamics import Mechanism
 from foveal.sim.rig import EMULATORS
 from foveal.sim.things import draw_thing
 
-from .test_memory import DATA
+from .memories import DATA
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -182,8 +182,8 @@ def test_a_damaged_memory_is_reported_or_still_has_its_pictures_and_is_left_as_i
 
 
 @cache
-def lesson(seed):
-    return prepare_lesson("any", draw_thing(np.random.default_rng(seed), "carton"), None)
+def stored_view(seed):
+    return prepare_view("any", draw_thing(np.random.default_rng(seed), "carton"), None)
 
 
 labels = st.sampled_from(["mug", "Mug", "7", "object-2", "x'); --"]) | st.text(
@@ -208,7 +208,7 @@ class Edits(RuleBasedStateMachine):
 
     @rule(target=ids, label=labels.map(clean_label), seed=st.integers(0, 2))
     def teach(self, label, seed):
-        known = self.agent.take_lesson(Lesson(label, lesson(seed).source, lesson(seed).view))
+        known = self.agent.learner.change_memory(lambda memory: memory.teach(label, stored_view(seed))).summary()
         assert known.id == self.holder_of(label) or known.id not in self.survivors
         self.held.setdefault(known.id, (label, []))[1].append(seed)
         self.survivors[known.id] = known.id
@@ -244,7 +244,7 @@ class Edits(RuleBasedStateMachine):
         assert {known.id: known.label for known in self.agent.objects()} == {k: v[0] for k, v in self.held.items()}
         for key, (_, seeds) in self.held.items():
             for (source, _), seed in zip(self.agent.pictures_of(key), seeds, strict=True):
-                assert np.array_equal(source.cutout, lesson(seed).source.cutout)
+                assert np.array_equal(source.cutout, stored_view(seed).exemplar.cutout)
 
     def attempt(self, is_allowed, change, *arguments):
         if is_allowed:

@@ -7,8 +7,9 @@ import pytest
 
 import foveal
 from foveal import FovealError
-from foveal.agent.model.views import Exemplar, bare_view
+from foveal.agent.model.views import Exemplar
 from foveal.agent.recognition.detections import compete, detection_at
+from foveal.agent.recognition.view_building import bare_view
 from foveal.core.geometry import box_corners, paste, similarity, size_wh, transform_points
 from foveal.sim.things import draw_thing
 from foveal.sim.world import build_world

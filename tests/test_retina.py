@@ -4,7 +4,7 @@ import skimage.data
 
 from foveal import FovealError
 from foveal.core.geometry import similarity, warped
-from foveal.core.pyramid import build_pyramid
+from foveal.core.pyramid import Pyramid
 from foveal.drivers.retina.defoveation import defoveate
 from foveal.drivers.retina.foveation import foveate, foveate_exactly, log_intensities
 from foveal.drivers.retina.geometry import Retina, hexagonal_from_polar, polar_from_hexagonal, window_offsets
@@ -48,7 +48,7 @@ def test_an_impossible_retina_is_refused():
 @pytest.mark.parametrize("name", ["astronaut", "chelsea", "coffee", "rocket"])
 def test_the_fast_path_is_within_two_grey_levels_of_the_exact_sums(name, profile):
     photo = getattr(skimage.data, name)()
-    pyramid = build_pyramid(photo)
+    pyramid = Pyramid(photo)
     for gaze in [(200.3, 150.7), (300, 200), (20, 250), (440.5, 8)]:
         fast, exact = foveate(RETINA, pyramid, gaze, profile), foveate_exactly(RETINA, photo, gaze, profile)
         assert np.sqrt(np.nanmean((fast.values - exact.values) ** 2)) < 2
@@ -64,7 +64,7 @@ def test_a_uniform_field_averages_over_more_than_a_gaussian_one():
 
 
 def test_fields_outside_the_picture_are_marked():
-    look = foveate(RETINA, build_pyramid(np.full((200, 200, 3), 90, np.uint8)), (10, 10))
+    look = foveate(RETINA, Pyramid(np.full((200, 200, 3), 90, np.uint8)), (10, 10))
     reaches_out = (RETINA.centres_px + 10 - RETINA.radii_px[:, None] < -0.5).any(1)
     assert np.array_equal(look.inside, ~reaches_out)
     assert np.isnan(look.values[reaches_out]).all()

@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
+import foveal
 from foveal import LogPolarSensor
-from foveal.agent.attention.scanning import Eye
-from foveal.agent.world.background import Viewpoint
+from foveal.agent.attention.interest import InterestMap
 from foveal.core.pinhole import Pinhole
 from foveal.core.poses import Bearing, Limits
 from foveal.drivers.pictures import save_picture
@@ -51,7 +51,7 @@ def test_a_weak_hypothesis_draws_a_look_to_confirm_it(taught, things, monkeypatc
             yield np.linalg.norm(np.subtract(gazes, spot), axis=1).min()
 
     attentive = np.mean(list(nearest_looks_px()))
-    monkeypatch.setattr(Eye, "reconsider", lambda *_: None)
+    monkeypatch.setattr(InterestMap, "add_detections", lambda *_: None)
     assert attentive < np.mean(list(nearest_looks_px()))
 
 
@@ -64,13 +64,14 @@ def test_a_stream_takes_one_look_a_frame_and_never_reports_what_has_gone(taught,
 
 
 def test_on_a_head_it_stays_on_the_axis_and_gives_bearings(taught, things):
-    viewpoint, gazes = Viewpoint(Pinhole(VGA), Limits(50, 12), Bearing(20, -5), is_still=True), []
-    frame = staged(backdrop(20), (things["can"], (350, 240), 0.5), (things["mug"], (90, 240), 0.5))
-    seen = [taught.observe_through(watched(frame, gazes), VGA, False, viewpoint=viewpoint) for _ in range(4)]
+    pose, lens, gazes, stream = Bearing(20, -5), Pinhole(VGA), [], taught.stream()
+    picture = staged(backdrop(20), (things["can"], (350, 240), 0.5), (things["mug"], (90, 240), 0.5))
+    frame = foveal.Frame(foveal.BehindSensor(watched(picture, gazes), VGA), 0.0, pose, lens, limits=Limits(50, 12))
+    *_, last = (stream.step(frame, learn=False) for _ in range(5))
     assert set(gazes) == {(320, 240)}
-    assert labels(seen[-1]) == ["can"]
-    assert seen[-1][0].bearing.degrees_from(viewpoint.lens.bearing(np.array([350, 240]), viewpoint.pose)) < 0.2
-    assert taught.next_saccade().degrees_from(viewpoint.pose) > 10
+    assert labels(last.recognitions) == ["can"]
+    assert last.recognitions[0].bearing.degrees_from(lens.bearing(np.array([350, 240]), pose)) < 0.2
+    assert last.gaze.saccade.degrees_from(pose) > 10
 
 
 def test_what_the_demo_learns_through_the_sensor_is_found_without_it(memory):

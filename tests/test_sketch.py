@@ -6,7 +6,7 @@ from foveal.agent.retina.sketch.examples import read_examples
 from foveal.agent.retina.sketch.operators import FEATURES, PLACES, symmetry_operators, upright
 from foveal.agent.retina.sketch.patterns import draw_features
 from foveal.agent.retina.sketch.planes import THRESHOLD, Sketcher, sketch_planes
-from foveal.core.pyramid import build_pyramid
+from foveal.core.pyramid import Pyramid
 from foveal.drivers.pictures import save_picture
 from foveal.drivers.retina.foveation import foveate
 from foveal.drivers.retina.geometry import Retina
@@ -16,7 +16,7 @@ RETINA = Retina()
 
 
 def planes_of(picture, gaze=(200, 200), **options):
-    return sketch_planes(RETINA, foveate(RETINA, build_pyramid(picture, 1), gaze), **options)
+    return sketch_planes(RETINA, foveate(RETINA, Pyramid(picture, 1), gaze), **options)
 
 
 def test_the_operators_are_those_of_figure_4_3():
@@ -57,7 +57,7 @@ def test_winner_takes_all_leaves_one_feature_at_a_field():
 
 
 def test_nothing_is_sketched_outside_the_picture():
-    look = foveate(RETINA, build_pyramid(backdrop(70)), (20, 240))
+    look = foveate(RETINA, Pyramid(backdrop(70)), (20, 240))
     planes = sketch_planes(RETINA, look)
     assert planes[look.inside].any() and not planes[~look.inside].any()
 

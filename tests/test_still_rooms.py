@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from foveal.agent.world.background import Viewpoint
+from foveal.agent.learning.learner import Learner
 from foveal.core.geometry import paste, similarity, size_wh
 from foveal.core.pinhole import Pinhole
 from foveal.core.poses import Bearing, Limits
+from foveal.drivers.frames import Frame
 from foveal.sim.panorama import view_of
 from testbed.staging import SPOTS, backdrop, learn, panorama, pose, staged
 
@@ -59,10 +60,14 @@ def test_a_deforming_shape_that_passes_through(agent, things):
     assert learn(agent, pictures) == []
 
 
-def test_parallax_of_a_camera_5_cm_off_the_axes_with_furniture_at_half_a_metre(agent, things):
+def test_parallax_of_a_camera_5_cm_off_the_axes_with_furniture_at_half_a_metre(agent, things, monkeypatch):
     rng, lens = np.random.default_rng(0), Pinhole((640, 480))
     furniture = [(things[name], Bearing(pan, tilt)) for name, pan, tilt in (("book", 22, 6), ("vase", -25, 4))]
     furniture += [(things["can"], Bearing(pan, -8)) for pan in (-16, 0, 16)]  # copies, like the knobs of drawers
+    stream, learned, learn_scene = agent.stream(), [], Learner.learn
+    monkeypatch.setattr(
+        Learner, "learn", lambda own, *scene: learned.append(own.scenes_learned) or learn_scene(own, *scene)
+    )
     for n in range(40):
         head = Bearing(rng.uniform(-40, 40), rng.uniform(-12, 12))
         frame, eye_m = view_of(panorama(), lens, head), head.base_from_camera() @ (0.03, 0, 0.04)
@@ -74,7 +79,7 @@ def test_parallax_of_a_camera_5_cm_off_the_axes_with_furniture_at_half_a_metre(a
             if bearing.degrees_from(head) < 55:
                 paste(frame, cutout, lens.pixel_from_base(head) @ base_from_card_m @ card_from_cutout)
         for is_still in (False, True, True):
-            agent.observe(staged(frame, seed=n), viewpoint=Viewpoint(lens, Limits(60, 20), head, is_still))
+            stream.step(Frame(staged(frame, seed=n), None, head, lens, is_still=is_still, limits=Limits(60, 20)))
         agent.flush()
-    assert agent._learner._learner.scenes_learned > 10
+    assert learned[-1] > 10
     assert agent.objects() == []

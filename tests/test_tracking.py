@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from foveal.agent.world.background import StableFrame, Viewpoint
+from foveal.agent.world.grid import Grid, coverage_of
 from foveal.core.pinhole import Pinhole
 from foveal.core.poses import Bearing, Limits
+from foveal.drivers.frames import Frame, Viewpoint
 from foveal.sim.panorama import view_of
 from testbed.rigs import Stage, standing
 from testbed.staging import backdrop, labels, panorama, staged
@@ -56,7 +57,7 @@ def test_a_track_and_its_bearing_outlast_a_look_away(taught, things):
         head = Bearing(pan_deg, -5)
         x, y, depth = lens.pixel_from_base(head) @ target.base_from_camera()[:, 2]
         frame = staged(backdrop(pan_deg), (things["carton"], (x / depth, y / depth)))
-        return taught.observe(frame, False, viewpoint=Viewpoint(lens, Limits(60, 20), head, is_still=True))
+        return taught.stream("head").step(Frame(frame, None, head, lens, limits=Limits(60, 20)), False).recognitions
 
     (before,), away, (after,) = look(0), [look(-50) for _ in range(25)], look(18)
     assert not any(away)
@@ -80,9 +81,10 @@ BARREL = Pinhole((640, 480), distortion=(-0.27, 0, 0, 0, 0))
 
 
 def test_the_stable_frame_finds_each_cell_where_a_bent_lens_shows_it():
-    stable = StableFrame((640, 480), Viewpoint(BARREL, Limits(90, 40), Bearing(10, -5), is_still=True))
-    assert np.array_equal(stable.cells_at(stable.pixels), stable.visible)
-    assert stable.pixels.min() < 3 and stable.pixels[:, 0].max() > 637
+    limits = Limits(90, 40)
+    coverage = coverage_of(Grid.over_reach(limits, 20, 1.5), Viewpoint(BARREL, limits, Bearing(10, -5), is_still=True))
+    assert np.array_equal(coverage.cells_under(coverage.pixels), np.nonzero(coverage.visible))
+    assert coverage.pixels.min() < 3 and coverage.pixels[:, 0].max() > 637
 
 
 def test_behind_a_bent_lens_a_track_outlasts_saccades_and_is_given_in_the_cameras_pixels(taught, things):
@@ -95,8 +97,11 @@ def test_behind_a_bent_lens_a_track_outlasts_saccades_and_is_given_in_the_camera
         wide = view_of(panorama(), lens, head)
         Stage(None, things, {"carton": standing(10, -5)}).draw_things(wide, lens, head, 0)
         frame = cv2.remap(wide, sources, None, cv2.INTER_LINEAR)
-        viewpoint = Viewpoint(BARREL, Limits(60, 20), head, is_still=True)
-        (found,) = taught.observe(staged(frame), False, viewpoint=viewpoint)
+        (found,) = (
+            taught.stream("head")
+            .step(Frame(staged(frame), None, head, BARREL, limits=Limits(60, 20)), False)
+            .recognitions
+        )
         ray = head.base_from_camera().T @ target.base_from_camera()[:, 2]
         pixel = cv2.projectPoints(ray, np.zeros(3), np.zeros(3), BARREL.matrix, np.array(BARREL.distortion))[0].ravel()
         assert found.center == pytest.approx(pixel, abs=1.5)

@@ -1,14 +1,21 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
 from foveal.agent.iconic.experiments.early_vision import errors_of
+from foveal.agent.model.cutouts import cut_out
 from foveal.agent.networks.dense import load_network, shipped_network
+from foveal.agent.recognition import judge
 from foveal.agent.recognition.descriptors import unit_rows
+from foveal.agent.recognition.recogniser import PROPOSALS, Recogniser, detect_features
+from foveal.agent.recognition.view_building import build_view
 from foveal.agent.retina.sketch.examples import read_examples
 from foveal.agent.retina.sketch.operators import FEATURES
 from foveal.agent.retina.sketch.planes import Sketcher
+from foveal.core.pyramid import Pyramid
 from foveal.drivers.pictures import save_picture
-from testbed.staging import foveal_command
+from testbed.staging import backdrop, foveal_command, staged
 
 pytest.importorskip("torch")
 
@@ -27,14 +34,26 @@ def test_trained_keys_match_parts_better_than_raw_features(tmp_path):
     assert raw < brief < share_matched(shipped_network("key"), fresh)
 
 
-def test_the_evidence_weights_can_be_fitted_again(tmp_path):
-    assert foveal_command("train", "evidence", "--rounds", 1, "--steps", 50, "--out", tmp_path).returncode == 0
-    for name in ("coarse", "medium", "verdict"):
-        shapes = [
-            [w.shape for w, _ in network.layers]
-            for network in (load_network(tmp_path / f"{name}.npz"), shipped_network(name))
+def test_evidence_weights_that_are_fitted_again_find_things_and_refuse_strangers(tmp_path, things, monkeypatch):
+    assert foveal_command("train", "evidence", "--rounds", 4, "--steps", 300, "--out", tmp_path).returncode == 0
+    monkeypatch.setattr(judge, "shipped_network", lambda name: load_network(tmp_path / f"{name}.npz"))
+    monkeypatch.setattr(judge, "CONTEXT_WEIGHT", 0)  # which would carry even an untrained network
+    names, right, wrong = ("carton", "can", "mug"), [], []
+    recogniser = Recogniser([build_view(cut_out(things[name])) for name in names])
+    for pan_deg, (row, name) in product((0, 120, 240), enumerate(names)):
+        pyramid = Pyramid(
+            staged(backdrop(pan_deg), (things[name], (200, 250), 0.6, pan_deg), (things["book"], (470, 220)))
+        )
+        found = recogniser.propose(pyramid, detect_features(pyramid))[:PROPOSALS]
+        is_right = (found.views == row) & (found.votes == found.votes[found.views == row].max())
+        is_wrong = np.linalg.norm(found.poses[:, :2, 2] - (200, 250), axis=1) > 120
+        scores = [
+            judge.screen(stage, recogniser.library.image_evidence(pyramid, stage, found), found) for stage in (0, 1)
         ]
-        assert shapes[0] == shapes[1]
+        scores.append(judge.verdict(recogniser.library.image_evidence(pyramid, 2, found), found, None)[0])
+        right.append(np.array(scores)[:, is_right])
+        wrong.append(np.array(scores)[:, is_wrong])
+    assert (np.hstack(right) > 0).all() and ((np.hstack(wrong) > 0).mean(1) < 0.02).all()
 
 
 def test_the_sketch_is_trained_afresh_and_heeds_real_examples(tmp_path):

@@ -41,8 +41,28 @@ def test_a_box_that_turns_and_moves_on_gains_its_new_face(agent, sides):
     assert {(one.label, one.track) for found in seen for one in found} == {("box", 1)}
     assert np.mean([bool(found) for found in seen]) > 0.9
     assert [(known.label, known.views) for known in agent.objects()] == [("box", 2)]
-    assert [view.origin for view in agent.views("box")] == ["taught", "turned"]
+    assert [(view.origin, view.linked_to) for view in agent.views("box")] == [("taught", (2,)), ("turned", (1,))]
     assert labels(agent.find(staged(backdrop(200), (sides[1], (400, 200), 0.9, 30)))) == ["box"]
+
+
+def test_a_thing_is_tracked_through_a_turn_alike_with_and_without_learning(agent, sides):
+    path = [(200, 0)] * 5 + [(200, turn) for turn in range(0, 91, 3)] + [(200, 90)] * 12
+    plain, learning = (
+        [stream.observe(cube(sides, *step), learn) for step in path]
+        for stream, learn in [(agent.stream(), False), (agent.stream(), True)]
+    )
+    assert [[(one.center, one.view) for one in found] for found in plain] == [
+        [(one.center, one.view) for one in found] for found in learning
+    ]
+    assert [one.view for one in plain[-1]] == [1]
+
+
+def test_a_track_on_a_private_side_ends_with_the_view_that_it_turned_from(agent, sides, things):
+    agent.teach("box", things["vase"])
+    for turn in [0] * 5 + list(range(0, 91, 3)) + [90] * 12:
+        found = agent.observe(cube(sides, 200, turn), learn=False)
+    agent.forget_views("box", found[0].view)
+    assert agent.observe(cube(sides, 200, 90), learn=False) == []
 
 
 def test_a_card_that_turns_edge_on_and_goes_does_not_teach_the_background(agent, sides):

@@ -14,8 +14,8 @@ from foveal.agent.runtime.recording import Moment, RecordedRig, Recorder, Replay
 from foveal.calibration.files import Optics, write_camera
 from foveal.core.pinhole import Pinhole
 from foveal.drivers.clock import SimulatedClock
+from foveal.drivers.frames import Frame
 from foveal.drivers.pictures import load_picture, save_picture
-from foveal.drivers.sources import Frame
 from testbed.staging import FREE_PORTS, backdrop, foveal_command, staged
 
 

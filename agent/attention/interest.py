@@ -1,97 +1,114 @@
-"""The interest map. It picks the next gaze and allots each frame's features. Time is counted in still frames."""
+"""The interest map, for either sensor: a look is worth as much as it would sharpen what matters.
+
+Detail matters, and change, and above all a weak detection. What has just been looked at is sharp already, which moves
+the gaze on; as that sight ages, the gaze comes back.
+"""
+
+import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.pyramid import Pyramid
+from ...core.geometry import overlap_slices, size_wh
+from ...core.kernels import kernel
+from ...core.poses import Limits
 from ...drivers.retina.defoveation import defoveate
-from ...drivers.retina.foveation import foveate
-from ...drivers.retina.geometry import Retina
-from ..retina.sketch.planes import sketch_interest
-from ..world.background import CELLS_ACROSS_VIEW, StableFrame
+from ...drivers.retina.foveation import Look
+from ...drivers.retina.geometry import RETINA
+from ..recognition.detections import Detection
+from ..records import Point
+from ..retina.mosaic import aged
+from ..retina.reconstruction import UNSEEN_BLUR_PX, look_blur_px
+from ..retina.sketch.planes import sketch_planes
+from ..world.grid import Coverage, Grid
 
-_RETINA = Retina()
-_SUPPRESSION_CELLS = 5.0  # the spread of the dip round a fixation
-_RECOVERY_FRAMES = 60.0
-_NOVEL_AFTER_FRAMES = 24.0
-_OVERDUE_FRAMES = 13.0  # what has gone unglanced this long, as after a saccade, is glanced at whatever the budget
-_PEAK_HALF_STRENGTH, _SKETCH_HALF_STRENGTH = 5.0, 0.2
+WEAKEST_LOG_ODDS = -12.0  # of a detection that draws the gaze
+
+_SKETCH_WEIGHT, _FULL_SKETCH = 3.0, 0.3
+_CHANGE_WEIGHT = 3.0
+_DOUBT_WEIGHT = 1000.0  # for a whole detection: a small thing needs its look as much as a large one
+_SETTLED_LOG_ODDS, _SETTLED_IMPORTANCE = 5.0, 0.2
+_FADING = 0.9  # of change and doubt, with each look
+_SAMPLES_PER_RADIUS = 10  # of a look
 
 
 class InterestMap:
-    def __init__(self, stable: StableFrame) -> None:
-        self.stable = stable
-        cells = len(stable.places)
-        self._peaks, self._sketch, self._change, self._suppression, self._expected = np.zeros((5, cells), np.float32)
-        self._surprise = np.zeros(cells, np.float32)  # recent change that no track explains
-        self._unseen_frames = np.full(cells, 2 * _NOVEL_AFTER_FRAMES, np.float32)
-        self._unglanced_frames = np.full(cells, _OVERDUE_FRAMES, np.float32)
-        self._from_gaze = np.zeros(cells, np.float32)  # in cells
+    def __init__(self, grid: Grid, cell_px: float, look_radius_px: float, *, may_change: bool = True) -> None:
+        """In a place that cannot change, looks do not age, and a sure detection needs no more of them."""
+        self._grid, self._cell_px, self._may_change = grid, cell_px, may_change
+        self._sketch, self._change, self._doubt = np.zeros((3, *grid.shape), np.float32)
+        self._blur_px: Array = np.full(grid.shape, UNSEEN_BLUR_PX, np.float32)
+        reach = int(look_radius_px / cell_px)
+        eccentricity = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) * cell_px / look_radius_px
+        self._look_px = np.where(eccentricity <= 1, look_blur_px(RETINA, eccentricity), UNSEEN_BLUR_PX).astype(
+            np.float32
+        )
 
-    def values(self) -> Array:
-        """(rows, columns) over the stable frame."""
-        shape, spread = self.stable.shape, (CELLS_ACROSS_VIEW // 2,) * 2
-        # A saccade brings a whole view into sight, so novelty counts by the area.
-        novelty = cv2.blur((np.minimum(self._unseen_frames / _NOVEL_AFTER_FRAMES, 2)).reshape(shape), spread)
-        local = (0.3 * (self._peaks + self._sketch) + 0.5 * self._change + 0.3 * self._expected).reshape(shape)
-        interest: Array = (cv2.GaussianBlur(local, (0, 0), 1) + novelty) * (1 - self._suppression.reshape(shape))
-        return interest
+    def add_look(self, look: Look, coverage: Coverage, change: Array | float = 0.0) -> None:
+        """`change` is (rows, columns), as `Background.update` gives it."""
+        if self._may_change:
+            older_px = aged(self._blur_px, min(math.pi / 4 * self._look_px.size / self._blur_px.size, 1))
+            self._blur_px = np.maximum(older_px, UNSEEN_BLUR_PX * change, dtype=np.float32)
+            self._change = np.maximum(_FADING * self._change, change, dtype=np.float32)
+        gaze = self._grid.under(np.array(look.gaze_px), coverage.viewpoint)
+        left, top = (gaze.round().astype(int) - len(self._look_px) // 2).tolist()
+        own, new = overlap_slices(self._grid.size_wh, size_wh(self._look_px), (left, top))
+        np.minimum(self._blur_px[own], self._look_px[new], out=self._blur_px[own])
+        self._add_sketch(look, coverage)
 
-    def next_gaze(self) -> Array:
-        """The place of greatest interest, which is then suppressed for a while."""
-        cell = int(self.values().argmax())
-        rows, columns = np.ogrid[: self.stable.shape[0], : self.stable.shape[1]]
-        self._from_gaze = np.hypot(
-            rows - cell // self.stable.shape[1], columns - cell % self.stable.shape[1], dtype=np.float32
-        ).ravel()
-        self._suppression = np.maximum(self._suppression, np.exp(-0.5 * (self._from_gaze / _SUPPRESSION_CELLS) ** 2))
-        place: Array = self.stable.places[cell]
-        return place
+    def add_detections(self, detections: Sequence[Detection], coverage: Coverage) -> None:
+        """Those of a search, surest first. In a place that cannot change, they replace the earlier ones."""
+        self._doubt[coverage.visible] *= _FADING * self._may_change
+        for detection in reversed(detections):
+            log_odds = detection.log_odds
+            doubt = math.exp(-0.5 * ((log_odds + 1) / (3 if log_odds > -1 else 5)) ** 2)
+            cells = self._grid.under(detection.hull, coverage.viewpoint).round().astype(np.int32)
+            is_settled = not self._may_change and log_odds > _SETTLED_LOG_ODDS
+            weight = _DOUBT_WEIGHT * doubt / (cv2.contourArea(cells) + 20) - is_settled
+            cv2.fillConvexPoly(self._doubt, cells, (weight,))
 
-    def add_frame(self, pyramid: Pyramid, peaks: Array, gaze_px: tuple[float, float], is_swept: Array) -> None:
-        """Takes in a still frame: its change, its peaks, and the primal sketch of the look at the gaze.
+    def values(self, limits: Limits | None = None) -> Array:
+        """(rows, columns) the worth of a look at each cell; zero where a head with those limits cannot point."""
+        detail = np.minimum(cv2.blur(self._sketch, (3, 3)) / _FULL_SKETCH, 1)
+        importance = 1 + _SKETCH_WEIGHT * detail + _CHANGE_WEIGHT * self._change + self._doubt
+        importance[self._doubt < 0] = _SETTLED_IMPORTANCE
+        stride = max(len(self._look_px) // 2 // _SAMPLES_PER_RADIUS, 1)
+        gains = _gains(np.log(self._blur_px), importance, np.log(self._look_px), stride)
+        if limits:
+            reach_deg = np.array([limits.pan_deg, limits.tilt_deg]) + abs(self._grid.step)
+            gains[(abs(self._grid.centres - self._grid.middle) > reach_deg).any(2)] = 0
+        return gains
 
-        `is_swept` marks the visible cells whose change is explained, as a tracked thing has moved over them.
-        """
-        visible, change = self.stable.visible, self.stable.absorb(pyramid)
-        self._suppression *= 1 - 1 / _RECOVERY_FRAMES
-        self._change *= 0.9
-        self._change[visible] = np.maximum(self._change[visible], change)
-        self._unseen_frames += 1
-        self._unseen_frames[visible] = 0
-        self._unglanced_frames += 1
-        self._surprise *= 0.6  # so that a weak newcomer gets more than one chance
-        self._surprise[visible] = np.maximum(self._surprise[visible], change) * ~is_swept
-        # Whole neighbourhoods are glanced at together, since parts only add up within one frame.
-        spread = cv2.dilate(self._surprise.reshape(self.stable.shape), np.ones((3, 3))).ravel()
-        self._unglanced_frames[visible] += 2 * _OVERDUE_FRAMES * spread[visible]
+    def best(self, values: Array) -> Point:
+        """Pan and tilt, or x and y."""
+        first, second = self._grid.centres.reshape(-1, 2)[values.argmax()].tolist()
+        return first, second
 
-        self._peaks[visible] = 0
-        self._peaks[self.stable.cells_at(peaks[::-1, :2])] = peaks[::-1, 3] / (peaks[::-1, 3] + _PEAK_HALF_STRENGTH)
-        self._add_sketch(pyramid, gaze_px)
+    def _add_sketch(self, look: Look, coverage: Coverage) -> None:
+        scale = 1 / self._cell_px
+        reach = int(scale * RETINA.diameter_px / 2) + 1
+        strength = np.where(look.inside, sketch_planes(RETINA, look).sum(1), np.nan)[:, None]
+        painted = defoveate(RETINA, strength, (reach, reach), (2 * reach + 1,) * 2, "average", scale)[..., 0]
+        x, y = (
+            ((coverage.pixels - look.gaze_px) * scale).round().clip(-reach - 1, reach + 1).astype(int) + reach + 1
+        ).T
+        seen, before = np.pad(painted, 1, constant_values=np.nan)[y, x], self._sketch[coverage.visible]
+        self._sketch[coverage.visible] = np.where(np.isnan(seen), before, np.maximum(0.8 * before, seen))
 
-    def expect(self, cells: Array) -> None:
-        """Top-down interest: where known objects should be, but have not just been seen."""
-        self._expected[:] = 0
-        self._expected[cells] = 1
 
-    def allot(self, peaks: Array, budget: int) -> Array:
-        """The peaks to feature at now: what has changed, has waited longest or lies near the gaze."""
-        urgency = self._unglanced_frames - self._from_gaze / CELLS_ACROSS_VIEW
-        own = urgency[self.stable.cells_at(peaks[:, :2])]
-        waiting = np.sort(own)[::-1]
-        cut = min(waiting[budget], _OVERDUE_FRAMES - 1) if len(waiting) > budget else -np.inf
-        visible = self.stable.visible
-        self._unglanced_frames[visible[urgency[visible] > cut]] = 0
-        chosen: Array = peaks[own > cut]
-        return chosen
-
-    def _add_sketch(self, pyramid: Pyramid, gaze_px: tuple[float, float]) -> None:
-        strength = sketch_interest(_RETINA, foveate(_RETINA, pyramid, gaze_px))
-        scale, (width, height) = 1 / self.stable.cell_px, self.stable.size_wh
-        size = int(width * scale) + 2, int(height * scale) + 2
-        painted = defoveate(_RETINA, strength[:, None], (gaze_px[0] * scale, gaze_px[1] * scale), size, "bell", scale)
-        x, y = np.round(self.stable.pixels * scale).astype(int).T
-        seen, visible = painted[y, x, 0], self.stable.visible
-        self._sketch[visible] = np.where(np.isnan(seen), self._sketch[visible], seen / (seen + _SKETCH_HALF_STRENGTH))
+@kernel
+def _gains(blur: Array, importance: Array, look: Array, stride: int) -> Array:
+    (rows, columns), reach = blur.shape, len(look) // 2
+    gains = np.zeros((rows, columns), np.float32)
+    for y in range(rows):
+        for down in range(-reach, reach + 1, stride):
+            if not 0 <= y + down < rows:
+                continue
+            for across in range(-reach, reach + 1, stride):
+                after, start = look[down + reach, across + reach], max(across, 0)
+                before, weights, out = blur[y + down, start:], importance[y + down, start:], gains[y, start - across :]
+                for x in range(columns - abs(across)):
+                    out[x] += weights[x] * max(before[x] - after, np.float32(0))
+    return gains

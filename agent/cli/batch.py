@@ -10,7 +10,7 @@ from ...core.errors import FovealError
 from ...core.geometry import size_wh
 from ...drivers.pictures import encode_picture
 from ...drivers.sources import Shot
-from ..finding import find
+from ..attention.scanning import scan
 from ..memory.knowledge import Knowledge
 from ..records import Recognition
 from .drawing import outlined
@@ -40,11 +40,10 @@ class Finder:
             canvas = (seen.picture if is_whole else shot.whole()) if self._draws else None
             if self._looks:
                 from ...sim.sensor import LogPolarSensor
-                from ..attention.scanning import explore
 
                 sensor, size = LogPolarSensor(seen.picture), size_wh(seen.picture)
-                seen = replace(seen, picture=explore(sensor, size, self._looks, self.knowledge.library))
-            found = find(self.knowledge, seen)
+                seen = replace(seen, picture=scan(sensor, size, self._looks, self.knowledge.recogniser))
+            found = self.knowledge.find(seen)
             drawing = None if canvas is None else encode_picture(outlined(canvas, found), ".jpg")
         except FovealError as error:
             return error

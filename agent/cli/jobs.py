@@ -33,7 +33,7 @@ def on_cores(finder: Finder, shots: Iterator[Shot], jobs: int) -> Findings:
         return
     cv2.setNumThreads(1)  # a pool of threads does not survive a fork
     faiss.omp_set_num_threads(1)
-    _ = finder.knowledge.library
+    _ = finder.knowledge.recogniser
     yield from map(finder, islice(shots, 1))  # which loads the kernels, once for all
     window = _SHOTS_PER_JOB * jobs
     workers: Executor

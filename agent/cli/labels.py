@@ -1,4 +1,4 @@
-"""What `teach` calls each picture. Pictures from different folders never join by their file names."""
+"""What `teach` calls each picture. list[StoredView] from different folders never join by their file names."""
 
 import os
 from collections import Counter
@@ -47,7 +47,7 @@ def _folder_of(path: Path) -> Path:
 
 def _is_anothers(label: str, path: Path, agent: Agent) -> bool:
     """Whether that object was taught from files of this name, or from folders of it, and only in other places."""
-    if not agent.knowledge.labelled(label):
+    if not agent.learner.knowledge.labelled(label):
         return False
     files = [Path(view.source) for view in agent.views(label) if view.source and view.origin == "taught"]
     folders = {_folder_of(file) for file in files if path.stem == file.stem or label == file.parent.name != path.stem}

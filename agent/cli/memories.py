@@ -31,12 +31,12 @@ def open_agent(memory: Path | None, *, must_exist: bool = False, **options: bool
 @contextmanager
 def snapshot_of(memory: Path | None, near: Path | None = None) -> Iterator[tuple[Agent, Path]]:
     """A private copy, open to read, which holds still while an agent goes on changing the memory; and its file."""
-    from ..memory.store import Store
+    from ..memory.database import Database
 
     with TemporaryDirectory(prefix=".foveal-", dir=near) as folder:
         memory, copy = memory or default_memory(), Path(folder, "snapshot.db")
-        with closing(Store(memory, read_only=True)) as store:
-            store.save_copy(copy)
+        with closing(Database(memory, read_only=True)) as database:
+            database.save_copy(copy)
         try:
             agent = open_agent(copy, read_only=True)
         except FovealError as error:

@@ -94,6 +94,19 @@ def views(which: str, as_json: bool, memory: Path | None) -> None:
 
 
 @objects.command()
+@click.argument("which", metavar="OBJECT")
+@click.argument("view_ids", metavar="VIEW...", type=int, nargs=-1, required=True)
+@click.option("--label", help="The new object's name. Default: object-ID.")
+@memory_option
+def split(which: str, view_ids: tuple[int, ...], label: str | None, memory: Path | None) -> None:
+    """Make some of an object's views an object of their own. `foveal objects views` gives their ids."""
+    with open_agent(memory, must_exist=True) as agent:
+        rest = _resolve(agent, which).id
+        for known in (agent.split(rest, *view_ids, label=label), agent.resolve(rest)):
+            click.echo(describe_object(known))
+
+
+@objects.command()
 @click.argument("chosen", metavar="OBJECT...", nargs=-1, required=True)
 @click.option("--view", "view_ids", type=int, multiple=True, metavar="ID", help="Only that view; may be repeated.")
 @memory_option

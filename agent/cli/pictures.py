@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,9 +37,9 @@ def _box(_context: click.Context, _parameter: click.Parameter, text: str | None)
 
 
 def _tell_losses(agent: Agent) -> None:
-    for change in agent.take_changes():
+    for change in agent.learner.take_changes():
         if change.change == "removed":
-            note(f"Forgot {change.object.label} to make room; objects that you name are kept.")
+            note(f"Forgot {change.label} to make room; objects that you name are kept.")
 
 
 def _with_progress[Item](items: Iterable[Item], files: list[Path]) -> Iterable[Item]:
@@ -59,7 +59,8 @@ def teach(sources: tuple[Path, ...], label: str | None, box: list[float] | None,
     Transparency is the mask. A label taught again gains a view.
     """
     from ...drivers.pictures import load_picture
-    from ..learning.teaching import prepare_lesson
+    from ..learning.teaching import prepare_view
+    from ..memory.memory import Memory
     from .labels import Labels
 
     explain_compiling()
@@ -68,13 +69,15 @@ def teach(sources: tuple[Path, ...], label: str | None, box: list[float] | None,
     with ExitStack() as stack:
         for path in progress(labels.files, "picture"):
             try:
-                lesson = prepare_lesson(labels.usual(path), load_picture(path), box, str(path.absolute()))
+                stored = prepare_view(labels.usual(path), load_picture(path), box, str(path.absolute()))
             except FovealError as error:
                 skipped(error if str(error).startswith(f"{path}:") else FovealError(f"{path}: {error}"))
                 continue
             agent = agent or stack.enter_context(open_agent(memory))  # only now, so that bad input creates nothing
-            known = agent.take_lesson(replace(lesson, label=labels.final(path, agent)))
-            report(describe_object(known) + ("" if lesson.source.outlined else _WHOLE_BOX if box else _WHOLE_PICTURE))
+            known = agent.learner.change_memory(
+                partial(Memory.teach, label=labels.final(path, agent), stored=stored)
+            ).summary()
+            report(describe_object(known) + ("" if stored.exemplar.outlined else _WHOLE_BOX if box else _WHOLE_PICTURE))
     skipped.exit_if_any()
 
 
@@ -87,9 +90,11 @@ def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
     A thing is learned once it has been seen in three separate places.
     """
     from ...drivers.sources import list_files, read_shots
+    from ..learning.gate import SceneGate
+    from ..retina.front_end import stream_pyramid
 
     explain_compiling()
-    skipped, agent = Skipped(), None
+    skipped, agent, gate = Skipped(), None, SceneGate()
     files = list_files(sources, skipped, skipped.left_out)
     with ExitStack() as stack:
         for shot in _with_progress(read_shots(files), files):
@@ -100,9 +105,10 @@ def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
                 continue
             if agent is None:  # only now, so that bad input creates nothing
                 agent = stack.enter_context(open_agent(memory))
-                agent.begin_learning()
+                agent.learner.become_writer()
                 before = {known.id for known in agent.objects()}
-            agent.learn(picture, in_stream=shot.time_s is not None, source=str(shot.path.absolute()))
+            if shot.time_s is None or gate.passes(stream_pyramid(picture.picture)):
+                agent.learner.offer(picture, str(shot.path.absolute()), wait=True)
             _tell_losses(agent)
         if agent:
             agent.flush()
@@ -152,7 +158,7 @@ def find(
     explain_compiling()
     skipped = Skipped()
     with open_agent(memory, read_only=True) as agent:
-        finder = Finder(agent.knowledge, (looks or 30) if sensor == "logpolar" else None, draws=bool(draw))
+        finder = Finder(agent.learner.knowledge, (looks or 30) if sensor == "logpolar" else None, draws=bool(draw))
     files = list_files(sources, skipped, skipped.left_out)
     shots, numbers, drawings = read_shots(files), count(), Drawings(draw, sources, files) if draw else None
     with closing(on_cluster(finder, shots, cluster) if cluster else on_cores(finder, shots, jobs or 1)) as findings:

@@ -51,7 +51,7 @@ def send(command: str, values: tuple[str, ...], control: str | None, keys: Path 
     status | objects | explore | stop
     look_at PAN_DEG TILT_DEG | search LABEL | follow LABEL
     teach LABEL X,Y,W,H [FRAME]
-    rename ID LABEL | merge ID INTO | forget ID [VIEW]
+    rename ID LABEL | merge ID INTO | split ID VIEW,... [LABEL] | forget ID [VIEW]
     """
     from ..messaging.client import Client
     from ..messaging.endpoints import DEFAULT_CONTROL
@@ -72,7 +72,7 @@ def _fields(names: tuple[str, ...], values: tuple[str, ...]) -> dict[str, Any]:
         )
     texts |= dict(zip(left, unnamed, strict=False))
     readers: dict[str, Any] = {"label": str, "pan_deg": float, "tilt_deg": float}
-    readers["box"] = lambda text: [int(number) for number in text.strip("[]").split(",")]
+    readers["box"] = readers["views"] = lambda text: [int(number) for number in text.strip("[]").split(",")]
     try:
         return {name: readers.get(name, int)(text) for name, text in texts.items()}
     except ValueError as error:

@@ -95,7 +95,7 @@ def open_session(settings: Settings, options: Options, skipped: Skipped) -> Iter
         if options.follow:
             agent.resolve(options.follow)
         if not options.no_learn:
-            agent.begin_learning()
+            agent.learner.become_writer()
         truth_file = stack.enter_context(options.truth.open("w", encoding="utf-8")) if options.truth else None
         if options.record:
             limits = rig.head.limits if rig.head else None
@@ -108,7 +108,7 @@ def open_session(settings: Settings, options: Options, skipped: Skipped) -> Iter
                 changes_go_first=not options.fast,
             )
             rig = replace(
-                rig, recorder=stack.enter_context(closing(Recorder(options.record, recorded, agent.save_copy)))
+                rig, recorder=stack.enter_context(closing(Recorder(options.record, recorded, agent.learner.save_copy)))
             )
 
         note(

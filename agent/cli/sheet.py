@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.geometry import paste, similarity, size_wh, transform_keypoints
-from ..model.views import Exemplar, Pictures, View
+from ..model.views import Exemplar, StoredView, View
 from ..records import KnownObject, KnownView
 
 _SIDE_PX, _MARGIN_PX, _CAPTION_PX = 200, 10, 26
@@ -18,7 +18,7 @@ _PAPER_GREY, _CARD_BGR, _INK_BGR = 245, (70, 62, 58), (40, 40, 40)
 _PART_BGR, _LINK_BGR = (60, 220, 255), (255, 230, 150)
 
 
-def draw_sheet(objects: Iterable[tuple[KnownObject, list[KnownView], Pictures]], views: int) -> Array:
+def draw_sheet(objects: Iterable[tuple[KnownObject, list[KnownView], list[StoredView]]], views: int) -> Array:
     """The objects have so many views in all."""
     columns = math.ceil(math.sqrt(views / 1.5))
     width, height = 2 * (_SIDE_PX + _MARGIN_PX), _CAPTION_PX + _SIDE_PX + _MARGIN_PX
@@ -33,13 +33,13 @@ def draw_sheet(objects: Iterable[tuple[KnownObject, list[KnownView], Pictures]],
     return sheet.reshape(-1, columns * width, 3)
 
 
-def _card(caption: str, source: Exemplar, view: View) -> Array:
-    size = np.array(size_wh(source.cutout))
+def _card(caption: str, exemplar: Exemplar, view: View) -> Array:
+    size = np.array(size_wh(exemplar.cutout))
     scale = (_SIDE_PX - 2 * _MARGIN_PX) / size.max()
     panel_from_cutout = similarity(scale=scale, shift=(_SIDE_PX - scale * size) / 2)
     plain = np.full((_SIDE_PX, _SIDE_PX, 3), _CARD_BGR, np.uint8)
-    paste(plain, source.cutout, panel_from_cutout)
-    panel_from_unit = panel_from_cutout @ np.linalg.inv(view.unit_from_object @ source.object_from_cutout)
+    paste(plain, exemplar.cutout, panel_from_cutout)
+    panel_from_unit = panel_from_cutout @ np.linalg.inv(view.unit_from_object @ exemplar.object_from_cutout)
     card = cv2.copyMakeBorder(
         np.hstack([plain, _with_parts(plain // 2, transform_keypoints(panel_from_unit, view.parts.keypoints))]),
         *(_CAPTION_PX, _MARGIN_PX, _MARGIN_PX, _MARGIN_PX),

@@ -73,7 +73,7 @@ def key(things: int, steps: int, seed: int, out: Path | None) -> None:
 def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
     """Fit the weights that turn evidence into a score, for the installed key network."""
     from ..networks.dense import WEIGHTS_FOLDER
-    from ..recognition.recogniser import SCREENS
+    from ..recognition.judge import SCREENS
 
     folder = _prepare(out, WEIGHTS_FOLDER, *(f"{name}.npz" for name in (*SCREENS, "verdict")))
     from ..training.judges import train_judges

@@ -22,7 +22,8 @@ def describe_object(known: KnownObject) -> str:
 
 def describe_view(view: KnownView) -> str:
     when = datetime.fromtimestamp(view.time).isoformat(" ", "seconds") if view.time else None
-    return f"{view.id:>3}  " + "  ".join(filter(None, (view.origin or "origin not recorded", when, view.source)))
+    links = f"(linked to {', '.join(map(str, view.linked_to))})" if view.linked_to else None
+    return f"{view.id:>3}  " + "  ".join(filter(None, (view.origin or "origin not recorded", when, view.source, links)))
 
 
 def describe_record(record: FrameRecord) -> str:

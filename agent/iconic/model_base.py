@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.pyramid import build_pyramid
+from ...core.pyramid import Pyramid
 from ...drivers.retina.geometry import Retina
 from .similarity import REFERENCE, Relation, compare, instance_at
 from .stacks import Stack
@@ -45,7 +45,7 @@ def cluster(
     relations: dict[tuple[Instance, Instance], Relation] = {}
     counts, scene = Counter[tuple[str, int]](), 0
     for scene, (picture, fixations) in enumerate(scenes, 1):
-        pyramid = build_pyramid(picture, 1)
+        pyramid = Pyramid(picture, 1)
         for x, y in fixations.tolist():
             stack = instance_at(pyramid, (x, y), retina)
             tables = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.geometry import size_wh
-from ...core.pyramid import build_pyramid
+from ...core.pyramid import Pyramid
 from ...drivers.retina.defoveation import defoveate
 from .logical import PLANES_PER_SCALE, POINT_PLANES, RETINAS, image_stack
 from .matcher import MATCH_THRESHOLD, IconicModel, Match, best_match, micro_saccades
@@ -19,7 +19,7 @@ _HALF_INTEREST = 10.0  # grey levels
 
 def search(picture: Array, models: Sequence[IconicModel], start_px: complex) -> Iterator[tuple[complex, Match | None]]:
     """Endlessly, each gaze and the new match made there, if any."""
-    pyramid, size = build_pyramid(picture, 1), size_wh(picture)
+    pyramid, size = Pyramid(picture, 1), size_wh(picture)
     places = np.arange(size[0]) + 1j * np.arange(size[1])[:, None]
     points, predicted, unexplored = np.zeros(places.shape), np.zeros(places.shape), np.ones(places.shape)
     found: list[Match] = []

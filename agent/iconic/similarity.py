@@ -11,10 +11,10 @@ from ...core.kernels import kernel
 from ...core.pyramid import Pyramid
 from ...drivers.retina.foveation import foveate
 from ...drivers.retina.geometry import Retina
-from ..model.views import Exemplar, bare_view
-from ..recognition.library import Library
+from ..model.views import Exemplar
 from ..recognition.peaks import vertex
-from ..recognition.recogniser import verify
+from ..recognition.recogniser import Recogniser
+from ..recognition.view_building import bare_view
 from ..retina.sketch.operators import PLANES
 from ..retina.sketch.planes import sketch_planes
 from .stacks import Stack, correlate
@@ -74,7 +74,7 @@ def refixate(model: Pyramid, model_gaze_px: Array, pyramid: Pyramid, gaze_px: Ar
     patch = cv2.getRectSubPix(model.picture, (side, side), model_gaze_px.tolist())
     view = bare_view(Exemplar(np.dstack([patch, mask]), False, (side, side), np.eye(3)))
     guess = similarity(shift=gaze_px - _PATCH_RADIUS_PX) @ np.linalg.inv(view.unit_from_object)
-    (detection,) = verify(Library([view]), pyramid, [(view, guess)], 0)
+    (detection,) = Recogniser([view]).verify(pyramid, [(view, guess)], 0)
     return transform_points(detection.scene_from_object, view.box_centre)
 
 

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.change import Patch, change, cut_patch, difference, in_tolerances, is_only_light, mean_over
+from ...core.change import difference, in_tolerances, is_only_light
 from ...core.geometry import similarity, transform_points
+from ...core.patches import Patch, cut_patch, mean_over
 from ...core.regions import disc, filled
-from ..world.scenes import HEAD_PLACE, Scene
+from ..world.scenes import Scene
 from .observations import Observation
 
 SIDE = 112  # of the window, in its own pixels
@@ -44,7 +45,7 @@ class AlignedCrop:
 
     @cached_property
     def patch(self) -> Patch:
-        return cut_patch(self.observation.scene.octaves, self.window_from_scene, WINDOW_WH)
+        return cut_patch(self.observation.scene.pyramid, self.window_from_scene, WINDOW_WH)
 
     def chance_of(self, other: AlignedCrop) -> Array:
         """For each of the other's pixels, the share of these surroundings that has much its colour."""
@@ -71,15 +72,15 @@ class AlignedCrop:
         others = [
             other for other in kept if other is not scene and other.shows(scene, self.observation.centre[None])[0]
         ]
-        is_known = scene.place == HEAD_PLACE or not occupied <= {scene}
+        is_known = scene.has_head or not occupied <= {scene}
         numbers = [other.number for other in occupied]  # in between, it was only hidden
         others = sorted((o for o in others if not min(numbers) <= o.number <= max(numbers)), key=scene.parallax_px)
         # From nearly the same head pose, and spread over time.
-        others = others[: 2 * _MAX_VIEWS_OF_PLACE] if scene.place == HEAD_PLACE else others
+        others = others[: 2 * _MAX_VIEWS_OF_PLACE] if scene.has_head else others
         changes, times_the_same = [], 0
         for other in others[:: -(-len(others) // _MAX_VIEWS_OF_PLACE) or 1]:
-            empty = cut_patch(other.octaves, self.window_from_scene @ scene.from_scene(other), WINDOW_WH)
-            differs = change(self.patch, empty, ring, 2)
+            empty = cut_patch(other.pyramid, self.window_from_scene @ scene.from_scene(other), WINDOW_WH)
+            differs = difference(self.patch, empty, ring, 2, is_graded=True)
             if (around := mean_over(differs, ring & self.patch.valid, 0.3)) < 0.35:
                 is_known, within = True, mean_over(differs, core & self.patch.valid)
                 times_the_same += within < around + 0.1
@@ -95,7 +96,7 @@ class AlignedCrop:
     @cached_property
     def _wide_patch(self) -> Patch:
         zoom = similarity(scale=1 / _WIDE_VIEW, shift=np.full(2, SIDE / 2 * (1 - 1 / _WIDE_VIEW)))
-        return cut_patch(self.observation.scene.octaves, zoom @ self.window_from_scene, WINDOW_WH)
+        return cut_patch(self.observation.scene.pyramid, zoom @ self.window_from_scene, WINDOW_WH)
 
     @cached_property
     def _colours(self) -> Array:

@@ -36,16 +36,16 @@ class ObjectHypothesis:
 
     def explained_in(self, scene: Scene) -> list[Observation]:
         """A poor observation may be of a look-alike, or of a provisional thing that holds some background."""
-        own = [observation for observation in self.observations if observation.scene is scene]
+        own = [one for one in self.observations if one.scene is scene]
         if not own:
             return []
         usual = np.quantile([observation.agreement for observation in self.observations], 0.75)
         least = usual - _OTHER_THING if self.object_id else _PROVISIONAL_AGREEMENT
-        return [observation for observation in own if observation.agreement > least]
+        return [one for one in own if one.agreement > least]
 
     def has_left_a_spot(self, scene: Scene) -> bool:
         """Whether the scene is the first to show one of its spots empty, which is what proves that it moved."""
-        present = [observation for observation in self.observations if observation.scene is scene]
+        present = [one for one in self.observations if one.scene is scene]
         left = {
             observation.scene.number
             for observation in self.observations
@@ -73,7 +73,7 @@ def without_look_alikes(observations: list[Observation], others: list[Observatio
         for one, other in pairs_on_one_spot(observations, others)
         if other.agreement > one.agreement + _CLEARLY_BETTER
     }
-    return [observation for observation in observations if observation not in beaten]
+    return [one for one in observations if one not in beaten]
 
 
 def coincidences(ones: list[Observation], others: list[Observation]) -> list[tuple[Observation, Observation]]:
@@ -111,7 +111,7 @@ def is_duplicate(ones: list[Observation], others: list[Observation]) -> bool:
 
 
 def merge_into(survivor: ObjectHypothesis, observations: list[Observation]) -> None:
-    """Gives the survivor a duplicate's observations, in its own frame. If it is a fragment of that, it is due to be remade."""
+    """Gives it a duplicate's observations, in its own frame. If it is a fragment of that, it is due to be remade."""
     own, theirs = max(
         coincidences(observations, survivor.observations), key=lambda pair: pair[0].agreement + pair[1].agreement
     )

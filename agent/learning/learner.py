@@ -5,17 +5,18 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from ...core.arrays import Array
+from ...core.regions import lie_in
 from ..memory.memory import Memory
-from ..model.views import Pictures, Provenance, View, build_view
+from ..model.features import join_features
+from ..model.views import Provenance, StoredView, View
 from ..recognition.descriptors import describe
 from ..recognition.detections import ACCEPTED_LOG_ODDS, Detection, compete
-from ..recognition.keypoints import join_features
-from ..recognition.library import Library
 from ..recognition.peaks import find_peaks
-from ..recognition.recogniser import recognise, told_apart
-from ..recognition.tracking.turning import Face
+from ..recognition.recogniser import Recogniser
+from ..recognition.tracking.tracks import NewSides
+from ..recognition.view_building import build_view
 from ..world import places
-from ..world.scenes import HEAD_PLACE, Scene, new_scene
+from ..world.scenes import Scene, new_scene
 from . import hypotheses
 from .hypotheses import ObjectHypothesis
 from .masks import Outline, Segmentation
@@ -24,6 +25,7 @@ from .placements import mark_of, unseen_marks
 from .proposals import candidates
 from .proposals.cliques import find_cliques
 from .proposals.clusters import PartClusters, Vertices, likeliest
+from .proposals.figure import describe_figure, matches_by_scene, without_the_place
 from .proposals.splitting import PARTIAL_LOG_ODDS, may_be_parted, parted_pieces
 
 MAX_SCENES = 64
@@ -44,31 +46,37 @@ class Learner:
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._kept: dict[int, Scene] = {}
+        self.scenes: dict[int, Scene] = {}  # those that are kept, by number
         self._clusters = PartClusters()
         self._confirmed: dict[int, ObjectHypothesis] = {}
         self._provisional: list[ObjectHypothesis] = []
-        self._provisional_library = Library([])
+        self._provisional_recogniser = Recogniser([])
         self.scenes_learned = 0
 
     def learn(
-        self, picture: Array, pixel_from_base: Array | None = None, scale: float = 1.0, source: str | None = None
+        self,
+        picture: Array,
+        pixel_from_base: Array | None = None,
+        scale: float = 1.0,
+        source: str | None = None,
+        camera: int = 0,
     ) -> Iterator[None]:
         """`pixel_from_base` says where a head was pointing, and `scale` how far the picture has been shrunk."""
-        scene = new_scene(self.scenes_learned, picture, pixel_from_base, scale, source)
-        if self._kept and scene.place != HEAD_PLACE:
-            places.join_still_camera(scene, next(reversed(self._kept.values())))
-        if not places.is_news(scene, self._kept):
+        scene = new_scene(self.scenes_learned, picture, pixel_from_base, scale, source, camera)
+        last = next((one for one in reversed(self.scenes.values()) if one.camera == camera), None)
+        if last and not scene.has_head:
+            places.join_still_camera(scene, last)
+        if not places.is_news(scene, self.scenes):
             return
         everywhere = describe(scene.pyramid, find_peaks(scene.pyramid, _FEATURES))
         vertices = self._clusters.add_scene(scene.number, everywhere)
-        if scene.place != HEAD_PLACE:
-            places.join_moved_camera(scene, vertices, self._kept)
-        novelty = places.novelty_of(scene, self._kept)
-        at_figure = places.describe_figure(scene, novelty)
+        if not scene.has_head:
+            places.join_moved_camera(scene, matches_by_scene(vertices, self.scenes))
+        novelty = places.novelty_of(scene, self.scenes)
+        at_figure = describe_figure(scene, novelty)
         vertices += self._clusters.add_scene(scene.number, at_figure)
         scene.features = join_features([everywhere, at_figure])
-        self._kept[scene.number] = scene
+        self.scenes[scene.number] = scene
         self.scenes_learned += 1
         try:
             yield
@@ -85,7 +93,7 @@ class Learner:
             yield from self._pause()
             self._merge_duplicates(moved)
             yield from self._pause()
-            for piece in places.without_the_place(scene, novelty, vertices, self._kept):
+            for piece in without_the_place(scene, novelty, vertices, self.scenes):
                 yield from self._discover(scene, piece)
         finally:
             self._forget_old_scenes()
@@ -93,12 +101,16 @@ class Learner:
             for object_id in self._memory.stalest_unnamed()[:-MAX_UNNAMED]:
                 self._memory.forget(object_id)
 
-    def learn_face(self, face: Face, source: str | None) -> Iterator[None]:
-        picture = replace(face.source, provenance=Provenance.now("turned", source)), build_view(face.source)
-        yield
-        model = self._memory.knowledge.models.get(face.object_id)
+    def learn_sides(self, sides: NewSides, source: str | None) -> Iterator[None]:
+        stored = []
+        for exemplar in sides.exemplars:
+            stored.append(
+                StoredView(replace(exemplar, provenance=Provenance.now("turned", source)), build_view(exemplar))
+            )
+            yield
+        model = self._memory.knowledge.models.get(sides.object_id)
         if model and len(model.views) < MAX_VIEWS:
-            self._memory.add_views(model.id, [picture], by_user=False)
+            self._memory.add_turned_views(model.id, stored[: MAX_VIEWS - len(model.views)], sides.turned_from)
 
     @property
     def _hypotheses(self) -> list[ObjectHypothesis]:
@@ -118,7 +130,7 @@ class Learner:
             for key, model in models.items()
         }
         for key, model in models.items():
-            # Faces gained by turning have no outline, and the kept scenes could not make them again.
+            # Sides gained by turning have no outline, and the kept scenes could not make them again.
             is_open = not model.is_named and all(view.is_outlined for view in model.views)
             self._confirmed[key].views = model.views if is_open else ()
 
@@ -126,12 +138,12 @@ class Learner:
         """Records observations. Returns the things seen at a new placement, and the pieces of those that came apart."""
         knowledge = self._memory.knowledge
         provisional = {view: hypothesis for hypothesis in self._provisional for view in hypothesis.views}
-        if tuple(provisional) != self._provisional_library.views:
-            self._provisional_library = Library(list(provisional), list(map(id, provisional.values())))
+        if tuple(provisional) != self._provisional_recogniser.library.views:
+            self._provisional_recogniser = Recogniser(list(provisional), list(map(id, provisional.values())))
         detections: dict[ObjectHypothesis, list[Detection]] = defaultdict(list)
-        for detection in recognise(knowledge.library, scene.pyramid, scene.features, min_log_odds=PARTIAL_LOG_ODDS):
+        for detection in knowledge.recogniser.recognise(scene.pyramid, scene.features, min_log_odds=PARTIAL_LOG_ODDS):
             detections[self._confirmed[knowledge.owner(detection.view).id]].append(detection)
-        for detection in recognise(self._provisional_library, scene.pyramid, scene.features):
+        for detection in self._provisional_recogniser.recognise(scene.pyramid, scene.features):
             detections[provisional[detection.view]].append(detection)
 
         pieces = {hypothesis: self._split(hypothesis, own, scene) for hypothesis, own in detections.items()}
@@ -146,12 +158,7 @@ class Learner:
         }
         moves: dict[ObjectHypothesis, list[Observation]] = defaultdict(list)
         for hypothesis, own in seen.items():
-            rivals = [
-                observation
-                for other in seen
-                if other is not hypothesis and other.object_id
-                for observation in seen[other]
-            ]
+            rivals = [one for other in seen if other is not hypothesis and other.object_id for one in seen[other]]
             for observation in hypotheses.without_look_alikes(own, rivals):
                 if not any(observation.is_same_placement(earlier) for earlier in hypothesis.observations):
                     moves[hypothesis].append(observation)
@@ -161,13 +168,14 @@ class Learner:
 
     def _count(self, moves: dict[ObjectHypothesis, list[Observation]], scene: Scene) -> None:
         """Not the placements of its look-alikes, nor those that an earlier run has counted."""
-        library, unseen = self._memory.knowledge.library, {}
+        recogniser, unseen = self._memory.knowledge.recogniser, {}
+        library = recogniser.library
         for hypothesis, observations in moves.items():
             own = [
                 one
                 for one in observations
                 if one.detection and one.detection.view in library.rows
-                if library.object_of(told_apart(library, scene.pyramid, one.detection).view) == hypothesis.object_id
+                if library.object_of(recogniser.told_apart(scene.pyramid, one.detection).view) == hypothesis.object_id
             ]
             if (
                 hypothesis.object_id
@@ -181,9 +189,9 @@ class Learner:
         """Its pieces, if it has come apart. The larger one keeps its id."""
         if not (hypothesis.object_id and hypothesis.views and may_be_parted(detections)):
             return []
-        source = self._memory.pictures_of(hypothesis.object_id)[0][0]
-        pieces = [(piece, build_view(piece)) for piece in parted_pieces(source, detections, scene)]
-        models = self._memory.split(hypothesis.object_id, pieces[:1], pieces[1:]) if pieces else []
+        whole = self._memory.pictures_of(hypothesis.object_id)[0].exemplar
+        pieces = [StoredView(piece, build_view(piece)) for piece in parted_pieces(whole, detections, scene)]
+        models = self._memory.part(hypothesis.object_id, pieces[:1], pieces[1:]) if pieces else []
         parted = {
             model.id: ObjectHypothesis(model.id, model.views, [], 2, first_scene=scene.number) for model in models
         }
@@ -197,10 +205,10 @@ class Learner:
         is_sparse = len(set(vertices.features.tolist())) < _FEW_FEATURES
         for clique in find_cliques(vertices, *((3, 3) if is_sparse else (_CLIQUES_PER_SCENE, 4))):
             yield from self._pause()
-            ends = (scene, clique.vertices.new), (self._kept[clique.scene], clique.vertices.old)
+            ends = (scene, clique.vertices.new), (self.scenes[clique.scene], clique.vertices.old)
             if any(self._is_explained(*end).mean() >= 0.5 for end in ends):
                 continue
-            found = candidates.segment_clique(clique, scene, self._kept)
+            found = candidates.segment_clique(clique, scene, self.scenes)
             if found and self._is_new(found.outlines[0]):
                 _, views, observations = yield from self._made_from(found, None)
                 hypothesis = ObjectHypothesis(None, views, observations)
@@ -212,11 +220,7 @@ class Learner:
         """Remakes a thing from its placements for as long as that finds more, and confirms it when they suffice."""
         best = None
         while self._is_open(hypothesis) and hypothesis.placements_used < _SETTLED_PLACEMENTS:
-            usable = [
-                observation
-                for observation in hypothesis.observations
-                if observation.scene.number >= hypothesis.first_scene
-            ]
+            usable = [one for one in hypothesis.observations if one.scene.number >= hypothesis.first_scene]
             placements = len(separate_placements(usable))
             due = (
                 _GROWTH * hypothesis.placements_used if hypothesis.object_id or best else hypothesis.placements_used + 1
@@ -226,22 +230,22 @@ class Learner:
             hypothesis.placements_used = placements
             wanted = hypothesis.views_wanted(placements)
             yield from self._pause()
-            found = candidates.segment_observations(usable, self._kept, wanted)
+            found = candidates.segment_observations(usable, self.scenes, wanted)
             if not found or found.placements < PLACEMENTS_TO_CONFIRM:
                 break
             if (hypothesis.object_id or best) and candidates.is_unchanged(found):
                 break
-            pictures, views, observations = yield from self._made_from(found, hypothesis)
+            stored, views, observations = yield from self._made_from(found, hypothesis)
             if not self._is_open(hypothesis) or len(separate_placements(observations)) < 0.7 * placements:
                 break
-            best, hypothesis.views, hypothesis.observations = pictures, views, observations
+            best, hypothesis.views, hypothesis.observations = stored, views, observations
         if not (best and self._is_open(hypothesis)):
             return
         if hypothesis.object_id:
             hypothesis.views = self._memory.replace_views(hypothesis.object_id, best).views
         elif not (yield from self._merged(hypothesis)) and not self._is_fragment(hypothesis):
             marks = [mark_of(observation) for observation in separate_placements(hypothesis.observations)]
-            hypothesis.object_id = self._memory.create(None, "learned", len(marks), best, marks).id
+            hypothesis.object_id = self._memory.create_learned(best, marks).id
             self._provisional.remove(hypothesis)
             self._confirmed[hypothesis.object_id] = hypothesis
 
@@ -251,25 +255,20 @@ class Learner:
 
     def _made_from(
         self, found: Segmentation, hypothesis: ObjectHypothesis | None
-    ) -> Generator[None, None, tuple[Pictures, tuple[View, ...], list[Observation]]]:
+    ) -> Generator[None, None, tuple[list[StoredView], tuple[View, ...], list[Observation]]]:
         """Its views, and what they find in the kept scenes that no other object explains better."""
-        pictures = []
-        for source in candidates.sources_of(found):
+        stored = []
+        for exemplar in candidates.exemplars_of(found):
             yield from self._pause()
-            pictures.append((source, build_view(source)))
-        views = tuple(view for _, view in pictures)
+            stored.append(StoredView(exemplar, build_view(exemplar)))
+        views = tuple(view for _, view in stored)
         observations = yield from self._search_kept_scenes(views)
-        rivals = [
-            observation
-            for other in self._confirmed.values()
-            if other is not hypothesis
-            for observation in other.observations
-        ]
-        return pictures, views, hypotheses.without_look_alikes(observations, rivals)
+        rivals = [one for other in self._confirmed.values() if other is not hypothesis for one in other.observations]
+        return stored, views, hypotheses.without_look_alikes(observations, rivals)
 
     def _search_kept_scenes(self, views: tuple[View, ...]) -> Generator[None, None, list[Observation]]:
         observations = []
-        for in_scene in candidates.search(views, self._kept.values()):
+        for in_scene in candidates.search(views, self.scenes.values()):
             observations += in_scene
             yield from self._pause()
         return observations
@@ -323,14 +322,12 @@ class Learner:
         return bool(hypotheses.covered_in(outline.observation.scene, self._hypotheses)[outline.mask > 0].mean() < 0.7)
 
     def _is_explained(self, scene: Scene, keypoints: Array) -> Array:
-        return places.lie_in(hypotheses.covered_in(scene, self._hypotheses), keypoints)
+        return lie_in(hypotheses.covered_in(scene, self._hypotheses), keypoints)
 
     def _forget_old_scenes(self) -> None:
         del self._provisional[:-MAX_PROVISIONAL]
-        if len(self._kept) > MAX_SCENES:
-            oldest = self._kept.pop(next(iter(self._kept)))
+        if len(self.scenes) > MAX_SCENES:
+            oldest = self.scenes.pop(next(iter(self.scenes)))
             self._clusters.forget_scene(oldest.number)
             for hypothesis in self._hypotheses:
-                hypothesis.observations = [
-                    observation for observation in hypothesis.observations if observation.scene is not oldest
-                ]
+                hypothesis.observations = [one for one in hypothesis.observations if one.scene is not oldest]

@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.change import Patch, difference, mean_over
+from ...core.change import difference
 from ...core.geometry import local_turn, size_wh, warped
+from ...core.patches import Patch, mean_over
+from ...core.photometry import light_gains
 from ...core.regions import disc, main_blob, split_by_colour
 from ..world.scenes import Scene
 from .crops import WINDOW_WH, AlignedCrop, Window
@@ -145,8 +147,8 @@ def _merit(witness: _Witness, mask: Array, consensus: Array) -> float:
 
 def _usual_light(witness: _Witness, mask: Array) -> Array:
     """Only the cast is corrected: no gain is above one, so that nothing burns out."""
-    own = witness.crop.patch.logs[mask > 0]
-    shifts = [np.median(other.crop.patch.logs[mask > 0][::5] - own[::5], axis=0) for other in (witness, *witness.peers)]
+    colours = [one.crop.patch.colours[mask > 0][::5] for one in (witness, *witness.peers)]
+    shifts = np.log([light_gains(colours[0], other) for other in colours])
     cast = np.median(shifts - np.mean(shifts, axis=1, keepdims=True), axis=0)
     gains: Array = np.exp(cast - cast.max())
     return gains

@@ -10,7 +10,6 @@ import numpy as np
 
 from ...core.geometry import size_wh
 from ...core.regions import filled
-from ..world.scenes import HEAD_PLACE
 from .observations import SAME_SPOT_SHARE, Observation
 
 _GRID_WH = (8, 6)  # too coarse to be a picture of anything
@@ -20,11 +19,11 @@ _SAME_PLAIN_GREY_LEVELS = 1.0
 
 def mark_of(observation: Observation) -> bytes:
     scene = observation.scene
-    if scene.place == HEAD_PLACE:
+    if scene.has_head:
         direction = scene.place_from_scene @ (*observation.centre, 1)
         size = observation.size_px * np.linalg.norm(scene.place_from_scene[:, 0])
         return np.array([*direction / np.linalg.norm(direction), size], np.float16).tobytes()
-    small, width = scene.octaves[-1], scene.picture.shape[1]
+    small, width = scene.pyramid.octave(3), scene.picture.shape[1]
     thing = filled(observation.hull * small.shape[1] / width, size_wh(small))
     grey = np.where(thing, np.nan, small.mean(2))
     place = cv2.resize(grey, _GRID_WH, interpolation=cv2.INTER_AREA).ravel()

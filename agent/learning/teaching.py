@@ -2,20 +2,18 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import FovealError
 from ...core.geometry import paste, similarity, size_wh, whole_box
-from ...core.pyramid import build_pyramid
-from ..memory.knowledge import Model
-from ..memory.memory import Memory
-from ..model.views import Exemplar, Provenance, View, build_view
-from ..recognition.library import Library
-from ..recognition.recogniser import detect_features, recognise
-from .cutouts import cut_out
+from ...core.pyramid import Pyramid
+from ..model.cutouts import cut_out
+from ..model.views import Exemplar, Provenance, StoredView, View
+from ..recognition.recogniser import Recogniser, detect_features
+from ..recognition.view_building import build_view
 
 MAX_LABEL_CHARACTERS = 200
 
@@ -23,33 +21,20 @@ _TRIAL_SIDE_PX = 288
 _TRIAL_BACKDROPS = (70, 190)
 
 
-@dataclass(frozen=True, slots=True)
-class Lesson:
-    label: str
-    source: Exemplar
-    view: View
-
-    def save(self, memory: Memory) -> Model:
-        """A label that is already known gains a view."""
-        if model := memory.knowledge.labelled(self.label):
-            return memory.add_views(model.id, [(self.source, self.view)], by_user=True)
-        return memory.create(self.label, "taught", 0, [(self.source, self.view)])
-
-
-def prepare_lesson(label: str, picture: Array, box_xywh: Sequence[float] | None, origin: str | None = None) -> Lesson:
-    """`origin` names the file or the camera."""
+def prepare_view(label: str, picture: Array, box_xywh: Sequence[float] | None, source: str | None = None) -> StoredView:
+    """`source` names the file or the camera."""
     label = clean_label(label)
     try:
-        source = cut_out(picture, None if box_xywh is None else whole_box(box_xywh))
-        source = replace(source, provenance=Provenance.now("taught", origin))
-        view = build_view(source)
-        if not _is_found_again(source, view):
+        exemplar = cut_out(picture, None if box_xywh is None else whole_box(box_xywh))
+        exemplar = replace(exemplar, provenance=Provenance.now("taught", source))
+        view = build_view(exemplar)
+        if not is_found_again(exemplar, view):
             raise FovealError(
                 "it is too plain to be found again; give a sharper picture, or one with a transparent background"
             )
     except FovealError as error:
         raise FovealError(f"Cannot teach {label!r}: {error}") from None
-    return Lesson(label, source, view)
+    return StoredView(exemplar, view)
 
 
 def clean_label(label: object) -> str:
@@ -66,17 +51,17 @@ def clean_label(label: object) -> str:
     return cleaned
 
 
-def _is_found_again(source: Exemplar, view: View) -> bool:
+def is_found_again(exemplar: Exemplar, view: View) -> bool:
     # Without an outline, all that a plain picture has to show is its border, which is no part of the object.
-    if not source.outlined and source.cutout[..., :3].reshape(-1, 3).std(0).max() < 4:
+    if not exemplar.outlined and exemplar.cutout[..., :3].reshape(-1, 3).std(0).max() < 4:
         return False
-    size, library = np.array(size_wh(source.cutout)), Library([view])
+    size, recogniser = np.array(size_wh(exemplar.cutout)), Recogniser([view])
     scale = min(0.75 * _TRIAL_SIDE_PX / size.max(), 2.0)
     pose = similarity(scale=scale, angle_rad=0.5, shift=np.full(2, _TRIAL_SIDE_PX / 2)) @ similarity(shift=-size / 2)
     for grey in _TRIAL_BACKDROPS:
         scene = np.full((_TRIAL_SIDE_PX, _TRIAL_SIDE_PX, 3), grey, np.uint8)
-        paste(scene, source.cutout, pose)
-        pyramid = build_pyramid(scene, base_step_px=2)
-        if recognise(library, pyramid, detect_features(pyramid), least=8):
+        paste(scene, exemplar.cutout, pose)
+        pyramid = Pyramid(scene, base_step_px=2)
+        if recogniser.recognise(pyramid, detect_features(pyramid), least=8):
             return True
     return False

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
@@ -17,7 +18,7 @@ from ...core.errors import FovealError
 from ...drivers.pictures import Reduced
 from ..memory.knowledge import Knowledge
 from ..memory.memory import Memory
-from ..recognition.tracking.turning import Face
+from ..recognition.tracking.tracks import NewSides
 from ..records import Change
 from ..world.scenes import shrunk
 from .learner import Learner
@@ -38,7 +39,7 @@ class Progress:
 @dataclass(eq=False, slots=True)
 class _Job:
     work: Callable[[], Iterator[None]]
-    outcome: Future[Any] | None = None  # of a user's change; a scene or a face has none
+    outcome: Future[Any] | None = None  # of a user's change; a scene or a side has none
     is_awaited: bool = False  # by a call such as `learn` or `teach`, so that a later call must not overtake it
     is_counted: bool = True  # in a recording
     due_frame: int = 0
@@ -54,8 +55,8 @@ class LearnerThread:
     """Call it from one thread. In lockstep no scene is dropped, and each job takes effect in order at a fixed frame."""
 
     def __init__(self, memory: Memory, *, lockstep: bool) -> None:
-        self.knowledge = memory.knowledge
-        self.changes: deque[Change] = deque(maxlen=1000)
+        self.knowledge = memory.knowledge  # the present snapshot; any thread may read it
+        self._changes: deque[Change] = deque(maxlen=1000)
         self.failure: BaseException | None = None  # why a scene was not learned from
         self._changes_go_first = not lockstep
         self._lockstep, self._is_writer, self._is_closed = lockstep, False, False
@@ -81,6 +82,7 @@ class LearnerThread:
         return self._lockstep or self.backlog < MAX_QUEUED_SCENES
 
     def become_writer(self) -> None:
+        """Takes the right to write the memory now, instead of at the first change."""
         if not self._is_writer:
             self._change_now(lambda memory: None)
 
@@ -93,13 +95,16 @@ class LearnerThread:
         self._adopt_what_comes_first()
         return self.read_in_background(read).result()
 
+    def save_copy(self, path: Path) -> None:
+        self.read_memory(lambda memory: memory.save_copy(path))
+
     def read_in_background[Result](self, read: Callable[[Memory], Result]) -> Future[Result]:
         return self._submit(read, self._memory)
 
     def change_in_background[Result](
         self, change: Callable[[Memory], Result], *, is_replayed: bool = False
     ) -> Future[Result]:
-        """The future is settled once the outcome is in effect."""
+        """The future is settled once the outcome is in effect: by a later `next_frame`, `flush` or `close`."""
         self.become_writer()
         job, outcome = self._job_for(change)
         job.is_counted = is_replayed or not self._on_record
@@ -113,33 +118,48 @@ class LearnerThread:
         self._unadopted.append(job)
         return outcome
 
-    def offer(self, picture: Reduced, pixel_from_base: Array | None, source: str | None, *, wait: bool = False) -> None:
+    def offer(
+        self,
+        picture: Reduced,
+        source: str | None,
+        pixel_from_base: Array | None = None,
+        camera: int = 0,
+        *,
+        wait: bool = False,
+    ) -> None:
         """Queues a scene. Unless told to wait for the learner, the caller has seen that there is room."""
         self.become_writer()
         self._adopt_while(lambda: self.backlog > (1 if wait else MAX_QUEUED_SCENES - 1))
         scene = shrunk(picture, pixel_from_base)
-        self._queue(_Job(lambda: self._learner.learn(*scene, source), is_awaited=wait))
+        self._queue(_Job(lambda: self._learner.learn(*scene, source, camera), is_awaited=wait))
 
-    def offer_face(self, face: Face, source: str | None) -> None:
+    def offer_sides(self, sides: NewSides, source: str | None) -> None:
         self.become_writer()
         reloads = self.knowledge.reloads
-        self._queue(_Job(lambda: self._learner.learn_face(face, source) if reloads == self._reloads else iter(())))
+        self._queue(_Job(lambda: self._learner.learn_sides(sides, source) if reloads == self._reloads else iter(())))
 
-    def next_frame(self) -> None:
+    def next_frame(self) -> Knowledge:
         """Adopts what has been learned meanwhile."""
         self._frame += 1
         if self._on_record:
             self._catch_up(self._on_record)
-        elif self._lockstep:
+        if self._lockstep and not self._on_record:
             self._adopt_while(lambda: self._unadopted[0].due_frame <= self._frame)
-            return
-        self._adopt_while(lambda: not self._finished.empty())
+        else:
+            self._adopt_while(lambda: not self._finished.empty())
+        return self.knowledge
+
+    def take_changes(self) -> list[Change]:
+        """What has happened to the objects since the last call."""
+        changes = list(self._changes)
+        self._changes.clear()
+        return changes
 
     def take_progress(self) -> Progress:
         turns, self._turns = self._turns, []
         return Progress(self._adopted, turns)
 
-    def follow_record(self, progress: Progress, *, changes_go_first: bool) -> None:
+    def replay(self, progress: Progress, *, changes_go_first: bool) -> None:
         """Says how far the recorded run had come by the next frame."""
         self._on_record, self._changes_go_first = progress, changes_go_first
 
@@ -211,7 +231,7 @@ class LearnerThread:
         self._unadopted.remove(job)
         self._adopted += job.is_counted
         self.knowledge = job.knowledge or self.knowledge
-        self.changes += job.changes
+        self._changes += job.changes
         if job.changes and not job.error and isinstance(self.failure, FovealError):
             self.failure = None  # saving works again
         if not job.outcome:
@@ -270,7 +290,7 @@ class LearnerThread:
             for _ in job.steps:
                 return False
             if not (job.outcome and job.is_awaited):  # teaching a folder would build one for every picture
-                _ = self._memory.knowledge.library  # built here, so that perception never has to
+                _ = self._memory.knowledge.recogniser  # built here, so that perception never has to
         except Exception as error:
             job.error = error
         job.knowledge, job.changes = self._memory.knowledge, self._memory.take_changes()

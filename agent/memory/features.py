@@ -4,10 +4,10 @@ import io
 
 import numpy as np
 
+from ..model.features import Features
 from ..model.portraits import Portrait
 from ..model.templates import Template
 from ..model.views import View
-from ..recognition.keypoints import Features
 
 
 def encode_view(view: View) -> bytes:

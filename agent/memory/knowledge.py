@@ -4,52 +4,29 @@ import cmath
 import math
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import FovealError
-from ...core.geometry import box_corners, transform_points
+from ...core.geometry import box_corners, box_round, size_wh, transform_points
 from ...core.poses import Bearing
+from ...core.pyramid import Pyramid
+from ...drivers.pictures import Reduced
+from ..model.objects import ObjectModel
 from ..model.views import View
 from ..recognition.detections import Detection
-from ..recognition.library import Library
-from ..recognition.tracking.tracker import Track
-from ..records import KnownObject, Origin, Recognition
+from ..recognition.recogniser import Recogniser
+from ..recognition.tracking.tracks import Track
+from ..records import Recognition
 
 _CROSS = np.array([(0, 0), (0, 0.5), (0, -0.5), (0.5, 0), (-0.5, 0)])
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Model:
-    """A taught or learned object; both are matched alike."""
-
-    id: int
-    label: str
-    origin: Origin
-    is_named: bool  # by a user; the learner then only ever adds to it
-    sightings: int
-    aliases: tuple[int, ...] = ()  # the ids of objects that were merged into it
-    views: tuple[View, ...]
-    view_ids: tuple[int, ...]
-
-    def summary(self) -> KnownObject:
-        parts = sum(len(view.parts) for view in self.views)
-        return KnownObject(
-            id=self.id,
-            label=self.label,
-            origin=self.origin,
-            views=len(self.views),
-            parts=parts,
-            sightings=self.sightings,
-        )
-
-
 class Knowledge:
-    def __init__(self, models: Iterable[Model], reloads: int = 0) -> None:
+    def __init__(self, models: Iterable[ObjectModel], reloads: int = 0) -> None:
         """`reloads` rises whenever the file had to be read anew, after which an id may mean another object."""
         self.reloads = reloads
         self.models = {model.id: model for model in models}
@@ -61,25 +38,25 @@ class Knowledge:
         return {key: model.id for model in self.models.values() for key in (model.id, *model.aliases)}
 
     @cached_property
-    def library(self) -> Library:
+    def recogniser(self) -> Recogniser:
         """Built on first use, so that teaching a folder does not build one for every picture."""
-        return Library(list(self._owners), [model.id for model in self._owners.values()])
+        return Recogniser(list(self._owners), [model.id for model in self._owners.values()])
 
-    def changed(self, *models: Model, without: int | None = None) -> Knowledge:
+    def changed(self, *models: ObjectModel, without: int | None = None) -> Knowledge:
         every = self.models | {model.id: model for model in models}
         updated = Knowledge((model for model in every.values() if model.id != without), self.reloads)
         if (
-            "library" in vars(self)
+            "recogniser" in vars(self)
             and updated.models.keys() == self.models.keys()
-            and tuple(updated._owners) == self.library.views
+            and tuple(updated._owners) == self.recogniser.library.views
         ):
-            updated.library = self.library
+            updated.recogniser = self.recogniser
         return updated
 
-    def labelled(self, label: str) -> Model | None:
+    def labelled(self, label: str) -> ObjectModel | None:
         return next((model for model in self.models.values() if model.label == label), None)
 
-    def resolve(self, which: int | str) -> Model:
+    def resolve(self, which: int | str) -> ObjectModel:
         """By label, or by a present or former id."""
         if isinstance(which, str):
             model = self.labelled(unicodedata.normalize("NFC", which).strip())
@@ -91,18 +68,28 @@ class Knowledge:
             raise FovealError(f"No object has the {'label' if isinstance(which, str) else 'id'} {which!r}")
         return model
 
-    def owner(self, view: View) -> Model:
+    def owner(self, view: View) -> ObjectModel:
         return self._owners[view]
 
-    def describe(
+    def find(self, reduced: Reduced) -> list[Recognition]:
+        """In a picture on its own: surest first, in the pixels of the picture as it was given."""
+        detections = self.recogniser.find(
+            Pyramid(reduced.picture), was_halved=size_wh(reduced.picture) != reduced.given_wh
+        )
+        to_given = partial(transform_points, reduced.given_from_reduced)
+        return [self.report(detection, to_given, reduced.given_wh) for detection in detections]
+
+    def report(
         self,
         detection: Detection,
         to_given: Callable[[Array], Array],
+        given_wh: tuple[int, int],
         track: Track | None = None,
         bearing: Bearing | None = None,
     ) -> Recognition:
-        """`to_given` carries points of the picture that was searched into the one that the user gave."""
-        model = self.models[track.object_id] if track else self.owner(detection.view)
+        """`to_given` maps points of the picture that was searched into the one that the user gave."""
+        view = track.stored_view if track else detection.view
+        model = self.owner(view)
         marks = np.concatenate([detection.view.box_centre + _CROSS, box_corners(0, 0, *detection.view.box_wh)])
         cross, corners = np.split(to_given(transform_points(detection.scene_from_object, marks)), [len(_CROSS)])
         centre, foot, top, right, left = (complex(x, y) for x, y in cross.tolist())
@@ -114,6 +101,8 @@ class Knowledge:
             label=model.label,
             track=track.number if track else None,
             score=round(detection.score, 4),
+            box=box_round(to_given(detection.hull), given_wh),
+            view=model.view_ids[model.views.index(view)],
             center=(round(centre.real, 2), round(centre.imag, 2)),
             scale=round(abs(upright), 4),
             rotation_deg=round(-math.degrees(cmath.phase(turn)), 2) + 0.0,

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import pairwise
+from numbers import Integral
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from ...core.errors import FovealError
-from ..model.views import Pictures
-from ..records import Change, KnownView, Origin
-from .knowledge import Knowledge, Model
-from .store import Store
+from ..model.objects import ObjectModel, ViewLink
+from ..model.views import StoredView, View
+from ..records import Change, ChangeKind, KnownView, Origin
+from .knowledge import Knowledge
+from .store import Store, Writer
 
 MAX_OBJECTS = 10_000
 
@@ -25,170 +27,213 @@ class Memory:
         try:
             self.knowledge = Knowledge(self._store.load())
         except BaseException:
-            self._store.close()
+            self.close()
             raise
 
     def become_writer(self) -> None:
         """Comes before each change, so that it builds on the file as it is, even if a backup has taken its place."""
-        if self._store.become_writer():
+        if self._store.database.become_writer():
             old, self.knowledge = self.knowledge.models, Knowledge(self._store.load(), self.knowledge.reloads + 1)
             new = self.knowledge.models
-            self._changes += [Change("removed", model.summary()) for key, model in old.items() if key not in new]
+            for key in sorted(old.keys() - new.keys()):
+                self._tell("removed", old[key])
             for key, model in new.items():
                 if key not in old or old[key].summary() != model.summary():
-                    self._changes.append(Change("updated" if key in old else "created", model.summary()))
+                    self._tell("updated" if key in old else "created", model)
 
-    def create(
-        self, label: str | None, origin: Origin, sightings: int, pictures: Pictures, placements: Sequence[bytes] = ()
-    ) -> Model:
-        """Without a label it is called object-<id>."""
-        with self._store.writing():
-            model = self._write_new(label, origin, sightings, pictures, placements)
-        return self._publish(model, "created")
+    def teach(self, label: str, stored: StoredView) -> ObjectModel:
+        """A label that is already known gains a view."""
+        known = self.knowledge.labelled(label)
+        with self._store.writing() as writer:
+            model = replace(known, is_named=True) if known else self._new(writer, label, "taught", 0)
+            model = writer.save(model, writer.add_views(model.id, [stored]))
+        return self._publish(model)
 
-    def add_views(self, object_id: int, pictures: Pictures, *, by_user: bool) -> Model:
+    def create_learned(self, stored: list[StoredView], placements: Sequence[bytes]) -> ObjectModel:
+        with self._store.writing() as writer:
+            model = self._new(writer, None, "learned", len(placements))
+            writer.add_placements(model.id, placements)
+            model = _with_aligned_views(writer, model, stored)
+        return self._publish(model)
+
+    def replace_views(self, object_id: int, stored: list[StoredView]) -> ObjectModel:
+        with self._store.writing() as writer:
+            model = _with_aligned_views(writer, self.knowledge.models[object_id], stored)
+        return self._publish(model)
+
+    def add_turned_views(self, object_id: int, stored: list[StoredView], turned_from: View | None) -> ObjectModel:
+        """Each was seen to turn into the next, beginning from a view that the object may still have."""
         model = self.knowledge.models[object_id]
-        with self._store.writing():
-            model = self._write_views(replace(model, is_named=model.is_named or by_user), pictures)
-        return self._publish(model, "updated")
+        with self._store.writing() as writer:
+            added = writer.add_views(model.id, stored)
+            chain = [key for key, view in model.views_by_id.items() if view is turned_from] + list(added)
+            writer.add(ViewLink(*pair, "turned") for pair in pairwise(chain))
+            model = writer.save(model, added)
+        return self._publish(model)
 
-    def replace_views(self, object_id: int, pictures: Pictures) -> Model:
+    def part(self, object_id: int, kept: list[StoredView], parted: list[StoredView]) -> tuple[ObjectModel, ObjectModel]:
+        """For what has come apart: the object with new views of one piece, and a new object for the other."""
         model = self.knowledge.models[object_id]
-        with self._store.writing():
-            model = self._write_views(model, pictures, without=model.view_ids)
-        return self._publish(model, "updated")
+        with self._store.writing() as writer:
+            other = _with_aligned_views(writer, self._new(writer, None, "learned", model.sightings), parted)
+            model = _with_aligned_views(writer, model, kept)
+        other = self._publish(other)
+        return self._publish(model), other
 
-    def split(self, object_id: int, kept: Pictures, parted: Pictures) -> tuple[Model, Model]:
-        """The object with other views, and a new one."""
-        model = self.knowledge.models[object_id]
-        with self._store.writing():
-            other = self._write_new(None, "learned", model.sightings, parted, ())
-            model = self._write_views(model, kept, without=model.view_ids)
-        other = self._publish(other, "created")
-        return self._publish(model, "updated"), other
-
-    def forget_views(self, which: int | str, view_ids: Sequence[int]) -> Model:
+    def split(self, which: int | str, view_ids: Sequence[int], label: str | None) -> ObjectModel:
+        """Returns the new object. It is a user's word that they are two, so the learner may merge neither away."""
         model = self.knowledge.resolve(which)
-        if unknown := [view_id for view_id in view_ids if view_id not in model.view_ids]:
-            own = ", ".join(map(str, model.view_ids))
-            raise FovealError(f"{model.label!r} has no view {unknown[0]!r}; its views are {own}")
-        if set(view_ids) == set(model.view_ids):
-            raise FovealError(f"That would leave {model.label!r} with no view; forget the object instead")
-        with self._store.writing():
-            model = self._write_views(model, [], without=view_ids)
-        return self._publish(model, "updated")
+        chosen = _chosen_views(model, view_ids)
+        self._check_free(label)
+        with self._store.writing() as writer:
+            other = replace(self._new(writer, label, model.origin, 0), is_named=True)
+            writer.move_views(chosen, other.id)
+            other, model = writer.save(other, model.views_by_id), writer.save(replace(model, is_named=True))
+        self._publish(model)
+        return self._publish(other)
+
+    def forget_views(self, which: int | str, view_ids: Sequence[int]) -> ObjectModel:
+        model = self.knowledge.resolve(which)
+        chosen = _chosen_views(model, view_ids)
+        with self._store.writing() as writer:
+            writer.delete_views(chosen)
+            model = writer.save(model)
+        return self._publish(model)
 
     def count_sightings(self, placements: Mapping[int, Sequence[bytes]]) -> None:
         """Takes the marks of each object's new placements."""
-        known = self.knowledge.models
-        models = [replace(known[key], sightings=known[key].sightings + len(own)) for key, own in placements.items()]
-        if models:
-            with self._store.writing():
-                for model in models:
-                    self._store.update(model)
-                    self._store.add_placements(model.id, placements[model.id])
-            self.knowledge = self.knowledge.changed(*models)
+        if not placements:
+            return
+        known, models = self.knowledge.models, []
+        with self._store.writing() as writer:
+            for key, marks in placements.items():
+                writer.add_placements(key, marks)
+                models.append(writer.save(replace(known[key], sightings=known[key].sightings + len(marks))))
+        self.knowledge = self.knowledge.changed(*models)
 
-    def rename(self, which: int | str, label: str) -> Model:
-        model, holder = self.knowledge.resolve(which), self.knowledge.labelled(label)
-        if holder and holder is not model:
-            raise FovealError(f"Object {holder.id} is already called {label!r}; merge the two if they are one thing")
-        model = replace(model, label=label, is_named=True)
-        with self._store.writing():
-            self._store.update(model)
-        return self._publish(model, "updated")
+    def rename(self, which: int | str, label: str) -> ObjectModel:
+        model = self.knowledge.resolve(which)
+        self._check_free(label if label != model.label else None)
+        with self._store.writing() as writer:
+            model = writer.save(replace(model, label=label, is_named=True))
+        return self._publish(model)
 
-    def merge(self, which: int | str, into: int | str, *, by_user: bool = True) -> Model:
-        """The learner merges only duplicates, whose views would add nothing, so it drops them."""
+    def merge(self, which: int | str, into: int | str, *, by_user: bool = True) -> ObjectModel:
+        """The learner merges only duplicates, whose views and placements would add nothing, so it drops them."""
         model, survivor = self.knowledge.resolve(which), self.knowledge.resolve(into)
         if model is survivor:
             raise FovealError(f"{which!r} and {into!r} are already the same object")
-        pictures, placements = (self.pictures_of(model.id), self.placements_of(model.id)) if by_user else ([], [])
         survivor = replace(
             survivor,
             is_named=survivor.is_named or by_user,
             sightings=survivor.sightings + model.sightings * by_user,
             aliases=(*survivor.aliases, model.id, *model.aliases),
+            width_m=survivor.width_m or model.width_m,
         )
-        with self._store.writing():
-            self._store.delete(model.id)
-            self._store.add_placements(survivor.id, placements)
-            survivor = self._write_views(survivor, pictures)
-        self._changes.append(Change("merged", model.summary(), survivor.id))
+        with self._store.writing() as writer:
+            if by_user:
+                writer.move_views(model.view_ids, survivor.id)
+                writer.hand_over("placements", model.id, survivor.id)
+            writer.hand_over("copies", model.id, survivor.id)
+            writer.delete(model.id)
+            survivor = writer.save(survivor, model.views_by_id)
+        self._tell("merged", model, survivor.id)
         self.knowledge = self.knowledge.changed(without=model.id)
-        return self._publish(survivor, "updated")
+        return self._publish(survivor)
 
-    def forget(self, which: int | str) -> Model:
+    def forget(self, which: int | str) -> ObjectModel:
         model = self.knowledge.resolve(which)
-        with self._store.writing():
-            self._store.delete(model.id)
-        self._changes.append(Change("removed", model.summary()))
+        with self._store.writing() as writer:
+            writer.delete(model.id)
+        self._tell("removed", model)
         self.knowledge = self.knowledge.changed(without=model.id)
         return model
+
+    def copy_in(self, foreign: ObjectModel, stored: list[StoredView], placements: Sequence[bytes]) -> ObjectModel:
+        """From another memory. An object that is here already, by name or by picture, gains the views that it lacks."""
+        # object-7 is only a number in its own memory, even if a user has merged or split it.
+        label = foreign.label if foreign.is_named and foreign.label != f"object-{foreign.id}" else None
+        holder = None if label else self._store.holder_of(stored[0].exemplar)
+        known = self.knowledge.labelled(label) if label else self.knowledge.models.get(holder or 0)
+        own = [exemplar.cutout for exemplar in self._store.exemplars(known)] if known else []
+        new = {
+            key: one
+            for key, one in zip(foreign.view_ids, stored, strict=True)
+            if not any(np.array_equal(one.exemplar.cutout, cutout) for cutout in own)
+        }
+        if known and not new:
+            return known
+        with self._store.writing() as writer:
+            model = known or self._new(writer, label, foreign.origin, foreign.sightings)
+            writer.add_placements(model.id, [] if known else placements)
+            added = writer.add_views(model.id, new.values())
+            writer.add(foreign.relations_among(dict(zip(new, added, strict=True))))
+            model = replace(
+                model, is_named=model.is_named or foreign.is_named, width_m=model.width_m or foreign.width_m
+            )
+            model = writer.save(model, added)
+        return self._publish(model)
 
     def stalest_unnamed(self) -> list[int]:
         """The ids of the objects that no user has named, the longest unseen first."""
         return self._store.stalest_unnamed()
 
-    def pictures_of(self, which: int | str) -> Pictures:
+    def pictures_of(self, which: int | str) -> list[StoredView]:
         model = self.knowledge.resolve(which)
-        return list(zip(self._store.sources(model), model.views, strict=True))
+        return list(map(StoredView, self._store.exemplars(model), model.views, strict=True))
 
     def views_of(self, which: int | str) -> list[KnownView]:
         model = self.knowledge.resolve(which)
         provenances = zip(model.view_ids, self._store.provenances(model), strict=True)
-        return [KnownView(id=view_id, **asdict(provenance)) for view_id, provenance in provenances]
+        return [KnownView(id=key, **asdict(origin), linked_to=model.linked_to(key)) for key, origin in provenances]
 
     def placements_of(self, object_id: int) -> list[bytes]:
         return self._store.placements(object_id)
 
-    def copy_in(self, foreign: Model, pictures: Pictures, placements: Sequence[bytes]) -> Model:
-        known = self.knowledge.labelled(foreign.label) if foreign.is_named else None
-        if not foreign.is_named and (holder := self._store.holder_of(pictures[0][0])):
-            known = self.knowledge.models[holder]
-        if known is None:
-            label = foreign.label if foreign.is_named else None
-            return self.create(label, foreign.origin, foreign.sightings, pictures, placements)
-        own = self._store.sources(known)
-        new = [pair for pair in pictures if not any(np.array_equal(pair[0].cutout, source.cutout) for source in own)]
-        return self.add_views(known.id, new, by_user=foreign.is_named) if new else known
-
     def save_copy(self, path: Path) -> None:
-        self._store.save_copy(path)
+        self._store.database.save_copy(path)
 
     def take_changes(self) -> list[Change]:
         changes, self._changes = self._changes, []
         return changes
 
     def close(self) -> None:
-        self._store.close()
+        self._store.database.close()
 
-    def _write_new(
-        self, label: str | None, origin: Origin, sightings: int, pictures: Pictures, placements: Sequence[bytes]
-    ) -> Model:
+    def _new(self, writer: Writer, label: str | None, origin: Origin, sightings: int) -> ObjectModel:
         if len(self.knowledge.models) >= MAX_OBJECTS:
-            raise FovealError(f"{self._store.path}: a memory holds at most {MAX_OBJECTS:,} objects; forget some first")
-        object_id, name = self._store.add_object(label, origin, sightings)
-        self._store.add_placements(object_id, placements)
-        bare = Model(
-            id=object_id,
-            label=name,
-            origin=origin,
-            is_named=label is not None,
-            sightings=sightings,
-            views=(),
-            view_ids=(),
-        )
-        return self._write_views(bare, pictures)
+            path = self._store.database.path
+            raise FovealError(f"{path}: a memory holds at most {MAX_OBJECTS:,} objects; forget some first")
+        return writer.add_object(label, origin, sightings)
 
-    def _write_views(self, model: Model, pictures: Pictures, without: Sequence[int] = ()) -> Model:
-        self._store.delete_views(without)
-        self._store.update(model)
-        views = {key: view for key, view in zip(model.view_ids, model.views, strict=True) if key not in without}
-        views |= zip(self._store.add_views(model.id, pictures), (view for _, view in pictures), strict=True)
-        return replace(model, views=tuple(views.values()), view_ids=tuple(views))
+    def _check_free(self, label: str | None) -> None:
+        if label and (holder := self.knowledge.labelled(label)):
+            raise FovealError(f"Object {holder.id} is already called {label!r}; merge the two if they are one thing")
 
-    def _publish(self, model: Model, change: Literal["created", "updated"]) -> Model:
+    def _publish(self, model: ObjectModel) -> ObjectModel:
+        self._tell("updated" if model.id in self.knowledge.models else "created", model)
         self.knowledge = self.knowledge.changed(model)
-        self._changes.append(Change(change, model.summary()))
         return model
+
+    def _tell(self, change: ChangeKind, model: ObjectModel, into: int | None = None) -> None:
+        self._changes.append(Change(**asdict(model.summary()), change=change, into=into))
+
+
+def _with_aligned_views(writer: Writer, model: ObjectModel, stored: list[StoredView]) -> ObjectModel:
+    """In place of those that it had. The learner has aligned each on the first."""
+    writer.delete_views(model.view_ids)
+    first, *others = added = writer.add_views(model.id, stored)
+    writer.add(ViewLink(first, other, "aligned") for other in others)
+    return writer.save(model, added)
+
+
+def _chosen_views(model: ObjectModel, view_ids: Sequence[int]) -> list[int]:
+    """In the object's own order. There must be some, and some must be left."""
+    own = ", ".join(map(str, model.view_ids))
+    if not view_ids:
+        raise FovealError(f"No view of {model.label!r} was given; its views are {own}")
+    if unknown := [key for key in view_ids if not isinstance(key, Integral) or key not in model.view_ids]:
+        raise FovealError(f"{model.label!r} has no view {unknown[0]!r}; its views are {own}")
+    if set(view_ids) == set(model.view_ids):
+        raise FovealError(f"That would leave {model.label!r} with no view; forget or rename the object instead")
+    return [key for key in model.view_ids if key in view_ids]

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ...core.errors import FovealError
 from ..records import FrameRecord, KnownObject
-from ..runtime.commands import Command, Perishable, Reply, Status, parse_command
+from ..runtime.commands import Command, GetStatus, Perishable, Reply, parse_command
 from .endpoints import DEFAULT_CONTROL, DEFAULT_EVENTS, connect
 from .events import receive
 from .keys import secure
@@ -43,7 +43,7 @@ class Client:
     def send(self, command: str, **fields: Any) -> Reply:
         """Returns the reply, or raises its error. A command that gets no answer in time is never carried out later."""
         try:
-            request = parse_command(json.dumps({"command": command} | fields, default=_plain).encode())
+            request = parse_command(msgspec.json.encode({"command": command} | fields, enc_hook=_plain))
         except (AttributeError, TypeError, ValueError) as error:
             raise FovealError(f"Bad command: its values must be text, numbers or lists of them ({error})") from None
         with zmq.Context() as context, context.socket(zmq.REQ) as socket:
@@ -54,7 +54,7 @@ class Client:
             connect(socket, self._control)
             if isinstance(request, Perishable) and request.expires_s is None:
                 # By the agent's own clock, which ours need not agree with. The other half is left for the answer.
-                uptime_s = self._ask(socket, Status(), "").get("uptime_s")
+                uptime_s = self._ask(socket, GetStatus(), "").get("uptime_s")
                 request = replace(request, expires_s=uptime_s and uptime_s + self._timeout_s / 2)
                 return self._ask(socket, request, ". It either took the command in time or never will")
             return self._ask(socket, request, "")

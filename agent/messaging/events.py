@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
+import msgspec
 import zmq
 
 from ...core.errors import FovealError
-from ..records import Change, to_json
+from ..records import to_json
 from .endpoints import bind, connect
 
 _LINGER_MS = 200  # time for the last events to leave
@@ -30,10 +30,7 @@ class Publisher:
 
     def publish(self, topic: str, body: Any) -> None:
         self._seq += 1
-        fields = body if isinstance(body, dict) else asdict(body)
-        if isinstance(body, Change):
-            fields |= fields.pop("object")  # `change` stands beside the object's own fields
-        self._socket.send_string(f"{topic} {to_json({'seq': self._seq} | fields)}")
+        self._socket.send_string(f"{topic} {to_json({'seq': self._seq} | msgspec.to_builtins(body))}")
 
     def close(self) -> None:
         self._context.destroy(linger=_LINGER_MS)

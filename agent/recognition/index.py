@@ -5,7 +5,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.kernels import kernel
-from .keypoints import DESCRIPTOR_SIZE
+from ..model.features import DESCRIPTOR_SIZE
 
 _EXACT_UP_TO = 2000  # descriptors; beyond this, only the nearest cells of the key space are searched
 _CELLS_SEARCHED = 8
@@ -34,7 +34,7 @@ class DescriptorIndex:
 
 
 def nearest_exactly(stored: Array, descriptors: Array, count: int, min_likeness: float = 0.4) -> tuple[Array, Array]:
-    """As `DescriptorIndex.nearest`, with no index to build. Ignoring poor likenesses makes it thrice as fast as faiss's."""
+    """As `DescriptorIndex.nearest`, with no index to build. It ignores poor matches, so is thrice as fast as faiss."""
     likeness, rows = (
         np.full((len(descriptors), count), min_likeness, np.float32),
         np.full((len(descriptors), count), -1),

@@ -7,19 +7,17 @@ import numpy as np
 
 from ...core.arrays import Array, stacked
 from ...core.pyramid import Pyramid
+from ..model.features import Features, join_features
 from ..model.templates import CELL_COLUMNS, OUTLINE_POINTS, in_monochrome
 from ..model.views import View
 from .alignment.evidence import weigh_context
 from .alignment.stages import agreeing_cells, align
 from .index import DescriptorIndex
-from .keypoints import Features, join_features
 from .look_alikes import LookAlikes, look_alikes_among, sharing_parts
-from .proposers.part_votes import Proposals, propose_poses
-
-_MATCHES_PER_FEATURE = 4
+from .proposers.proposals import Proposals
 
 
-class _Parts:
+class IndexedParts:
     def __init__(self, by_view: list[Features]) -> None:
         counts = np.array([len(parts) for parts in by_view], np.int64)
         self.all = join_features(by_view)
@@ -35,7 +33,7 @@ class Library:
         self.object_ids = np.array(range(len(views)) if object_ids is None else object_ids, np.int64)
         self.views = tuple(views)
         self.rows = {view: row for row, view in enumerate(views)}
-        self._parts = _Parts([view.parts for view in views])
+        self._parts = IndexedParts([view.parts for view in views])
         templates = [view.template for view in views]
         self._cells = stacked([t.cells for t in templates], CELL_COLUMNS)
         ends = np.array([[0, *t.stage_ends] for t in templates], np.int64).reshape(-1, 4)
@@ -45,11 +43,6 @@ class Library:
 
     def object_of(self, view: View) -> int:
         return int(self.object_ids[self.rows[view]])
-
-    def propose(self, pyramid: Pyramid, features: Features) -> Proposals:
-        parts = self._parts_for(pyramid, features)
-        likeness, rows = parts.index.nearest(features.descriptors, _MATCHES_PER_FEATURE)
-        return propose_poses(features.keypoints, likeness, rows, parts.all.keypoints, parts.owners, self.object_ids)
 
     def image_evidence(self, pyramid: Pyramid, stage: int, proposals: Proposals) -> Array:
         """Aligns the proposals' poses, in place, at one stage. Returns IMAGE_EVIDENCE and a monochrome flag."""
@@ -68,7 +61,7 @@ class Library:
         return agreeing_cells(pyramid.values, pyramid.layout, cells, scene_from_unit)
 
     def context_evidence(self, pyramid: Pyramid, features: Features, proposals: Proposals) -> Array:
-        parts = self._parts_for(pyramid, features)
+        parts = self.parts_for(pyramid, features)
         known = parts.all.keypoints, parts.all.descriptors, parts.starts
         return weigh_context(
             features.keypoints, features.descriptors, *known, proposals.views, np.linalg.inv(proposals.poses)
@@ -85,13 +78,13 @@ class Library:
             self._look_alikes[key] = look_alikes_among(view, candidates, in_grey=is_monochrome) if candidates else None
         return self._look_alikes[key]
 
-    def _parts_for(self, pyramid: Pyramid, features: Features) -> _Parts:
+    def parts_for(self, pyramid: Pyramid, features: Features) -> IndexedParts:
         """A black frame from a colour camera has no features, and is no reason to index the grey parts."""
         return self._parts_in_monochrome if len(features) and pyramid.is_monochrome else self._parts
 
     @cached_property
-    def _parts_in_monochrome(self) -> _Parts:
-        return _Parts([join_features([view.parts, view.grey_parts]) for view in self.views])
+    def _parts_in_monochrome(self) -> IndexedParts:
+        return IndexedParts([join_features([view.parts, view.grey_parts]) for view in self.views])
 
     @cached_property
     def _in_monochrome(self) -> tuple[Array, Array]:

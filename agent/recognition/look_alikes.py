@@ -14,10 +14,10 @@ from ...core.arrays import Array
 from ...core.geometry import size_wh, warped
 from ...core.kernels import kernel
 from ...core.pyramid import OPPONENT_FROM_BGR
+from ..model.features import Features
 from ..model.views import View
 from .alignment.residuals import radius_px
 from .index import DescriptorIndex
-from .keypoints import Features
 
 _PARTS_ASKED, _SAME_PART_LIKENESS, _MIN_SHARED_PARTS = 96, 0.8, 12
 _FIT_TOLERANCE = 0.03  # units

@@ -9,9 +9,9 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.geometry import box_corners, paste, resized, similarity, size_wh, transform_keypoints, transform_points
 from ...core.kernels import inlined, kernel
-from ...core.pyramid import build_pyramid
+from ...core.pyramid import Pyramid
+from ..model.features import Features, join_features
 from .descriptors import describe, unit_rows
-from .keypoints import Features, join_features
 from .peaks import find_peaks
 
 type _Colour = tuple[int, int, int]
@@ -76,7 +76,7 @@ def _render(cutout: Array, unit_from_picture: Array, radius_px: float, turn: int
 
     canvas = np.tile(np.array(backdrop, np.uint8), (height, width, 1))
     paste(canvas, cutout, shown_from_unit @ unit_from_cutout)
-    pyramid = build_pyramid(canvas, base_step_px=2)
+    pyramid = Pyramid(canvas, base_step_px=2)
     peaks = find_peaks(pyramid, 400, crowding=0)
     x, y = transform_points(np.linalg.inv(shown_from_unit @ unit_from_cutout), peaks[:, :2]).round().astype(int).T
     alpha = np.pad(cutout[..., 3], 1)

@@ -1,113 +1,99 @@
-"""The sensor in a stream: one look a frame. On a head it stays on the optical axis, and the mosaic is a panorama."""
+"""From a frame to what the agent works on. Past this point it makes no difference which sensor took the frame."""
 
 import math
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.geometry import size_wh
-from ...core.poses import Bearing, directions
-from ...drivers.retina.foveation import Look
-from ..attention.scanning import RETINA, Eye
-from ..recognition.library import Library
-from ..world.background import Viewpoint
-from .mosaic import CELL_PX
-from .reconstruction import reconstruction_for
+from ...core.pinhole import Pinhole
+from ...core.poses import Bearing
+from ...core.pyramid import Pyramid, base_step_for
+from ...drivers.frames import BehindSensor, Viewpoint
+from ...drivers.retina.foveation import Look, foveate
+from ...drivers.retina.geometry import RETINA
+from ..records import Point
+from ..world.grid import Grid
+from .mosaic import Mosaic
+from .panorama import on_panorama, view_from
 
-_LOOKS_PER_THOUGHT = 6
-_DWELL_FRAMES = 2
+SENSOR_CELL_PX = 12.0
+
+_MAX_BASE_PIXELS = 240_000
+_CELLS_ACROSS_VIEW = 40
+_FOVEA_SHARE = 0.2  # of the picture's longer side: the radius of a look, when only the fovea moves
 _VOUCHED_SHARE = 0.7  # of the retina's radius
-_AGEING_PX = 0.12  # of blur, for each look at a picture of _USUAL_PIXELS
-_USUAL_PIXELS = 640 * 480
-_MAP_STEP_PX = 16
 
 
-class LiveEye:
-    def __init__(self, size: tuple[int, int], viewpoint: Viewpoint | None) -> None:
-        self.size_wh, self.has_head = size, viewpoint is not None
-        self.gaze_px = float(size[0] // 2), float(size[1] // 2)  # where the sensor should look in the next frame
-        self._panorama = _Panorama(viewpoint) if viewpoint else None
-        self._eye = Eye(self._panorama.size_wh if self._panorama else size)
-        self._looks = self._frames_dwelt = 0
+@dataclass(frozen=True, slots=True)
+class Sensed:
+    """A frame without its lens's distortion, so that a turn of the head moves it by a homography."""
 
-    def take(self, look: Look, viewpoint: Viewpoint | None, library: Library) -> Array:
-        """The frame as far as it is known. A look taken during a saccade is ignored."""
-        mosaic = self._eye.mosaic
-        self._frames_dwelt = self._frames_dwelt + 1 if viewpoint is None or viewpoint.is_still else 0
-        if self._frames_dwelt:
-            mosaic.age(_AGEING_PX * _USUAL_PIXELS / mosaic.blur_px.size)
-            if self._panorama and viewpoint:
-                mosaic.absorb(*self._panorama.patch(look, viewpoint), may_have_changed=True)
-                self._eye.add_sketch(look, tuple(self._panorama.places(np.array(look.gaze_px), viewpoint)))
-            else:
-                self._eye.absorb(look, may_have_changed=True)
-            self._looks += 1
-            if self._looks % _LOOKS_PER_THOUGHT == 0 and library.views:
-                self._eye.reconsider(library, settles=False)
+    pyramid: Pyramid
+    viewpoint: Viewpoint | None
+    look: Look | None  # at the gaze, in this picture's pixels; None during a saccade
+    lens: Pinhole | None  # the camera's own
+    vouched_px: float = math.inf  # how far from the gaze the picture is up to date
+
+    @property
+    def pixel_from_stable(self) -> Array:
+        return self.viewpoint.pixel_from_base if self.viewpoint else np.eye(3)
+
+    def to_given(self, pixels: Array) -> Array:
+        """Where (..., 2) pixels of this picture lie in the camera's own."""
+        return self.lens.from_rectified(pixels) if self.lens else pixels
+
+    def bearing_at(self, pixel: Array) -> Bearing | None:
+        return self.viewpoint.lens.bearing(pixel, self.viewpoint.pose) if self.viewpoint else None
+
+    def vouches_for(self, pixel: Array) -> bool:
+        return (math.dist(pixel, self.look.gaze_px) if self.look else 0) < self.vouched_px
+
+
+def stream_pyramid(picture: Array) -> Pyramid:
+    return Pyramid(picture, base_step_for(picture, _MAX_BASE_PIXELS))
+
+
+class FrontEnd:
+    """For one camera. It gets whole pictures and foveates them, or gets single looks and pieces them together."""
+
+    def __init__(self, size: tuple[int, int], viewpoint: Viewpoint | None, *, is_log_polar: bool) -> None:
+        if is_log_polar:
+            self.cell_px, self.look_radius_px = SENSOR_CELL_PX, RETINA.diameter_px / 2
+        else:  # a saccade of the head brings a whole view into sight
+            self.cell_px = max(size) / _CELLS_ACROSS_VIEW
+            self.look_radius_px = max(size) * (0.5 if viewpoint else _FOVEA_SHARE)
+        self.grid, self._panorama = Grid.over_picture(size, self.cell_px), None
+        if viewpoint:
+            deg_per_px = math.degrees(1 / viewpoint.lens.focal_px)
+            margin_deg = np.minimum(self.look_radius_px * deg_per_px, viewpoint.lens.view_deg / 2)
+            self.grid = Grid.over_reach(viewpoint.limits, margin_deg, self.cell_px * deg_per_px)
+            self._panorama = Grid.over_reach(viewpoint.limits, margin_deg, deg_per_px)
+        self._mosaic_wh = self._panorama.size_wh if self._panorama else size
+
+    def sense(self, picture: Array | BehindSensor, viewpoint: Viewpoint | None, gaze_px: Point) -> Sensed:
+        lens, is_still = viewpoint.lens if viewpoint else None, viewpoint is None or viewpoint.is_still
+        ideal = viewpoint and replace(viewpoint, lens=viewpoint.lens.rectilinear)
+        x, y = lens.to_rectified(np.array(gaze_px)).tolist() if lens else gaze_px
+        if not isinstance(picture, BehindSensor):
+            pyramid = stream_pyramid(lens.rectified(picture) if lens else picture)
+            return Sensed(pyramid, ideal, foveate(RETINA, pyramid, (x, y)) if is_still else None, lens)
+        look = picture.sensor(gaze_px)
+        if not is_still:
+            return Sensed(stream_pyramid(self._known(ideal)), ideal, None, lens, 0.0)
         if self._panorama and viewpoint:
-            return cv2.remap(mosaic.colours, *_view_map(self._panorama, viewpoint), cv2.INTER_LINEAR)
-        self.gaze_px = self._eye.next_gaze()
-        return mosaic.colours
+            self._mosaic.add(*on_panorama(look, self._panorama, viewpoint))
+        else:
+            self._mosaic.add_look(look)
+        vouched_px = _VOUCHED_SHARE * self.look_radius_px
+        return Sensed(stream_pyramid(self._known(ideal)), ideal, Look((x, y), look.values), lens, vouched_px)
 
-    def covers(self, look: Look, point_px: tuple[float, float]) -> bool:
-        """Whether the look just taken vouches for a point. The rest of the mosaic may be out of date."""
-        return self._frames_dwelt > 0 and math.dist(point_px, look.gaze_px) < _VOUCHED_SHARE * RETINA.diameter_px / 2
+    @cached_property
+    def _mosaic(self) -> Mosaic:
+        return Mosaic(self._mosaic_wh, may_change=True)
 
-    def next_saccade(self) -> Bearing | None:
-        if not self._panorama or self._frames_dwelt < _DWELL_FRAMES:
-            return None
-        margin = int(RETINA.diameter_px / 2 / CELL_PX)  # the panorama reaches this far past the head's limits
-        gains = self._eye.gains()[margin:, margin:][: 1 - margin, : 1 - margin]
-        cell = np.array(np.unravel_index(gains.argmax(), gains.shape)[::-1]) + margin
-        return Bearing(*self._panorama.angles_deg(CELL_PX * (cell + 0.5)).tolist())
-
-
-class _Panorama:
-    """Pan and tilt as pixels, at the camera's own resolution."""
-
-    def __init__(self, viewpoint: Viewpoint) -> None:
-        self._px_per_deg = math.radians(viewpoint.lens.focal_px)
-        self._middle = (
-            np.array([viewpoint.limits.pan_deg, viewpoint.limits.tilt_deg]) * self._px_per_deg + RETINA.diameter_px / 2
-        )
-        self.size_wh = int(2 * self._middle[0]), int(2 * self._middle[1])
-        self._middle[1] += viewpoint.limits.centre_tilt_deg * self._px_per_deg
-
-    def places(self, pixels: Array, viewpoint: Viewpoint) -> Array:
-        return np.asarray(self._middle - self._px_per_deg * viewpoint.lens.angles_deg(pixels, viewpoint.pose))
-
-    def angles_deg(self, places: Array) -> Array:
-        return np.asarray((self._middle - places) / self._px_per_deg)
-
-    def patch(self, look: Look, viewpoint: Viewpoint) -> tuple[Array, Array, tuple[int, int]]:
-        """The look's colours and blur on the panorama, and their top left corner."""
-        reconstruction = reconstruction_for(RETINA)
-        radius, gaze = reconstruction.radius_px, np.array(look.gaze_px)
-        corner = self.places(gaze, viewpoint).astype(int) - radius
-        size = size_wh(reconstruction.blur_px)
-        seen = viewpoint.lens.pixels(directions(self.angles_deg(corner + _coarse_grid(size))), viewpoint.pose)
-        sources = _fine_map(seen - gaze + radius, size)
-        colours, blur_px = (
-            cv2.remap(plane, *sources, cv2.INTER_LINEAR, borderValue=(np.nan,) * 4)
-            for plane in (reconstruction.of(look.values), reconstruction.blur_px)
-        )
-        return colours, blur_px, (corner[0], corner[1])
-
-
-@lru_cache(1)
-def _view_map(panorama: _Panorama, viewpoint: Viewpoint) -> tuple[Array, Array]:
-    return _fine_map(panorama.places(_coarse_grid(viewpoint.lens.size_wh), viewpoint), viewpoint.lens.size_wh)
-
-
-def _coarse_grid(size: tuple[int, int]) -> Array:
-    """A smooth map is worked out at these pixels, which reach past the picture, and interpolated."""
-    x, y = (_MAP_STEP_PX * (np.arange(side // _MAP_STEP_PX + 3) - 0.5) - 0.5 for side in size)
-    return np.dstack(np.meshgrid(x, y))
-
-
-def _fine_map(coarse: Array, size: tuple[int, int]) -> tuple[Array, Array]:
-    fine = cv2.resize(coarse.astype(np.float32), None, fx=_MAP_STEP_PX, fy=_MAP_STEP_PX)
-    x, y = cv2.split(fine[_MAP_STEP_PX:, _MAP_STEP_PX:][: size[1], : size[0]])
-    return x, y
+    def _known(self, viewpoint: Viewpoint | None) -> Array:
+        """The frame, as far as the looks have shown it."""
+        colours = self._mosaic.colours
+        return view_from(colours, self._panorama, viewpoint) if self._panorama and viewpoint else colours

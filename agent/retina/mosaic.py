@@ -1,67 +1,62 @@
-"""The stable frame's picture, pieced together from looks with the sharpest sample winning; and where to look next."""
+"""The picture behind a log-polar sensor, pieced together from looks with the sharpest sample winning."""
+
+import math
 
 import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.geometry import size_wh
-from ...core.kernels import kernel
+from ...core.change import difference
+from ...core.geometry import overlap_slices, resized, size_wh
+from ...core.patches import Patch
+from ...drivers.retina.foveation import Look
+from ...drivers.retina.geometry import RETINA
+from .reconstruction import UNSEEN_BLUR_PX, reconstruction_for
 
-CELL_PX = 12  # gazes are planned on a grid of these
-
-_UNSEEN_BLUR_PX = 14.0
-_CHANGED_GREY_LEVELS = 30.0
 _GREY = 110
+_CELL_PX = 8  # at which a look is held against the mosaic
+_STRICTNESS = 1.3  # a look is blurred where the mosaic may be sharp, so only a plain contradiction counts
+_AGEING_PX = 0.7  # of blur, for each look that would cover the whole place
+
+
+def aged(blur_px: Array, look_share: float) -> Array:
+    """After one more look, which covers that share of the place. An old sight is worth no more than a blurred one."""
+    older: Array = np.minimum(blur_px + np.float32(_AGEING_PX * look_share), UNSEEN_BLUR_PX)
+    return older
 
 
 class Mosaic:
-    def __init__(self, size: tuple[int, int]) -> None:
+    def __init__(self, size: tuple[int, int], *, may_change: bool) -> None:
+        """If the world may change, looks age, and one that contradicts the mosaic wins."""
         self.colours = np.full((size[1], size[0], 3), _GREY, np.uint8)
-        self.blur_px = np.full(size[::-1], _UNSEEN_BLUR_PX, np.float32)
+        self._blur_px: Array = np.full(size[::-1], UNSEEN_BLUR_PX, np.float32)
+        self._may_change = may_change
 
-    def absorb(self, colours: Array, blur_px: Array, corner_px: tuple[int, int], *, may_have_changed: bool) -> None:
-        """Takes in a patch, NaN where it has nothing. If the world may have changed, contradiction wins too."""
-        (left, top), (width, height) = corner_px, size_wh(self.blur_px)
-        own = np.s_[max(top, 0) : max(top + len(blur_px), 0), max(left, 0) : max(left + blur_px.shape[1], 0)]
-        new = np.s_[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+    def add_look(self, look: Look) -> None:
+        """The gaze must be a whole pixel of the mosaic."""
+        reconstruction = reconstruction_for(RETINA)
+        x, y = (round(value) - reconstruction.radius_px for value in look.gaze_px)
+        self.add(reconstruction.of(look.values), reconstruction.blur_px, (x, y))
+
+    def add(self, colours: Array, blur_px: Array, corner_px: tuple[int, int]) -> None:
+        """Takes in a look's pixels, NaN where it has none."""
+        if self._may_change:
+            self._blur_px = aged(self._blur_px, math.pi / 4 * blur_px.size / self._blur_px.size)
+        own, new = overlap_slices(size_wh(self.colours), size_wh(blur_px), corner_px)
         if not blur_px[new].size:
             return
-        colours, blur_px, kept = colours[new], blur_px[new], self.colours[own]
-        is_valid = ~np.isnan(colours[..., 0])
-        colours = cv2.add(colours, 0, dtype=cv2.CV_8U)
-        wins = is_valid & (blur_px <= self.blur_px[own])
-        if may_have_changed:
-            errors = cv2.subtract(colours, kept, mask=is_valid.view(np.uint8), dtype=cv2.CV_16S)
-            errors = cv2.transform(cv2.convertScaleAbs(cv2.blur(errors, (15, 15))), np.ones((1, 3)) / 2)
-            wins |= is_valid & (cv2.dilate(errors, np.ones((15, 15))) > _CHANGED_GREY_LEVELS)
-        cv2.copyTo(colours, wins.view(np.uint8), kept)
-        np.copyto(self.blur_px[own], blur_px, where=wins)
-
-    def age(self, blur_px: float) -> None:
-        """What was seen long ago is worth no more than a blurred sight of it."""
-        np.minimum(self.blur_px + blur_px, _UNSEEN_BLUR_PX, out=self.blur_px)
-
-    @property
-    def cells_shape(self) -> tuple[int, int]:
-        rows, columns = self.blur_px[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX].shape
-        return rows, columns
-
-    def gains(self, importance: Array, look_blur_px: Array) -> Array:
-        """For a look at each cell, how much sharper it would make the mosaic where that matters."""
-        blur_px, radius = self.blur_px[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX], len(look_blur_px) // 2
-        look = look_blur_px[radius % CELL_PX :: CELL_PX, radius % CELL_PX :: CELL_PX]
-        return _gains(np.log(blur_px), importance.astype(np.float32), np.log(np.minimum(look, _UNSEEN_BLUR_PX)))
+        blur_px, kept, is_valid = blur_px[new], self.colours[own], ~np.isnan(colours[new][..., 0])
+        seen = cv2.copyTo(cv2.add(colours[new], 0, dtype=cv2.CV_8U), is_valid.view(np.uint8), kept.copy())
+        wins = blur_px <= self._blur_px[own]
+        if self._may_change:
+            wins |= _contradicts(seen, kept)
+        wins &= is_valid
+        cv2.copyTo(seen, wins.view(np.uint8), kept)
+        np.copyto(self._blur_px[own], blur_px, where=wins)
 
 
-@kernel
-def _gains(blur: Array, importance: Array, look: Array) -> Array:
-    (rows, columns), reach = blur.shape, len(look) // 2
-    gains = np.zeros((rows, columns), np.float32)
-    for y in range(rows):
-        for near_y in range(max(y - reach, 0), min(y + reach + 1, rows)):
-            for step in range(-reach, reach + 1):
-                after, start = look[near_y - y + reach, step + reach], max(step, 0)
-                before, weights, out = blur[near_y, start:], importance[near_y, start:], gains[y, start - step :]
-                for x in range(columns - abs(step)):
-                    out[x] += weights[x] * max(before[x] - after, np.float32(0))
-    return gains
+def _contradicts(seen: Array, kept: Array) -> Array:
+    one, other = (resized(cv2.blur(colours, (15, 15)), 1 / _CELL_PX)[0].astype(np.float32) for colours in (seen, kept))
+    whole = np.ones(one.shape[:2], bool)
+    differs = difference(Patch(one, whole), Patch(other, whole), whole, _STRICTNESS, is_coarse=True)
+    return cv2.resize(cv2.dilate(differs, np.ones((3, 3))), size_wh(seen)) > 0.5

@@ -10,6 +10,8 @@ from ...core.arrays import Array
 from ...core.kernels import kernel
 from ...drivers.retina.geometry import Retina
 
+UNSEEN_BLUR_PX = 14.0  # what has not been seen counts as blurred by this much
+
 _NEAREST_FIELDS = 8
 _EXACT_TREE: dict[str, bool | int | float | str] = {"algorithm": 4}  # FLANN_INDEX_KDTREE_SINGLE
 _SHARPEST_PX = 0.8  # sigma; the pixels themselves are no sharper
@@ -32,6 +34,12 @@ class Reconstruction:
         return _weighted_sums(values, self.fields, self.weights)
 
 
+def look_blur_px(retina: Retina, eccentricity: Array) -> Array:
+    """The sigma of a look, from 0 at the gaze to 1 at the rim."""
+    blur_px: Array = np.hypot(eccentricity * retina.radii_px[-1] / 3, _SHARPEST_PX)
+    return blur_px
+
+
 @cache
 def reconstruction_for(retina: Retina) -> Reconstruction:
     """Kriging, for a picture whose differences grow with distance. Unlike defoveation, it undoes some of the blur."""
@@ -52,7 +60,7 @@ def reconstruction_for(retina: Retina) -> Reconstruction:
     weights = np.linalg.solve(system, wanted[..., None])[:, :-1, 0]
 
     is_inside, square = np.hypot(*pixels.T) <= radius, (2 * radius + 1, 2 * radius + 1, -1)
-    blur_px = np.hypot(np.hypot(*pixels.T) * retina.radii_px[-1] / radius / 3, _SHARPEST_PX)
+    blur_px = look_blur_px(retina, np.hypot(*pixels.T) / radius)
     return Reconstruction(
         fields.astype(np.uint32).reshape(square),
         np.where(is_inside[:, None], weights, np.nan).astype(np.float32).reshape(square),

@@ -10,12 +10,13 @@ from typing import Any
 
 from ...core.errors import FovealError
 from ...core.poses import Bearing
+from ...drivers.frames import Frame
 from ...drivers.heads.head import Steerable
-from ...drivers.sources import Frame
 from ..api import Agent
-from ..learning.teaching import clean_label, prepare_lesson
-from ..memory.knowledge import Model
+from ..learning.teaching import clean_label, prepare_view
 from ..memory.memory import Memory
+from ..model.objects import ObjectModel
+from ..records import Status
 from . import commands
 from .commands import Command, Reply, parse_command, refusal
 from .head_controller import HeadController
@@ -29,7 +30,7 @@ class CommandQueue:
         agent: Agent,
         head: Steerable | None,
         controller: HeadController | None,
-        status: Callable[[], Reply],
+        status: Callable[[], Status],
         frame: Callable[[int | None], Frame],
     ) -> None:
         self._agent, self._head, self._pilot, self._status, self._frame = agent, head, controller, status, frame
@@ -48,10 +49,8 @@ class CommandQueue:
             command = parse_command(message)
         except FovealError as error:
             return _settled(refusal(error))
-        if isinstance(command, commands.Status | commands.Objects) and self._status()["frames"]:
-            return _settled(
-                {"ok": True} | self._obey(command).result()
-            )  # once it runs, these need not wait for a frame
+        if isinstance(command, commands.GetStatus | commands.Objects) and self._status()["frames"]:
+            return _settled({"ok": True} | self._obey(command).result())  # these need not wait for a frame
         if isinstance(command, commands.Stop) and self._head:
             self._head.halt()  # without waiting for a frame
         return self._enqueue(command)
@@ -66,12 +65,12 @@ class CommandQueue:
         while self._waiting:
             request, reply = self._waiting.popleft()
             try:
-                outcome = self._agent.read_in_background(request) if callable(request) else self._obey(request)
+                outcome = self._agent.learner.read_in_background(request) if callable(request) else self._obey(request)
             except FovealError as error:
                 reply.set_result(refusal(error))
                 continue
             outcome.add_done_callback(partial(_answer, reply))
-            if not callable(request) and not isinstance(request, commands.Status | commands.Objects):
+            if not callable(request) and not isinstance(request, commands.GetStatus | commands.Objects):
                 done.append(request)
         return done
 
@@ -99,32 +98,34 @@ class CommandQueue:
             if expires_s is not None and self._uptime_s > expires_s:
                 raise FovealError("The agent was too busy to do that in time; nothing was changed")
 
-        def change(make: Callable[[Memory], Model]) -> Future[Reply]:
+        def change(make: Callable[[Memory], ObjectModel]) -> Future[Reply]:
             def job(memory: Memory) -> Reply:
                 check_fresh()
                 return {"object": make(memory).summary()}
 
-            return self._agent.change_in_background(job, is_replayed=is_replayed)
+            return self._agent.learner.change_in_background(job, is_replayed=is_replayed)
 
         check_fresh()
         match command:
-            case commands.Status():
-                return _settled(self._status() | {"uptime_s": round(self._uptime_s, 3)})
+            case commands.GetStatus():
+                return _settled({**self._status(), "uptime_s": round(self._uptime_s, 3)})
             case commands.Objects():
                 return _settled({"objects": self._agent.objects()})
             case commands.Teach(label, box, number):
                 frame = self._frame(number)
 
-                def teach(memory: Memory) -> Model:
-                    lesson = prepare_lesson(label, frame.picture, box, frame.source)
+                def teach(memory: Memory) -> ObjectModel:
+                    stored = prepare_view(label, frame.picture, box, frame.source)
                     check_fresh()
-                    return lesson.save(memory)
+                    return memory.teach(clean_label(label), stored)
 
                 return change(teach)
             case commands.Rename(which, label):
                 return change(lambda memory: memory.rename(which, clean_label(label)))
             case commands.Merge(which, into):
                 return change(lambda memory: memory.merge(which, into))
+            case commands.Split(which, views, name):
+                return change(lambda memory: memory.split(which, views, None if name is None else clean_label(name)))
             case commands.Forget(which, int(view)):
                 return change(lambda memory: memory.forget_views(which, [view]))
             case commands.Forget(which):

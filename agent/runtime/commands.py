@@ -27,7 +27,7 @@ class Perishable(_Command, frozen=True, kw_only=True):
     expires_s: float | None = None  # it is refused if the `uptime_s` in the reply to `status` has passed this
 
 
-class Status(_Command, frozen=True):
+class GetStatus(_Command, frozen=True, tag="status"):
     """The latest status."""
 
 
@@ -84,6 +84,14 @@ class Merge(Perishable, frozen=True):
     into: _Count
 
 
+class Split(Perishable, frozen=True):
+    """Make some of an object's views an object of their own."""
+
+    id: _Count
+    views: tuple[_Count, ...]
+    label: str | None = None
+
+
 class Forget(Perishable, frozen=True):
     """Remove an object for good, or only one of its views."""
 
@@ -91,8 +99,8 @@ class Forget(Perishable, frozen=True):
     view: _Count | None = None
 
 
-type Command = Status | Objects | LookAt | Search | Follow | Explore | Stop | Teach | Rename | Merge | Forget
-COMMANDS: dict[str, type[Struct]] = {_snake_case(kind.__name__): kind for kind in get_args(Command.__value__)}
+type Command = GetStatus | Objects | LookAt | Search | Follow | Explore | Stop | Teach | Rename | Merge | Split | Forget
+COMMANDS: dict[str, type[Struct]] = {str(kind.__struct_config__.tag): kind for kind in get_args(Command.__value__)}
 
 _DECODER: msgspec.json.Decoder[Command] = msgspec.json.Decoder(Command)
 

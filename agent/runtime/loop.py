@@ -3,10 +3,8 @@
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
-
-import numpy as np
 
 from ...calibration.files import Optics
 from ...core.arrays import Array
@@ -15,16 +13,16 @@ from ...core.geometry import size_wh
 from ...core.pinhole import Pinhole
 from ...drivers.cameras import Camera
 from ...drivers.clock import Clock
+from ...drivers.frames import BehindSensor, Frame
 from ...drivers.heads.head import Steerable
-from ...drivers.sources import Frame
+from ...drivers.retina.foveation import Sensor
+from ...drivers.retina.geometry import RETINA
 from ..api import Agent
-from ..attention.scanning import RETINA, Sensor
 from ..learning.thread import Progress
-from ..records import FrameRecord, Recognition, Task
-from ..world.background import Viewpoint
+from ..records import FrameRecord, Status, Task
 from .command_queue import CommandQueue
-from .commands import Command, Reply
-from .head_controller import HeadController, Sight
+from .commands import Command
+from .head_controller import HeadController
 from .recent_frames import RecentFrame, RecentFrames
 from .recording import Moment, Recorder, Replay
 
@@ -50,12 +48,16 @@ class Loop:
     def __init__(self, agent: Agent, rig: Rig, publish: Publish) -> None:
         self.agent, self.rig, self.publish = agent, rig, publish
         self.frames, self.recent_frames = 0, RecentFrames()
-        self.controller = HeadController(rig.head, agent.next_saccade, rig.lag_s) if rig.head else None
+        self.controller = (
+            HeadController(rig.head, rig.lag_s, RETINA.diameter_px if rig.sensor else None) if rig.head else None
+        )
+        self._stream = agent.stream()
         self.commands = CommandQueue(agent, rig.head, self.controller, self.status, self._frame)
         self._replay = rig.camera if isinstance(rig.camera, Replay) else None
         self._commands: list[Command] = []  # since the last frame
         self._latencies_s: list[float] = []
-        self._rates: Reply = {"fps": 0.0, "latency_ms": None}
+        self._fps = 0.0
+        self._latency_ms: float | None = None
         self._camera_fault: str | None = None
         self._told_task: Task | None = None
 
@@ -83,80 +85,80 @@ class Loop:
             self.publish_changes()
 
     def step(self, frame: Frame) -> None:
-        assert frame.time_s is not None, "cameras stamp their frames"
-        rig, time_s, size = self.rig, frame.time_s, size_wh(frame.picture)
-        picture = rig.recorder.as_saved(frame).picture if rig.recorder else frame.picture
+        rig, time_s = self.rig, frame.time_s
+        assert time_s is not None, "cameras stamp their frames"
+        frame = self._with_pose(rig.recorder.as_saved(frame) if rig.recorder else frame, time_s)
+        size = size_wh(frame.picture)
+        viewpoint = frame.viewpoint(size) if frame.lens else None
         self._take_commands()
-        pose, is_still = rig.head.pose_at(time_s) if rig.head else (None, False)
-        lens = self._lens_for(size) if rig.head else None
-        viewpoint = Viewpoint(lens, rig.head.limits, pose, is_still) if rig.head and pose and lens else None
-        found = self._perceive(picture, viewpoint, frame.source)
+
+        seen: Frame[Any] = frame if viewpoint else replace(frame, pose=None)
+        if rig.sensor:
+            seen = replace(seen, picture=BehindSensor(rig.sensor(frame.picture), size))
+        # With the head lost, there is no telling the place from what moves in it.
+        percept = self._stream.step(seen, learn=False if rig.head and not viewpoint else None)
+
         correction_s = self._replay.moment.correction_s if self._replay else rig.clock.correction_s()
-        is_approximate = rig.optics.calibrated is None if viewpoint else None
         record = FrameRecord(
             source=frame.source,
             frame=self.frames,
             time=time_s + correction_s,
             size=size,
-            head=pose,
-            approximate=is_approximate,
-            objects=found,
+            head=frame.pose,
+            approximate=rig.optics.calibrated is None if viewpoint else None,
+            objects=percept.recognitions,
         )
         self.publish_changes()
         self.publish("recognitions", record)
         self._latencies_s.append(0.0 if self._replay else rig.clock.now_s() - time_s)
         if self.controller and viewpoint:
-            retina_deg = np.full(2, math.degrees(RETINA.diameter_px / viewpoint.lens.focal_px))
-            self.controller.step(Sight(time_s, viewpoint, retina_deg if rig.sensor else viewpoint.lens.view_deg, found))
-        self.recent_frames.add(RecentFrame(picture, record, viewpoint, self.agent.gaze_px))
-        progress = self.agent.take_progress()
-        if rig.recorder:
-            moment = Moment(
-                source=frame.source,
-                time=time_s,
-                correction_s=correction_s,
-                head=pose,
-                is_still=is_still,
-                commands=self._commands,
-                adopted=progress.adopted,
-                turns=list(progress.turns),
-            )
-            rig.recorder.save(self.frames, moment)
-        self._commands, self.frames = [], self.frames + 1
+            self.controller.step(time_s, viewpoint, percept)
+        self.recent_frames.add(RecentFrame(frame.picture, record, viewpoint, percept))
+        self._record(frame, time_s, correction_s)
+        self.frames += 1
 
     def publish_changes(self) -> None:
-        for change in self.agent.take_changes():
+        for change in self.agent.learner.take_changes():
             self.publish("learned", change)
         if self.controller and self.controller.task != self._told_task:
             self._told_task = self.controller.task
             self.publish("task", self._told_task)
 
-    def status(self) -> Reply:
+    def status(self) -> Status:
         """Any thread may ask."""
         rig = self.rig
-        counts = {
+        return {
             "time": rig.clock.now_s() + rig.clock.correction_s(),
             "frames": self.frames,
-            **self._rates,
-            "objects": len(self.agent.knowledge.models),
+            "fps": self._fps,
+            "latency_ms": self._latency_ms,
+            "objects": len(self.agent.learner.knowledge.models),
+            "camera": self._camera_fault or rig.camera.health,
+            "head": rig.head.health if rig.head else None,
+            **self.agent.health(),
+            "recorder": rig.recorder.health if rig.recorder else None,
+            "task": self.controller.task if self.controller else None,
         }
-        devices = {"camera": self._camera_fault or rig.camera.health, "head": rig.head and rig.head.health}
-        extras = {"recorder": rig.recorder and rig.recorder.health, "task": self.controller and self.controller.task}
-        return counts | devices | self.agent.health() | extras
 
     def _between_frames(self) -> None:
         self._commands += self.commands.carry_out()
-        self.agent.catch_up()
+        self.agent.learner.next_frame()
         self.publish_changes()
 
     def _take_commands(self) -> None:
         if self._replay:
             moment, go_first = self._replay.moment, self._replay.rig.changes_go_first
-            self.agent.follow_record(Progress(moment.adopted, moment.turns), changes_go_first=go_first)
+            self.agent.learner.replay(Progress(moment.adopted, moment.turns), changes_go_first=go_first)
             for command in moment.commands:
                 self.commands.replay(command)
             self._commands += moment.commands
         self._commands += self.commands.carry_out()
+
+    def _with_pose(self, frame: Frame, time_s: float) -> Frame:
+        if not (head := self.rig.head):
+            return frame
+        (pose, is_still), lens = head.pose_at(time_s), self._lens_for(size_wh(frame.picture))
+        return replace(frame, pose=pose, is_still=is_still, lens=lens, limits=head.limits)
 
     def _lens_for(self, size: tuple[int, int]) -> Pinhole | None:
         """A wrong shape stops a run from starting. A camera that comes back in one only loses its bearings."""
@@ -168,23 +170,29 @@ class Loop:
             lens, self._camera_fault = None, f"unfit: {error}"
         return lens
 
-    def _perceive(self, picture: Array, viewpoint: Viewpoint | None, source: str | None) -> list[Recognition]:
-        # With the head lost, there is no telling the place from what moves in it.
-        learn = False if self.rig.head and not viewpoint else None
-        if self.rig.sensor:
-            return self.agent.observe_through(
-                self.rig.sensor(picture), size_wh(picture), learn, viewpoint=viewpoint, source=source
+    def _record(self, frame: Frame, time_s: float, correction_s: float) -> None:
+        progress, commands, self._commands = self.agent.learner.take_progress(), self._commands, []
+        if self.rig.recorder:
+            moment = Moment(
+                source=frame.source,
+                time=time_s,
+                correction_s=correction_s,
+                head=frame.pose,
+                is_still=frame.is_still,
+                commands=commands,
+                adopted=progress.adopted,
+                turns=list(progress.turns),
             )
-        return self.agent.observe(picture, learn, viewpoint=viewpoint, source=source)
+            self.rig.recorder.save(self.frames, moment)
 
     def _frame(self, number: int | None) -> Frame:
         picture = (
             self._replay.picture(number) if self._replay and number is not None else self.recent_frames.picture(number)
         )
-        return Frame(picture, self.recent_frames.newest.record.source if self.recent_frames.newest else None)
+        return Frame(picture, source=self.recent_frames.newest.record.source if self.recent_frames.newest else None)
 
     def _report(self, period_s: float) -> None:
         latencies_s, self._latencies_s = self._latencies_s, []
-        latency_ms = round(1000 * sum(latencies_s) / len(latencies_s), 1) if latencies_s else None
-        self._rates = {"fps": round(len(latencies_s) / period_s, 1), "latency_ms": latency_ms}
+        self._latency_ms = round(1000 * sum(latencies_s) / len(latencies_s), 1) if latencies_s else None
+        self._fps = round(len(latencies_s) / period_s, 1)
         self.publish("status", self.status())

@@ -9,8 +9,9 @@ from ...core.arrays import Array
 from ...core.errors import FovealError
 from ...core.geometry import resized
 from ...core.poses import Bearing
+from ...drivers.frames import Viewpoint
 from ..records import FrameRecord
-from ..world.background import Viewpoint
+from ..stream import Percept
 
 _RECENT_FRAMES, _RECENT_BYTES = 90, 100_000_000
 _PINNED_FRAMES = 8
@@ -24,7 +25,7 @@ class RecentFrame:
     picture: Array
     record: FrameRecord
     viewpoint: Viewpoint | None
-    gaze_px: tuple[float, float]
+    percept: Percept
 
 
 class RecentFrames:
@@ -42,7 +43,7 @@ class RecentFrames:
             self.newest, self._recent[recent.record.frame] = recent, picture
             _trim(self._recent, min(_RECENT_FRAMES, _RECENT_BYTES // picture.size + 1))
             if viewpoint is None:
-                self.path.append(recent.gaze_px)
+                self.path.append(recent.percept.gaze.fovea_px)
             elif viewpoint.is_still and (viewpoint.pose not in list(self.path)[-1:]):
                 self.path.append(viewpoint.pose)
                 cell = round(viewpoint.pose.pan_deg / 12), round(viewpoint.pose.tilt_deg / 12)

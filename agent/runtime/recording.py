@@ -18,8 +18,8 @@ from ...core.poses import Bearing, Limits
 from ...drivers.cameras import paced
 from ...drivers.clock import Clock
 from ...drivers.files import PRIVATE_FOLDER, open_private, read_typed
+from ...drivers.frames import Frame
 from ...drivers.pictures import decode_picture, encode_picture, load_picture
-from ...drivers.sources import Frame
 from .commands import Command
 
 MEMORY_FILE = "memory.db"
@@ -133,7 +133,7 @@ class Replay:
         for number, moment in enumerate(self._moments):
             yield from paced(self._clock, start_s + moment.time - self._moments[0].time)
             self.moment = moment
-            yield Frame(self.picture(number), moment.source, moment.time)
+            yield Frame(self.picture(number), moment.time, source=moment.source)
 
     def picture(self, number: int) -> Array:
         return load_picture(_picture_file(self._folder, number))

@@ -9,19 +9,13 @@ from tqdm import trange
 
 from ...core.arrays import Array
 from ...core.geometry import box_corners, paste, similarity, size_wh, transform_points
-from ...core.pyramid import build_pyramid
+from ...core.pyramid import Pyramid
 from ...sim import artwork
-from ..model.views import Exemplar, View, build_view
+from ..model.views import Exemplar, View
 from ..networks.dense import Network
-from ..recognition.library import Library
-from ..recognition.recogniser import (
-    PROPOSALS,
-    SCREENS,
-    detect_features,
-    image_only_inputs,
-    screen_inputs,
-    verdict_inputs,
-)
+from ..recognition.judge import SCREENS, image_only_inputs, screen_inputs, verdict_inputs
+from ..recognition.recogniser import PROPOSALS, Recogniser, detect_features
+from ..recognition.view_building import build_view
 from .fitting import as_arrays, optimise
 from .studio import Studio
 
@@ -76,13 +70,14 @@ def _examples_from_one_round(studio: Studio) -> list[tuple[Array, ...]]:
         things.append(studio.relative_of(things[-1]) if rng.random() < 0.25 else studio.new_thing())
     # Votes mean something else in a small memory than in a large one, and the untaught must be left unnamed.
     taught = int(rng.choice([1, 4, 12, 24, _THINGS_PER_ROUND, _THINGS_PER_ROUND]))
-    library, things = Library([_taught(studio, thing) for thing in things[:taught]]), things[: 2 * taught + 2]
+    recogniser = Recogniser([_taught(studio, thing) for thing in things[:taught]])
+    library, things = recogniser.library, things[: 2 * taught + 2]
     batches: list[tuple[Array, ...]] = []
     for _ in range(_SCENES_PER_ROUND):
         scene, placed = _scene(studio, things)
-        pyramid = build_pyramid(scene)
+        pyramid = Pyramid(scene)
         features = detect_features(pyramid)
-        found = library.propose(pyramid, features)[:PROPOSALS]
+        found = recogniser.propose(pyramid, features)[:PROPOSALS]
         coarse, medium, fine = (library.image_evidence(pyramid, stage, found) for stage in range(3))
         labels = np.zeros(len(found.views), np.int8)
         for index, scene_from_thing in placed:

@@ -10,9 +10,10 @@ from tqdm import trange
 
 from ...core.arrays import Array
 from ...core.geometry import paste, size_wh, transform_keypoints
-from ...core.pyramid import build_pyramid
+from ...core.pyramid import Pyramid
+from ..model.features import DESCRIPTOR_SIZE
 from ..networks.dense import Network
-from ..recognition.keypoints import DESCRIPTOR_SIZE, PATTERN_SIZE, orient, sample_patterns
+from ..recognition.descriptors import PATTERN_SIZE, orient, sample_patterns
 from ..recognition.peaks import find_peaks
 from .fitting import as_arrays, optimise
 from .studio import Studio
@@ -64,7 +65,7 @@ def _photograph(studio: Studio, thing: Array, long_side_px: float) -> tuple[Arra
     scene = studio.backdrop((side, side))
     scene_from_thing = studio.placement(thing, np.full(2, side / 2), long_side_px, tilt=0.035)
     paste(scene, studio.turned(thing, 0.13), scene_from_thing)
-    pyramid = build_pyramid(studio.photographed(scene), base_step_px=2)
+    pyramid = Pyramid(studio.photographed(scene), base_step_px=2)
     keypoints = orient(pyramid, find_peaks(pyramid, side * side // 250))
     on_thing = transform_keypoints(np.linalg.inv(scene_from_thing), keypoints)
     x, y = np.clip(on_thing[:, :2].round().astype(int) + 1, 0, np.add(size_wh(thing), 1)).T

@@ -6,14 +6,15 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.geometry import resized
 from ...core.poses import Bearing, directions
-from ...core.pyramid import build_pyramid
+from ...core.pyramid import Pyramid
+from ...drivers.frames import Viewpoint
 from ...drivers.retina.defoveation import defoveate
 from ...drivers.retina.foveation import foveate
-from ..attention.scanning import RETINA
+from ...drivers.retina.geometry import RETINA
 from ..retina.sketch.operators import FEATURES
 from ..retina.sketch.planes import sketch_planes
 from ..runtime.recent_frames import RecentFrame
-from ..world.background import Viewpoint
+from ..world.grid import Grid
 
 _SIDE_PX = 256
 _PANORAMA_WIDTH_PX = 900
@@ -26,9 +27,10 @@ _PLANE_BGR = np.array(
 
 def retina_and_sketch(recent: RecentFrame) -> Array:
     """Side by side."""
-    left, top = (max(round(at) - _SIDE_PX // 2 - 8, 0) for at in recent.gaze_px)
+    x, y = recent.percept.gaze.fovea_px
+    left, top = (max(round(at) - _SIDE_PX // 2 - 8, 0) for at in (x, y))
     around = np.ascontiguousarray(recent.picture[top:, left:][: _SIDE_PX + 16, : _SIDE_PX + 16])
-    look = foveate(RETINA, build_pyramid(around, 2), (recent.gaze_px[0] - left, recent.gaze_px[1] - top))
+    look = foveate(RETINA, Pyramid(around, 2), (x - left, y - top))
     features = 2.6 * sketch_planes(RETINA, look, winner_takes_all=True) @ _PLANE_BGR + 0.12 * look.values
     painted = defoveate(RETINA, np.hstack([look.values, features]), (_SIDE_PX / 2,) * 2, (_SIDE_PX,) * 2, "hexagon")
     both = np.hstack([painted[..., :3], painted[..., 3:]])
@@ -44,17 +46,16 @@ class Panorama:
     """All that the head has rested on, in pan and tilt."""
 
     def __init__(self, viewpoint: Viewpoint) -> None:
-        limits = viewpoint.limits
-        self.span_deg = 2 * np.array([limits.pan_deg, limits.tilt_deg]) + viewpoint.lens.view_deg
-        self.middle_deg = np.array([0, limits.centre_tilt_deg])
-        size = (_PANORAMA_WIDTH_PX * self.span_deg / self.span_deg.max()).astype(int)
-        self.picture = np.full((size[1], size[0], 3), _BACKGROUND_BGR, np.uint8)
-        shares = (np.dstack(np.meshgrid(*map(np.arange, size))) + 0.5) / size
-        self._directions = directions(self.middle_deg + (0.5 - shares) * self.span_deg).astype(np.float32)
+        limits, margin_deg = viewpoint.limits, viewpoint.lens.view_deg / 2
+        self.span_deg = 2 * (np.array([limits.pan_deg, limits.tilt_deg]) + margin_deg)
+        self._grid = Grid.over_reach(limits, margin_deg, self.span_deg.max() / _PANORAMA_WIDTH_PX)
+        self.picture = np.full((*self._grid.shape, 3), _BACKGROUND_BGR, np.uint8)
+        self._directions = directions(self._grid.centres).astype(np.float32)
 
     def share(self, bearing: Bearing) -> list[float]:
         """Of its width and height."""
-        shares: list[float] = (0.5 - ((bearing.pan_deg, bearing.tilt_deg) - self.middle_deg) / self.span_deg).tolist()
+        pixel = self._grid.coordinates(np.array([bearing.pan_deg, bearing.tilt_deg]))
+        shares: list[float] = ((pixel + 0.5) / self._grid.size_wh).tolist()
         return shares
 
     def paint(self, picture: Array, viewpoint: Viewpoint) -> None:

@@ -5,11 +5,11 @@ import base64
 import secrets
 import socket
 import threading
-from dataclasses import asdict
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import uvicorn
 from starlette.applications import Starlette
@@ -107,19 +107,15 @@ class _Page:
             stops = [stop for stop in path if isinstance(stop, Bearing) and stop.degrees_from(pose) < _AHEAD_DEG]
             path = [lens.pixels(stop.base_from_camera()[:, 2], pose).tolist() for stop in stops]
             grid = np.indices(_GRID_WH).T / np.subtract(_GRID_WH, 1) * lens.size_wh
-            head = asdict(viewpoint.limits) | {"rays": lens.rays(grid, pose).round(4).tolist()}
+            head = msgspec.to_builtins(viewpoint.limits) | {"rays": lens.rays(grid, pose).round(4).tolist()}
         path = [stop for stop in path if not isinstance(stop, Bearing)]
         return _json(state | {"record": recent.record, "picture": self._encoded[1], "path": path, "head": head})
 
     async def _panels(self, _: Request) -> Response:
-        recent, interest, controller = (
-            self._loop.recent_frames.newest,
-            self._loop.agent.interest(),
-            self._loop.controller,
-        )
-        if recent is None or interest is None:
+        recent, controller = self._loop.recent_frames.newest, self._loop.controller
+        if recent is None:
             return _json({})
-        drawn = {"look": pictures.retina_and_sketch(recent), "interest": pictures.heat_map(interest)}
+        drawn = {"look": pictures.retina_and_sketch(recent), "interest": pictures.heat_map(recent.percept.interest)}
         panels: dict[str, Any] = {name: _data_url(picture) for name, picture in drawn.items()}
         if recent.viewpoint and controller:
             panorama = self._panorama = self._panorama or pictures.Panorama(recent.viewpoint)
@@ -129,13 +125,13 @@ class _Page:
                 "picture": _data_url(panorama.picture),
                 "span_deg": panorama.span_deg.tolist(),
                 "gaze": panorama.share(recent.viewpoint.pose),
-                "marks": {key: panorama.share(bearing) for key, bearing in controller.whereabouts.copy().items()},
+                "marks": {key: panorama.share(bearing) for key, bearing in controller.last_bearings.copy().items()},
             }
         return _json(panels)
 
     async def _thumbnail(self, request: Request) -> Response:
         which = request.path_params["id"]
-        reading = self._loop.commands.consult(lambda memory: {"cutout": memory.pictures_of(which)[0][0].cutout})
+        reading = self._loop.commands.consult(lambda memory: {"cutout": memory.pictures_of(which)[0].exemplar.cutout})
         reply = await asyncio.shield(asyncio.wrap_future(reading))
         if not reply["ok"]:
             return _json(reply, HTTPStatus.NOT_FOUND)

@@ -6,13 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.change import octaves_of
 from ...core.geometry import resized, size_wh
-from ...core.pyramid import Pyramid, build_pyramid
+from ...core.pyramid import Pyramid
 from ...drivers.pictures import Reduced
-from ..recognition.keypoints import Features
-
-HEAD_PLACE = -1  # all that a head sees is one place, mapped by direction
+from ..model.features import Features
 
 _MAX_PIXELS = 520_000  # larger frames are shrunk
 _NEAREST_PARALLAX = 0.12  # a camera's distance from the head's axes, over that of the nearest furniture
@@ -22,22 +19,24 @@ _NEAREST_PARALLAX = 0.12  # a camera's distance from the head's axes, over that 
 class Scene:
     number: int
     picture: Array
-    place: int  # scenes of one place map onto each other; it is the number of the first, or HEAD_PLACE
+    place: int  # scenes of one place map onto each other; it is the number of the first, or negative for a head
     place_from_scene: Array
     scale: float = 1.0  # of the picture, against the one that was given
     source: str | None = None  # the file or the camera
+    camera: int = 0
     features: Features = field(init=False)
 
-    @cached_property
-    def octaves(self) -> list[Array]:
-        return octaves_of(self.picture)
+    @property
+    def has_head(self) -> bool:
+        """All that one head sees is one place, mapped by direction."""
+        return self.place < 0
 
     @cached_property
     def pyramid(self) -> Pyramid:
-        return build_pyramid(self.picture)
+        return Pyramid(self.picture)
 
     def from_scene(self, other: Scene) -> Array:
-        """Carries the pixels of another scene of the same place into this one."""
+        """Maps the pixels of another scene of the same place into this one."""
         matrix: Array = np.linalg.solve(self.place_from_scene, other.place_from_scene)
         return matrix
 
@@ -51,7 +50,7 @@ class Scene:
 
     def parallax_px(self, other: Scene) -> float:
         """How far a still thing may seem to have moved between two scenes, because the head has turned."""
-        if not self.place == other.place == HEAD_PLACE:
+        if not (self.has_head and self.place == other.place):
             return 0.0
         pixel_rad = np.linalg.norm(self.place_from_scene[:, 0])
         return float(_NEAREST_PARALLAX * np.linalg.norm(self._gaze - other._gaze) / pixel_rad)
@@ -71,9 +70,9 @@ def shrunk(reduced: Reduced, pixel_from_base: Array | None) -> tuple[Array, Arra
 
 
 def new_scene(
-    number: int, picture: Array, pixel_from_base: Array | None, scale: float, source: str | None = None
+    number: int, picture: Array, pixel_from_base: Array | None, scale: float, source: str | None = None, camera: int = 0
 ) -> Scene:
-    """A scene not yet glanced at. Without a head it begins as a place of its own."""
+    """A scene with no features yet. Without a head it begins as a place of its own."""
     if pixel_from_base is None:
-        return Scene(number, picture, number, np.eye(3), scale, source)
-    return Scene(number, picture, HEAD_PLACE, np.linalg.inv(pixel_from_base), scale, source)
+        return Scene(number, picture, number, np.eye(3), scale, source, camera)
+    return Scene(number, picture, -1 - camera, np.linalg.inv(pixel_from_base), scale, source, camera)

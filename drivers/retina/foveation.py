@@ -1,6 +1,7 @@
 """From a picture to receptive-field values (thesis 3.3.1 to 3.3.3), exactly or through the pyramid."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -11,12 +12,11 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.geometry import size_wh
 from ...core.kernels import kernel
-from ...core.pyramid import OPPONENT_FROM_BGR, Pyramid, tap
+from ...core.pyramid import BGR_FROM_OPPONENT, Pyramid, tap
 from .geometry import Fields
 
 type Profile = Literal["gaussian", "uniform"]
 
-_BGR_FROM_OPPONENT = np.linalg.inv(OPPONENT_FROM_BGR).astype(np.float32)
 _PICTURE = -1  # in place of a level: the tap reads the picture itself
 _VARIANCE_PER_RADIUS_SQUARED = {"gaussian": 0.95 / 9, "uniform": 1 / 4}  # the Gaussian is cut at three sigma
 _TAP_VARIANCE = 1 / 6  # squared pixels that bilinear interpolation adds
@@ -33,6 +33,10 @@ class Look:
     def inside(self) -> Array:
         inside: Array = ~np.isnan(self.values[:, 0])
         return inside
+
+
+type Sensor = Callable[[tuple[float, float]], Look]
+"""Gives the look at a gaze, in pixels."""
 
 
 def log_intensities(intensities: Array) -> Array:
@@ -142,6 +146,6 @@ def _sum_taps(
             sums[field, 0], sums[field, 1], sums[field, 2] = first, second, third
         else:
             for channel in range(3):
-                mix = _BGR_FROM_OPPONENT[channel]
+                mix = BGR_FROM_OPPONENT[channel]
                 sums[field, channel] = mix[0] * first + mix[1] * second + mix[2] * third
     return sums

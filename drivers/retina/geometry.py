@@ -177,3 +177,6 @@ class Retina:
             return x * self.ring_radius_px(1), y * self.ring_radius_px(1)
         angle = (sector + (1 - self._outer(ring) % 2) / 2) * 2 * math.pi / self.sectors
         return self.ring_radius_px(ring) * math.cos(angle), self.ring_radius_px(ring) * math.sin(angle)
+
+
+RETINA = Retina()

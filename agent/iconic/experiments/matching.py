@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 
 from ....core.arrays import Array
-from ....core.pyramid import build_pyramid
+from ....core.pyramid import Pyramid
 from ....sim.things import draw_thing
 from ...learning.proposals.cliques import EDGE_THRESHOLD
 from ...recognition.peaks import find_peaks
@@ -30,7 +30,7 @@ def misplacement() -> Iterator[Result]:
         scene = props.place(
             props.world(rng, 360, mottling), draw_thing(rng, "mug", printed=is_printed), 180 + 180j, 0.7
         )
-        model, again = (build_pyramid(props.photographed(scene, rng), 1) for _ in range(2))
+        model, again = (Pyramid(props.photographed(scene, rng), 1) for _ in range(2))
         peaks = find_peaks(model, 200)
         gaze = peaks[np.linalg.norm(peaks[:, :2] - 180, axis=1) < 45][0, :2]
         stack = instance_at(model, tuple(gaze))
@@ -84,7 +84,7 @@ def telephone_scenes(rng: np.random.Generator) -> list[tuple[Array, Array]]:
 def automatic_fixations(picture: Array) -> Array:
     """The agent's strongest peaks of a part's size, each clear of the others."""
     chosen: list[Array] = []
-    for x, y, sigma, _ in find_peaks(build_pyramid(picture, 1), 200):
+    for x, y, sigma, _ in find_peaks(Pyramid(picture, 1), 200):
         if sigma < 12 and all(np.hypot(x - other[0], y - other[1]) > 25 for other in chosen):
             chosen.append(np.array([x, y]))
     return np.array(chosen[:_FIXATIONS_PER_SCENE])

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from ....core.arrays import Array
 from ....core.errors import FovealError
-from ....core.pyramid import Pyramid, build_pyramid
+from ....core.pyramid import Pyramid
 from ....drivers.pictures import load_picture, opaque
 from ....drivers.sources import list_files
 from ..matcher import (
@@ -39,9 +39,7 @@ _SACCADES = 9
 
 
 def _scene(rng: Generator, cutout: Array, scale: float = 1, rotation_deg: float = 0) -> Pyramid:
-    return build_pyramid(
-        props.photographed(props.place(props.world(rng), cutout, _MIDDLE, scale, rotation_deg), rng), 1
-    )
+    return Pyramid(props.photographed(props.place(props.world(rng), cutout, _MIDDLE, scale, rotation_deg), rng), 1)
 
 
 def rotation() -> Iterator[Result]:

@@ -8,12 +8,12 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.geometry import local_turn, similarity, transform_points
 from ....core.regions import hull_of
-from ...model.views import Exemplar, Provenance, View, bare_view
+from ...model.cutouts import trimmed
+from ...model.views import Exemplar, Provenance, View
 from ...recognition.detections import compete, overlap
-from ...recognition.library import Library
-from ...recognition.recogniser import decide, verify
+from ...recognition.recogniser import Recogniser
+from ...recognition.view_building import bare_view
 from ...world.scenes import Scene
-from ..cutouts import trimmed
 from ..masks import Segmentation, segment
 from ..observations import MIN_AGREEMENT, Observation, separate_placements
 from .cliques import Clique
@@ -32,7 +32,7 @@ def segment_clique(clique: Clique, scene: Scene, kept: dict[int, Scene]) -> Segm
     around = np.exp(1j * np.pi / 3 * np.arange(6))
     discs = keypoints[:, None, :2] + keypoints[:, None, 2:3].clip(max=8) * np.column_stack([around.real, around.imag])
     hull = cv2.convexHull(discs.reshape(-1, 2).astype(np.float32)).reshape(-1, 2)
-    old_from_new = _aligned(scene, hull, old, clique.old_from_new())
+    old_from_new = _aligned(scene, hull, old, clique.old_from_new)
     if old_from_new is None:
         return None
     new_from_object = similarity(scale=scene.scale)  # its scale is 1 in the picture as it was given
@@ -60,22 +60,22 @@ def is_unchanged(found: Segmentation) -> bool:
     )
 
 
-def sources_of(found: Segmentation) -> list[Exemplar]:
+def exemplars_of(found: Segmentation) -> list[Exemplar]:
     """Poses keep their rotation and scale, and all views share the first one's box."""
-    sources: list[Exemplar] = []
+    exemplars: list[Exemplar] = []
     for outline in found.outlines:
         picture = cv2.transform(outline.observation.scene.picture, np.diag(outline.usual_light))
         cutout, cutout_from_scene = trimmed(np.dstack([picture, outline.mask]))
         old_from_cutout = np.linalg.inv(cutout_from_scene @ outline.observation.scene_from_object)
-        if not sources:
-            first = boxed_source(cutout, old_from_cutout)
+        if not exemplars:
+            first = boxed_exemplar(cutout, old_from_cutout)
             new_from_old = first.object_from_cutout @ np.linalg.inv(old_from_cutout)
         provenance = Provenance.now("learned", outline.observation.scene.source)
-        sources.append(Exemplar(cutout, True, first.box_wh, new_from_old @ old_from_cutout, provenance))
-    return sources
+        exemplars.append(Exemplar(cutout, True, first.box_wh, new_from_old @ old_from_cutout, provenance))
+    return exemplars
 
 
-def boxed_source(cutout: Array, upright_from_cutout: Array) -> Exemplar:
+def boxed_exemplar(cutout: Array, upright_from_cutout: Array) -> Exemplar:
     """The box goes round the mask, at the rotation and scale that the map gives it there."""
     hull = hull_of(cutout[..., 3] > 127)
     turn = complex(local_turn(upright_from_cutout, hull.mean(0)))
@@ -87,12 +87,12 @@ def boxed_source(cutout: Array, upright_from_cutout: Array) -> Exemplar:
 
 def search(views: Sequence[View], scenes: Iterable[Scene]) -> Iterator[list[Observation]]:
     """For one object, scene by scene."""
-    library = Library(views, [0] * len(views))
+    recogniser = Recogniser(views, [0] * len(views))
     for scene in scenes:
-        proposals = library.propose(scene.pyramid, scene.features)
+        proposals = recogniser.propose(scene.pyramid, scene.features)
         detections = []
         if proposals := proposals[proposals.votes >= _MIN_SEARCH_VOTES]:
-            detections = decide(library, scene.pyramid, scene.features, proposals, _SEARCH_PROPOSALS, _SURE_LOG_ODDS)
+            detections = recogniser.decide(scene.pyramid, scene.features, proposals, _SEARCH_PROPOSALS, _SURE_LOG_ODDS)
         yield [
             Observation.of(scene, detection)
             for detection in compete(detections)
@@ -109,8 +109,8 @@ def _aligned(scene: Scene, hull: Array, other: Scene, other_from_scene: Array) -
         return None
     cutout = np.dstack([scene.picture[crop], mask[crop]])
     view = bare_view(Exemplar(cutout, False, (width, height), similarity(shift=(x, y))))
-    (detection,) = verify(
-        Library([view]), other.pyramid, [(view, other_from_scene @ np.linalg.inv(view.unit_from_object))], 0
+    (detection,) = Recogniser([view]).verify(
+        other.pyramid, [(view, other_from_scene @ np.linalg.inv(view.unit_from_object))], 0
     )
     if detection.log_odds < -2:
         return None

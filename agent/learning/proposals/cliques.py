@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ....core.arrays import Array
-from ....core.geometry import similarity, transform_points
 from ....core.kernels import inlined, kernel
 from .clusters import Vertices
 
@@ -22,18 +22,11 @@ _MAX_NEIGHBOURS = 18  # finding cliques takes exponential time, so each search i
 class Clique:
     vertices: Vertices  # all tie the new scene to the same earlier one
     rank: float  # Eq. 5.26
+    old_from_new: Array  # the similarity that fits best
 
     @property
     def scene(self) -> int:
         return int(self.vertices.scenes[0])
-
-    def old_from_new(self) -> Array:
-        """The similarity that fits best."""
-        new, old = (points[:, 0] + 1j * points[:, 1] for points in (self.vertices.new, self.vertices.old))
-        levers = new - new.mean()
-        turn = np.vdot(levers, old) / np.vdot(levers, levers)
-        shift = old.mean() - turn * new.mean()
-        return similarity(scale=float(abs(turn)), angle_rad=float(np.angle(turn)), shift=(shift.real, shift.imag))
 
 
 @inlined
@@ -94,25 +87,22 @@ def find_cliques(vertices: Vertices, most: int, min_parts: int) -> list[Clique]:
     cliques = []
     for _, group_vertices, group_ranks in sorted(seeds, key=lambda seed: -seed[0])[:most]:
         members = np.array(max(nx.find_cliques(nx.from_numpy_array(group_ranks)), key=len))
-        members = members[_fit_one_motion(group_vertices[members])]
-        if len(members) >= min_parts:
+        old_from_new, fits = _fit_one_motion(group_vertices[members])
+        if len(members := members[fits]) >= min_parts:
             mean_edge = group_ranks[np.ix_(members, members)].sum() / (len(members) * (len(members) - 1))
-            cliques.append(
-                Clique(group_vertices[members], clique_rank(group_vertices.ranks[members].mean(), mean_edge))
-            )
+            rank = clique_rank(group_vertices.ranks[members].mean(), mean_edge)
+            cliques.append(Clique(group_vertices[members], rank, old_from_new))
     return sorted(cliques, key=lambda clique: -len(clique.vertices) * clique.rank)
 
 
-def _fit_one_motion(vertices: Vertices) -> Array:
-    """The rows left once the stragglers are dropped: edges are lenient, so a far part can join by chance."""
-    rows = np.arange(len(vertices))
-    while len(rows) > 2:
-        new, old = vertices.new[rows, :2], vertices.old[rows, :2]
-        misfits_px = np.linalg.norm(transform_points(Clique(vertices[rows], 0).old_from_new(), new) - old, axis=1)
-        if misfits_px.max() < _SLACK_PX + 0.06 * np.ptp(old, axis=0).max():
-            break
-        rows = np.delete(rows, misfits_px.argmax())
-    return rows
+def _fit_one_motion(vertices: Vertices) -> tuple[Array, Array]:
+    """`old_from_new`, and which vertices it fits: edges are lenient, so a far part can join by chance."""
+    new, old = vertices.new[:, :2].copy(), vertices.old[:, :2].copy()
+    tolerance_px = _SLACK_PX + 0.06 * float(np.ptp(old, axis=0).max())
+    motion, fits = cv2.estimateAffinePartial2D(new, old, ransacReprojThreshold=tolerance_px)
+    if motion is None:
+        return np.eye(3), np.zeros(len(new), bool)
+    return np.vstack([motion, (0, 0, 1)]), fits.ravel() > 0
 
 
 @kernel

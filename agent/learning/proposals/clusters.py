@@ -9,8 +9,8 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.kernels import kernel
+from ...model.features import Features, join_features
 from ...recognition.index import nearest_exactly
-from ...recognition.keypoints import Features, join_features
 from ...recognition.parts import dot
 
 _CLUSTER_LIKENESS = 0.8  # the thesis's CTHD, on descriptors

@@ -7,14 +7,16 @@ import cv2
 import numpy as np
 
 from ....core.arrays import Array
-from ....core.change import Patch, cut_patch, difference, octaves_of
+from ....core.change import difference
 from ....core.geometry import similarity, size_wh, transform_points, warped
+from ....core.patches import Patch, cut_patch
+from ....core.pyramid import Pyramid
 from ....core.regions import disc, hull_of, main_blob
+from ...model.cutouts import trimmed
 from ...model.views import Exemplar
 from ...recognition.detections import Detection, overlap
 from ...world.scenes import Scene
-from ..cutouts import trimmed
-from .candidates import boxed_source
+from .candidates import boxed_exemplar
 
 PARTIAL_LOG_ODDS = -6.0  # a detection that is half wrong is seldom accepted
 
@@ -28,18 +30,18 @@ def may_be_parted(detections: list[Detection]) -> bool:
     return len(detections) >= 2 and max(detection.agreement for detection in detections) < 0.85
 
 
-def parted_pieces(source: Exemplar, detections: list[Detection], scene: Scene) -> list[Exemplar]:
+def parted_pieces(exemplar: Exemplar, detections: list[Detection], scene: Scene) -> list[Exemplar]:
     """The two pieces of the detections' view, the larger first; or none."""
-    scale = _SIDE / max(source.cutout.shape)
+    scale = _SIDE / max(exemplar.cutout.shape)
     window_from_cutout, size = similarity(scale=scale), (_SIDE, _SIDE)
-    own = cut_patch(octaves_of(np.ascontiguousarray(source.cutout[..., :3])), window_from_cutout, size)
-    whole = warped(source.cutout[..., 3].copy(), window_from_cutout, size) > 127
+    own = cut_patch(Pyramid(np.ascontiguousarray(exemplar.cutout[..., :3])), window_from_cutout, size)
+    whole = warped(exemplar.cutout[..., 3].copy(), window_from_cutout, size) > 127
     detections = sorted(detections, key=lambda detection: -detection.log_odds)[:_MAX_DETECTIONS]
     poses = [
-        detection.scene_from_object @ source.object_from_cutout @ np.linalg.inv(window_from_cutout)
+        detection.scene_from_object @ exemplar.object_from_cutout @ np.linalg.inv(window_from_cutout)
         for detection in detections
     ]
-    differences = [_difference(own, cut_patch(scene.octaves, np.linalg.inv(pose), size), whole) for pose in poses]
+    differences = [_difference(own, cut_patch(scene.pyramid, np.linalg.inv(pose), size), whole) for pose in poses]
     for pair in combinations(range(len(poses)), 2):
         pieces = [_largest(whole & (differences[a] < np.minimum(differences[b], 0.5))) for a, b in (pair, pair[::-1])]
         shares = [piece.sum() / whole.sum() for piece in pieces]
@@ -54,7 +56,9 @@ def parted_pieces(source: Exemplar, detections: list[Detection], scene: Scene) -
             if differences[other_pose][piece].mean() < 0.6 or max(overlap(here, there)) > 0.2:
                 break
         else:
-            return [_piece_of(source, piece, window_from_cutout) for piece in sorted(pieces, key=np.sum, reverse=True)]
+            return [
+                _piece_of(exemplar, piece, window_from_cutout) for piece in sorted(pieces, key=np.sum, reverse=True)
+            ]
     return []
 
 
@@ -69,9 +73,11 @@ def _largest(region: Array) -> Array:
     return main_blob(region, region) > 0
 
 
-def _piece_of(source: Exemplar, piece: Array, window_from_cutout: Array) -> Exemplar:
+def _piece_of(exemplar: Exemplar, piece: Array, window_from_cutout: Array) -> Exemplar:
     grown = cv2.dilate(255 * piece.view(np.uint8), disc(1))
-    mask = np.minimum(warped(grown, np.linalg.inv(window_from_cutout), size_wh(source.cutout)), source.cutout[..., 3])
-    cutout, cutout_from_whole = trimmed(np.dstack([source.cutout[..., :3], mask]))
-    piece_source = boxed_source(cutout, source.object_from_cutout @ np.linalg.inv(cutout_from_whole))
-    return replace(piece_source, provenance=source.provenance)
+    mask = np.minimum(
+        warped(grown, np.linalg.inv(window_from_cutout), size_wh(exemplar.cutout)), exemplar.cutout[..., 3]
+    )
+    cutout, cutout_from_whole = trimmed(np.dstack([exemplar.cutout[..., :3], mask]))
+    boxed = boxed_exemplar(cutout, exemplar.object_from_cutout @ np.linalg.inv(cutout_from_whole))
+    return replace(boxed, provenance=exemplar.provenance)

@@ -1,18 +1,21 @@
-"""Each part match proposes a whole pose, and proposals that agree add up."""
+"""Hough voting: each match of a feature to a stored part implies a whole pose, and those that agree add up."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from ....core.arrays import Array
 from ....core.kernels import kernel
+from ....core.pyramid import Pyramid
+from ...model.features import Features
+from ..library import Library
+from .proposals import MAX_ANCHORS, Proposals
 
+_MATCHES_PER_FEATURE = 4
 _SHARPNESS = 14.0  # how fast belief in a match falls with the likeness of its descriptors
 _CHANCE_LIKENESS = 0.7  # about what a feature at something unknown reaches
 _MIN_WEIGHT = 0.16
 _MIN_RADIUS_PX = 9.0
-_MAX_ANCHORS = 32
 _REACH = 1.75  # how far matches that agree can lie apart, over the distance between their parts at the one's scale
 
 # Rows of the match table: the part in the unit frame, the feature in the scene, the belief in the match, the scale and
@@ -20,32 +23,17 @@ _REACH = 1.75  # how far matches that agree can lie apart, over the distance bet
 _U, _V, _X, _Y, _WEIGHT, _TURN_RE, _TURN_IM, _LEVER = range(8)
 
 
-@dataclass(frozen=True, slots=True)
-class Proposals:
-    views: Array  # (n,) rows of the library
-    poses: Array  # (n, 3, 3) scene_from_unit
-    votes: Array  # (n,)
-    rival_votes: Array  # (n,) of the best other view in the same part of the scene
-    anchors: Array  # (n, a, 5) the matches behind each: u, v in the unit frame, x, y in the scene, and belief or zero
+class PartVotes:
+    def __init__(self, library: Library) -> None:
+        self._library = library
 
-    def __len__(self) -> int:
-        return len(self.views)
-
-    def __getitem__(self, rows: Array | slice) -> Proposals:
-        return Proposals(
-            self.views[rows], self.poses[rows], self.votes[rows], self.rival_votes[rows], self.anchors[rows]
-        )
+    def propose(self, pyramid: Pyramid, features: Features) -> Proposals:
+        parts = self._library.parts_for(pyramid, features)
+        likeness, rows = parts.index.nearest(features.descriptors, _MATCHES_PER_FEATURE)
+        return _vote(features.keypoints, likeness, rows, parts.all.keypoints, parts.owners, self._library.object_ids)
 
 
-def expected_at(views: Array, poses: Array) -> Proposals:
-    """Proposals that no part proposed, such as a track's next pose."""
-    no_votes = np.zeros(len(views), np.float32)
-    return Proposals(views, poses / poses[:, 2:, 2:], no_votes, no_votes, np.zeros((len(views), 0, 5), np.float32))
-
-
-def propose_poses(
-    seen: Array, likeness: Array, rows: Array, parts: Array, owners: Array, object_ids: Array
-) -> Proposals:
+def _vote(seen: Array, likeness: Array, rows: Array, parts: Array, owners: Array, object_ids: Array) -> Proposals:
     """Groups all the matches into proposals, best first.
 
     Args:
@@ -160,7 +148,7 @@ def _group(matches: Array, features: Array, bands: Array, order: Array) -> tuple
 @kernel
 def _fit(matches: Array, groups: Array, leaders: Array, heaviest_first: Array) -> tuple[Array, Array]:
     """Each group's similarity by least squares, a match's own turn counting as a short lever; and its anchors."""
-    poses, anchors = np.zeros((len(leaders), 3, 3)), np.zeros((len(leaders), _MAX_ANCHORS, 5), np.float32)
+    poses, anchors = np.zeros((len(leaders), 3, 3)), np.zeros((len(leaders), MAX_ANCHORS, 5), np.float32)
     rows, counts = np.empty(len(groups), np.int64), np.zeros(len(leaders), np.int64)
     for row in range(len(leaders)):
         rows[leaders[row]] = row
@@ -173,7 +161,7 @@ def _fit(matches: Array, groups: Array, leaders: Array, heaviest_first: Array) -
         cross = seen * known.conjugate() + lever * complex(matches[_TURN_RE, n], matches[_TURN_IM, n])
         for column, term in enumerate((1 + 0j, seen + 0j, known + 0j, cross + 0j, abs(known) ** 2 + lever + 0j)):
             sums[row, column] += weight * term
-        if counts[row] < _MAX_ANCHORS:
+        if counts[row] < MAX_ANCHORS:
             for column in range(5):
                 anchors[row, counts[row], column] = matches[column, n]
             counts[row] += 1

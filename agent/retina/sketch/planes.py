@@ -25,7 +25,6 @@ _MIN_RESPONSE_SHARES = np.array([0.4, 0.25, 0.25, 0.13, 0.13, 0.25, 0.25], np.fl
 _THRESHOLD_LOGIT = float(np.log(THRESHOLD / (1 - THRESHOLD)))
 _FIELDS = 19
 _STARTS = np.array([columns.start for columns in FEATURES.values()] + [PLANES])
-_EVERY_PLANE = np.ones(PLANES, np.float32)
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,9 @@ class Sketcher:
         with np.load(path) as stored:
             return Sketcher(**stored)
 
-    def classify(self, windows: Array, *, winner_takes_all: bool = False, from_feature: str = "edge") -> Array:
+    def classify(self, windows: Array, *, winner_takes_all: bool = False) -> Array:
         """(n, 50) contrasts for (n, 19) windows of log intensities: at most one orientation of each class."""
-        first = list(FEATURES).index(from_feature)
-        planes = _classify(np.ascontiguousarray(windows, np.float32), *self._folded, self.output, first)
+        planes = _classify(np.ascontiguousarray(windows, np.float32), *self._folded, self.output)
         if winner_takes_all:
             planes[planes < planes.max(1, keepdims=True)] = 0
         return planes
@@ -73,13 +71,6 @@ def sketch_planes(retina: Retina, look: Look, *, winner_takes_all: bool = False)
     return planes
 
 
-def sketch_interest(retina: Retina, look: Look) -> Array:
-    """(fields,) As in the paper, blobs and ends draw the eye."""
-    windows, interest = _windows(retina), np.zeros(retina.field_count, np.float32)
-    interest[windows[:, 0]] = Sketcher.load().classify(_logs(look).take(windows), from_feature="+blob") @ _EVERY_PLANE
-    return interest
-
-
 def _logs(look: Look) -> Array:
     return log_intensities(look.values @ INTENSITY_FROM_BGR)
 
@@ -90,7 +81,7 @@ def _windows(retina: Retina) -> Array:
 
 
 @kernel
-def _classify(windows: Array, operators: Array, weights: Array, biases: Array, output: Array, first: int) -> Array:
+def _classify(windows: Array, operators: Array, weights: Array, biases: Array, output: Array) -> Array:
     planes = np.zeros((len(windows), PLANES), np.float32)
     window, responses, zero = np.zeros(_FIELDS + 1, np.float32), np.empty(PLANES, np.float32), np.float32(0)
     for n in range(len(windows)):
@@ -106,7 +97,7 @@ def _classify(windows: Array, operators: Array, weights: Array, biases: Array, o
         for field in range(_FIELDS):
             for plane in range(PLANES):
                 responses[plane] += window[field] * operators[field, plane]
-        for feature in range(first, len(biases)):
+        for feature in range(len(biases)):
             best = _STARTS[feature]
             for plane in range(best + 1, _STARTS[feature + 1]):
                 best = plane if responses[plane] > responses[best] else best

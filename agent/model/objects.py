@@ -1,0 +1,91 @@
+"""An object as the agent knows it. It never changes: a change makes a new one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ..records import KnownObject, Origin
+from .views import View
+
+type _Triple = tuple[float, float, float]
+type Matrix = tuple[_Triple, _Triple, _Triple]
+type LinkKind = Literal["turned", "aligned"]
+
+_IDENTITY = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+
+
+@dataclass(frozen=True, slots=True)
+class ViewLink:
+    """One view was seen to turn into the other, or the two were aligned on each other."""
+
+    view_id: int
+    other_view_id: int
+    kind: LinkKind
+    other_from_view: Matrix = _IDENTITY  # between the views' boxes
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """How dependable one feature of a view has been. Its keypoint is in the cut-out, so it outlasts a rebuild."""
+
+    view_id: int
+    number: int  # within the view
+    keypoint: tuple[float, float, float, float]  # x, y, sigma, angle
+    times_expected: int
+    times_found: int
+
+
+@dataclass(frozen=True, slots=True)
+class PartLink:
+    """Two parts that keep their places to each other."""
+
+    view_id: int
+    number: int
+    other_view_id: int
+    other_number: int
+    rank: float  # Eq. 5.19 of the thesis
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ObjectModel:
+    """A taught or learned object; both are matched alike."""
+
+    id: int
+    label: str
+    origin: Origin
+    is_named: bool  # a user has taught, named, merged or split it; the learner then only ever adds to it
+    sightings: int
+    aliases: tuple[int, ...] = ()  # the ids of objects that were merged into it
+    width_m: float | None = None
+    views: tuple[View, ...] = ()
+    view_ids: tuple[int, ...] = ()
+    links: tuple[ViewLink, ...] = ()
+    parts: tuple[Part, ...] = ()
+    part_links: tuple[PartLink, ...] = ()
+
+    @property
+    def views_by_id(self) -> dict[int, View]:
+        return dict(zip(self.view_ids, self.views, strict=True))
+
+    def linked_to(self, view_id: int) -> tuple[int, ...]:
+        pairs = [{link.view_id, link.other_view_id} for link in self.links]
+        return tuple(other for other in self.view_ids if other != view_id and {view_id, other} in pairs)
+
+    def relations_among(self, new_ids: Mapping[int, int]) -> list[Part | ViewLink | PartLink]:
+        """Its parts and links within some of its views, for copies of those that have new ids."""
+        links: list[ViewLink | PartLink] = [*self.links, *self.part_links]
+        return [replace(part, view_id=new_ids[part.view_id]) for part in self.parts if part.view_id in new_ids] + [
+            replace(link, view_id=new_ids[link.view_id], other_view_id=new_ids[link.other_view_id])
+            for link in links
+            if link.view_id in new_ids and link.other_view_id in new_ids
+        ]
+
+    def summary(self) -> KnownObject:
+        return KnownObject(
+            id=self.id,
+            label=self.label,
+            origin=self.origin,
+            views=len(self.views),
+            parts=sum(len(view.parts) for view in self.views),
+            sightings=self.sightings,
+        )

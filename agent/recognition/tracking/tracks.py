@@ -1,0 +1,72 @@
+"""One thing over time."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ....core.arrays import Array
+from ....core.geometry import similarity, transform_points
+from ...model.views import Exemplar, View
+from ..detections import NO_SUPPORT, Detection
+from ..recogniser import Recogniser
+from .turning import Turn
+
+_PROBES = np.array([(0.0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # in the unit frame
+_STEADY_SHARE = 0.07  # of a thing's radius: within the reach of the finest alignment
+
+
+@dataclass(frozen=True, slots=True)
+class NewSides:
+    """What a tracked object has turned to the camera, in order, beginning from a stored view."""
+
+    object_id: int
+    turned_from: View | None
+    exemplars: list[Exemplar]
+
+
+@dataclass(eq=False, slots=True)
+class Track:
+    """Its pose is kept in the stable frame, which is the head's base or else the picture, so it outlasts a saccade."""
+
+    number: int
+    object_id: int
+    view: View
+    stored_view: View  # the last one that the memory holds; a private view shares its box
+    stable_from_unit: Array
+    detection: Detection | None = None  # in the current frame
+    velocity_px: Array = field(default_factory=lambda: np.zeros(2))  # per frame, apart from the head's own turning
+    moved_px: float = 0.0  # by its outline, in the last frame
+    steady_agreement: float = 0.0  # in the last frame, if it was where expected; else zero
+    misses: int = 0
+    credit: float = 0.0  # log odds owed to context, for a thing that its image alone would not confirm
+    support: Array = field(default_factory=lambda: NO_SUPPORT)  # of the detection that last found it
+    lead: float = 0.0  # over its look-alikes: the best since it was last out of sight
+    turn: Turn = field(default_factory=Turn)
+    turned_from: View | None = None  # the stored view that its newest sides began from
+    private: Recogniser | None = None  # of a side that only this track knows
+
+    @property
+    def is_private(self) -> bool:
+        return self.view is not self.stored_view
+
+    def expected(self, pixel_from_stable: Array) -> Array:
+        """Its `scene_from_unit`, at constant velocity."""
+        pose: Array = similarity(shift=self.velocity_px * (self.misses + 1)) @ pixel_from_stable @ self.stable_from_unit
+        return pose
+
+    def move_to(self, detection: Detection, pixel_from_stable: Array) -> None:
+        pose = detection.scene_from_unit
+        if self.misses:
+            self.velocity_px, self.moved_px, self.steady_agreement = np.zeros(2), 0.0, 0.0
+        else:
+            surprises_px = transform_points(pose, _PROBES) - transform_points(self.expected(pixel_from_stable), _PROBES)
+            self.moved_px = abs(surprises_px + self.velocity_px).max()
+            is_steady = abs(surprises_px).max() < _STEADY_SHARE * abs(pose[0, :2]).sum()
+            self.steady_agreement = detection.agreement if is_steady else 0.0
+            self.velocity_px = self.velocity_px + 0.7 * surprises_px[0]
+        self.lead = detection.lead if self.misses else max(self.lead, detection.lead)
+        self.view, self.support, self.misses = detection.view, detection.support, 0
+        if not (self.private and self.view in self.private.library.rows):
+            self.stored_view = self.view
+        self.detection = replace(detection, lead=self.lead)
+        self.stable_from_unit = np.linalg.solve(pixel_from_stable, pose)
