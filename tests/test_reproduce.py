@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from foveal.agent.iconic.experiments import early_vision, matching, paper
-from foveal.agent.iconic.experiments.tables import tables
+from foveal.agent.iconic.experiments import early_vision, matching, paper, tables
 from foveal.agent.iconic.graph import learn_structures
 from foveal.drivers.pictures import load_picture, save_picture
 from testbed.staging import foveal_command

@@ -23,10 +23,10 @@ class StatusLine:
     def hear(self, topic: str, body: Any) -> None:
         if topic == "learned" and body.change == "created":
             note(
-                f"{self._statuses:3} s  learned {body.object.label}, seen in {counted(body.object.sightings, 'place')}"
+                f"{self._statuses:3} s  learned {body.label}, seen in {counted(body.sightings, 'place')}"
             )
         elif topic == "learned" and body.change == "removed":
-            note(f"{self._statuses:3} s  forgot {body.object.label}")
+            note(f"{self._statuses:3} s  forgot {body.label}")
         elif topic == "status":
             self._statuses += 1
             self._bar.set_description_str(describe_status(body))

@@ -24,7 +24,7 @@ class Scene:
     scale: float = 1.0  # of the picture, against the one that was given
     source: str | None = None  # the file or the camera
     camera: int = 0
-    features: Features = field(init=False)
+    features: Features = field(init=False, repr=False)
 
     @property
     def has_head(self) -> bool:
