@@ -80,7 +80,7 @@ def without_context():
     ]
 
 
-def without_the_learned_key(taught):
+def without_the_learned_descriptor(taught):
     """The features' own principal components stand in for it."""
     pyramids = [Pyramid(np.ascontiguousarray(picture[..., :3])) for picture in taught.values()]
     values = np.vstack([sample_patterns(p, orient(p, find_peaks(p, 200))) for p in pyramids])
@@ -105,12 +105,12 @@ def ablate(name):
     cases = {"Everything": [], "Without image evidence": without_planes(IMAGE_EVIDENCE, typical)}
     cases |= {"Without context": without_context()}
     cases |= {f"Without the {group} planes": without_planes(names, typical) for group, names in PLANES.items()}
-    cases |= {"Without the learned key": without_the_learned_key(taught)}
+    cases |= {"Without the learned descriptor": without_the_learned_descriptor(taught)}
     for case, patches in cases.items():
         with ExitStack() as stack:
             for each in patches:
                 stack.enter_context(each)
-            if case.endswith("key"):
+            if case.endswith("descriptor"):
                 knowledge, scenes = taught_and_described(taught, photos)
             yield case, score(data(name), recognise_all(knowledge, scenes), best=True)["f1"]
 

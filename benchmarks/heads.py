@@ -94,7 +94,7 @@ def main():
     panoramas = list(pictures(data("panoramas")).values())
     header = [
         "Head",
-        "First survey finds",
+        "First sweep finds",
         "Worst bearing error",
         "Re-found in one saccade",
         "Moved, found",

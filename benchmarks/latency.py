@@ -14,6 +14,7 @@ from common import scratch, table
 import numpy as np
 import zmq
 
+from foveal.agent.stream import Stream
 from testbed.staging import ANY_PORT
 
 SECONDS = 12
@@ -43,13 +44,12 @@ def measure(is_watched):
     import threading
     from unittest.mock import patch
 
-    from foveal.agent.api import Agent
     from foveal.agent.cli import session as sessions
     from foveal.agent.cli.settings import Settings
     from foveal.agent.runtime.loop import Loop
 
     settings = Settings().overridden(source="sim", port="sim", publish=ANY_PORT, control=ANY_PORT, view="127.0.0.1:0")
-    arrived_s, processing_ms, step, observe = [], [], Loop.step, Agent.observe
+    arrived_s, processing_ms, step, observe = [], [], Loop.step, Stream.step
 
     def timed_observe(*arguments, **options):
         start_s, found = time.monotonic(), observe(*arguments, **options)
@@ -61,7 +61,7 @@ def measure(is_watched):
         patch.object(sessions, "note") as note,
         sessions.open_session(settings, sessions.Options(memory=folder / "m.db", no_learn=True), print) as session,
         patch.object(Loop, "step", lambda *arguments: (arrived_s.append(time.monotonic()), step(*arguments))),
-        patch.object(Agent, "observe", timed_observe),
+        patch.object(Stream, "step", timed_observe),
     ):
         for name, cutout in session.simulation.world.things.items():
             session.loop.agent.teach(name, cutout)

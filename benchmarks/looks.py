@@ -6,6 +6,8 @@ from pathlib import Path
 from common import data, pictures, record, scratch, table
 
 # isort: split
+from unittest.mock import patch
+
 import numpy as np
 from score import score
 
@@ -27,8 +29,16 @@ def at_gazes(agent, sensor, gazes):
 
 def f1_by_policy(agent, photos, grid, rng):
     looks, lattice = grid[0] * grid[1], (np.indices(grid).reshape(2, -1).T + 0.5) / grid
+
+    def without(name, stand_in):
+        return patch(f"foveal.agent.attention.interest.{name}", stand_in)(
+            lambda sensor: agent.explore(sensor, SIZE, looks)
+        )
+
     policies = {
         "Attention": lambda sensor: agent.explore(sensor, SIZE, looks),
+        "Without the sketch": without("sketch_planes", lambda retina, _: np.zeros((retina.field_count, 1))),
+        "Without weak detections": without("InterestMap.add_detections", lambda *_: None),
         "Grid": lambda sensor: at_gazes(agent, sensor, lattice),
         "Random": lambda sensor: at_gazes(agent, sensor, rng.random((looks, 2))),
     }

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
+import foveal
 from foveal.drivers.pictures import save_picture
 from testbed.staging import FREE_PORTS, backdrop, foveal_command, scenes, staged, write_video
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -79,3 +80,20 @@ def test_every_link_leads_somewhere_and_every_flag_exists(page):
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         command.make_context(command.name, words)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_file_of_code_that_is_named_exists(page):
+    named = re.findall(
+        r"`((?:agent|core|drivers|sim|tests|testbed|benchmarks)/[\w/.-]*)`", page.read_text(encoding="utf-8")
+    )
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_examples_of_streams(taught, things):
+    left, right = (staged(backdrop(size=size), (things["mug"], (300, 200))) for size in ((640, 480), (800, 450)))
+    names = {"foveal": foveal, "agent": taught, "left_frames": [left] * 2, "right_frames": [right] * 2, "picture": left}
+    for block in blocks("docs/python.md", "python")[1:3]:
+        exec(block, names)
+    assert [found.label for found in names["percept"].recognitions] == ["mug"]
+    assert names["percept"].recognitions[0].bearing.degrees_from(foveal.Bearing(12, -3.5)) < 5

@@ -26,7 +26,7 @@ def share_matched(network, pairs):
 
 
 def test_trained_keys_match_parts_better_than_raw_features(tmp_path):
-    from foveal.agent.training.key import draw_pairs
+    from foveal.agent.training.descriptor import draw_pairs
 
     assert foveal_command("train", "key", "--things", 150, "--steps", 150, "--out", tmp_path).returncode == 0
     fresh = draw_pairs(things=60, seed=99)[::12]

@@ -1,4 +1,4 @@
-"""What `teach` calls each picture. list[StoredView] from different folders never join by their file names."""
+"""What `teach` calls each picture. Pictures from different folders never join by their file names."""
 
 import os
 from collections import Counter

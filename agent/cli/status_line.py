@@ -22,9 +22,7 @@ class StatusLine:
 
     def hear(self, topic: str, body: Any) -> None:
         if topic == "learned" and body.change == "created":
-            note(
-                f"{self._statuses:3} s  learned {body.label}, seen in {counted(body.sightings, 'place')}"
-            )
+            note(f"{self._statuses:3} s  learned {body.label}, seen in {counted(body.sightings, 'place')}")
         elif topic == "learned" and body.change == "removed":
             note(f"{self._statuses:3} s  forgot {body.label}")
         elif topic == "status":

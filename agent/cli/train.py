@@ -51,13 +51,13 @@ def train() -> None:
 @click.option("--things", type=click.IntRange(1), default=7000, show_default=True, help="How many things to draw.")
 @_training_options(steps=14000)
 def key(things: int, steps: int, seed: int, out: Path | None) -> None:
-    """Train the network that turns a feature into a key. Follow it with `foveal train evidence`."""
+    """Train the network that makes descriptors (the thesis's keys). Then run `foveal train evidence`."""
     from ..networks.dense import WEIGHTS_FOLDER
 
     path = _prepare(out, WEIGHTS_FOLDER, "key.npz") / "key.npz"
-    from ..training.key import draw_pairs, fit_key
+    from ..training.descriptor import draw_pairs, fit_descriptor
 
-    fit_key(draw_pairs(things=things, seed=seed), steps=steps, seed=seed).save(path)
+    fit_descriptor(draw_pairs(things=things, seed=seed), steps=steps, seed=seed).save(path)
     click.echo(path)
 
 
@@ -71,7 +71,7 @@ def key(things: int, steps: int, seed: int, out: Path | None) -> None:
 )
 @_training_options(steps=3000)
 def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
-    """Fit the weights that turn evidence into a score, for the installed key network."""
+    """Fit the weights that turn evidence into a score, for the installed descriptors."""
     from ..networks.dense import WEIGHTS_FOLDER
     from ..recognition.judge import SCREENS
 

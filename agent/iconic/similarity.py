@@ -68,7 +68,7 @@ def compare(one: Stack, other: Stack, retina: Retina = REFERENCE) -> Relation:
 
 
 def refixate(model: Pyramid, model_gaze_px: Array, pyramid: Pyramid, gaze_px: Array) -> Array:
-    """Moves a gaze to where the model's own would be, by the micro-saccades with which the agent verifies a pose."""
+    """Moves a gaze to where the model's own would be, by the alignment with which the agent verifies a pose."""
     side = 2 * _PATCH_RADIUS_PX + 1
     mask = cv2.circle(np.zeros((side, side), np.uint8), (_PATCH_RADIUS_PX,) * 2, _PATCH_RADIUS_PX, (255,), cv2.FILLED)
     patch = cv2.getRectSubPix(model.picture, (side, side), model_gaze_px.tolist())

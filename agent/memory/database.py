@@ -74,7 +74,7 @@ class Database:
             except Timeout:
                 raise FovealError(
                     f"{self.path}: another Foveal program is writing to this memory. Stop it first; or, if it is"
-                    " `foveal run`, teach, rename, merge and forget on its page or with `foveal send`"
+                    " `foveal run`, change the objects on its page or with `foveal send`"
                 ) from None
             if not (self._file.exists() and self._file.stat().st_size):
                 raise FovealError(f"{self.path}: removed or emptied while it was open; put it back, or start again")

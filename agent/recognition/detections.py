@@ -77,7 +77,7 @@ def overlap(one: Array, other: Array) -> tuple[float, float]:
 
 
 def are_rivals(weaker: Detection, stronger: Detection) -> bool:
-    """Whether both detection the same pixels. A small thing may still stand in front of a large one, if it is sure."""
+    """Whether both lie on the same pixels. A small thing may still stand in front of a large one, if it is sure."""
     shares = overlap(weaker.hull, stronger.hull)
     if min(shares) > 0.45 or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6)):
         return True

@@ -7,7 +7,7 @@ from ...core.arrays import Array
 from ...core.kernels import kernel
 from ..model.features import DESCRIPTOR_SIZE
 
-_EXACT_UP_TO = 2000  # descriptors; beyond this, only the nearest cells of the key space are searched
+_EXACT_UP_TO = 2000  # descriptors; beyond this, only the nearest cells of the descriptor space are searched
 _CELLS_SEARCHED = 8
 
 

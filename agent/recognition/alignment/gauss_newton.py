@@ -1,4 +1,4 @@
-"""Micro-saccades: a few Gauss-Newton steps that settle a pose on the object's colours and on its outline.
+"""Lucas-Kanade alignment: Gauss-Newton steps that settle a pose on the object's colours and on its outline.
 
 A step has eight parameters in the unit frame: shift (2), scale, rotation, shear (2) and perspective (2).
 The last four are held near zero, as firmly as the picture leaves them in doubt.

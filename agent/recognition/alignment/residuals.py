@@ -1,4 +1,4 @@
-"""Reads a scene through a template at a pose. Alignment and evidence both start from these residuals."""
+"""Holds a scene against a template at a pose, cell by cell. Alignment and evidence both start from these residuals."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""A keypoint on each of a batch of proposals: align at one stage, then weigh the image evidence there."""
+"""Aligns a batch of proposals at one stage, and then weighs the image evidence there."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Whether a new side is another side of the thing that turned away, or something that the thing had covered.
+"""Whether what has come into view is another side of the thing that turned away, or something that it had covered.
 
 While the old side was still in sight, another side lay whole beside it, foreshortened. What it covered was not
 foreshortened: part of it showed at full width, or none.

@@ -1,7 +1,7 @@
 """Holds a thing as it turns a new side to the camera, and says when that side has proved to be the thing's own.
 
 A track that is hidden or removed keeps its shape to the last; one that turns is foreshortened first. Only then is it
-carried over the gap. What it finds there must have been seen turning in, and stays private to the track until it has
+held over the gap. What it finds there must have been seen turning in, and stays private to the track until it has
 moved against its surroundings or has turned back into a known view.
 """
 
@@ -31,12 +31,12 @@ _WINDOW_WH = (_SIDE, _SIDE)
 _REACH = 6  # window pixels that it may move in a frame
 _MIN_TILT, _MIN_TILT_GROWTH = 0.07, 0.03
 _RECENT_FRAMES = 12
-_MAX_CARRIED_FRAMES = 20
+_MAX_GAP_FRAMES = 20
 _UNTRACKED_FRAMES = 8  # of the gap, in which both sides may still show
 _MAX_UNPROVEN_FRAMES = 240
 _MIN_LIKENESS, _STEADY_LIKENESS = 0.55, 0.9
 
-FRAMES_NEEDED = _RECENT_FRAMES + _MAX_CARRIED_FRAMES  # of the past, by `Turn.cross_gap`
+FRAMES_NEEDED = _RECENT_FRAMES + _MAX_GAP_FRAMES  # of the past, by `Turn.cross_gap`
 
 
 @dataclass(slots=True)
@@ -100,7 +100,7 @@ class Turn:
         gap = self._gap = self._gap or _begin_gap(last, self._detections[0], pyramid, pixel_from_stable)
         likeness, is_steady = _move_gap(gap, last, pyramid, pixel_from_stable)
         detection = detection_at(last.view, pixel_from_stable @ gap.stable_from_unit)
-        if likeness > _MIN_LIKENESS and not is_steady and gap.frames < _MAX_CARRIED_FRAMES:
+        if likeness > _MIN_LIKENESS and not is_steady and gap.frames < _MAX_GAP_FRAMES:
             return detection
         old_hulls = [old.hull / pyramid.base_step_px for old in self._detections]
         self.interrupt()

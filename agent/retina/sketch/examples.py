@@ -27,7 +27,7 @@ class RealExample:
 
 
 def read_examples(path: Path) -> list[RealExample]:
-    """From CSV with a header line. list[StoredView] are named relative to the file."""
+    """From CSV with a header line. Pictures are named relative to the file."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError:

@@ -1,4 +1,4 @@
-"""Trains the key network: features at the same part, each found by the detector itself, should get the same key."""
+"""Trains the descriptor network: one part, found by the detector itself in two photos, should get one descriptor."""
 
 from itertools import pairwise
 
@@ -26,12 +26,12 @@ _TEMPERATURE = 0.07
 
 
 def draw_pairs(*, things: int, seed: int) -> Array:
-    """(n, 2, PATTERN_SIZE) features at the same part in two photographs."""
+    """(n, 2, PATTERN_SIZE) patterns at the same part in two photographs."""
     studio = Studio(np.random.default_rng(seed), stock=min(things, 300))
     return np.concatenate([_pairs_from_one_thing(studio) for _ in trange(things, desc="Drawing", disable=None)])
 
 
-def fit_key(pairs: Array, *, steps: int, seed: int) -> Network:
+def fit_descriptor(pairs: Array, *, steps: int, seed: int) -> Network:
     """Contrastive loss: every other pair in the batch is a counter-example."""
     torch.manual_seed(seed)
     examples, dense = torch.from_numpy(pairs), [nn.Linear(*sizes) for sizes in pairwise(_LAYER_SIZES)]
@@ -60,7 +60,7 @@ def _pairs_from_one_thing(studio: Studio) -> Array:
 
 
 def _photograph(studio: Studio, thing: Array, long_side_px: float) -> tuple[Array, Array]:
-    """The keypoints that fall on the thing, in its own pixels, and their features."""
+    """The keypoints that fall on the thing, in its own pixels, and their patterns."""
     side = int(long_side_px * 1.5) + 16
     scene = studio.backdrop((side, side))
     scene_from_thing = studio.placement(thing, np.full(2, side / 2), long_side_px, tilt=0.035)
