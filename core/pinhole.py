@@ -28,12 +28,16 @@ class Pinhole:
     off_centre: tuple[float, float] = (0.0, 0.0)  # of the optical axis, in widths
     aspect: float = 1.0  # the focal length along y, over that along x
 
+    def __post_init__(self) -> None:
+        """It takes OpenCV's own array of coefficients too."""
+        object.__setattr__(self, "distortion", tuple(np.ravel(self.distortion).tolist()))
+
     @staticmethod
     def from_matrix(size: tuple[int, int], matrix: Array, distortion: Array) -> Pinhole:
         off_x, off_y = ((matrix[:2, 2] - (np.array(size) - 1) / 2) / size[0]).tolist()
         field_of_view_deg = 2 * math.degrees(math.atan(size[0] / 2 / matrix[0, 0]))
         aspect = float(matrix[1, 1] / matrix[0, 0])
-        return Pinhole(size, field_of_view_deg, tuple(distortion.ravel().tolist()), 0.0, (off_x, off_y), aspect)
+        return Pinhole(size, field_of_view_deg, tuple(distortion), 0.0, (off_x, off_y), aspect)
 
     @property
     def focal_px(self) -> float:

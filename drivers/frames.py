@@ -50,7 +50,8 @@ class Frame[Picture = Array]:
         pose, lens, limits = self.pose, self.lens, self.limits
         is_sound = {
             "pose": pose is None or (isinstance(pose, Bearing) and math.isfinite(pose.pan_deg + pose.tilt_deg)),
-            "lens": lens is None or (isinstance(lens, Pinhole) and 0 < lens.field_of_view_deg < 180),
+            "lens": lens is None
+            or (isinstance(lens, Pinhole) and 0 < lens.field_of_view_deg < 180 and len(lens.distortion) == 5),
             "limits": isinstance(limits, Limits) and 0 <= limits.pan_deg <= 360 and 0 <= limits.tilt_deg <= 180,
             "source": isinstance(self.source, str | None),
         }

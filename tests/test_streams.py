@@ -51,6 +51,7 @@ def test_what_one_fixed_camera_learns_between_anothers_frames_the_other_recognis
         (foveal.Frame(backdrop(), 0.0, foveal.Bearing(math.nan, 0)), "pose cannot be"),
         (foveal.Frame(backdrop(), 0.0, foveal.Bearing(0, 0), limits=foveal.Limits(-5, 0)), "limits cannot be"),
         (foveal.Frame(backdrop(), 0.0, foveal.Bearing(0, 0), foveal.Pinhole((640, 480), 0)), "lens cannot be"),
+        (foveal.Frame(backdrop(), 0.0, foveal.Bearing(0, 0), foveal.Pinhole((640, 480), 60, [0.1])), "lens cannot be"),
         (foveal.Frame(backdrop(), 0.0, foveal.Bearing(0, 0), foveal.Pinhole((800, 450))), "another shape"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -58,3 +59,20 @@ def test_what_one_fixed_camera_learns_between_anothers_frames_the_other_recognis
 def test_a_bad_frame_is_refused_with_its_cause(agent, frame, cause):
     with pytest.raises(foveal.FovealError, match=cause):
         agent.stream().step(frame)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 200), (200, 2), (17, 13)])
+@pytest.mark.parametrize("pose", [None, foveal.Bearing(5, 0)])
+def test_a_tiny_frame_gives_a_percept_with_either_sensor(taught, size, pose):
+    picture = np.random.default_rng(0).integers(0, 256, (*size[::-1], 3), np.uint8)
+    for seen in (picture, foveal.BehindSensor(foveal.LogPolarSensor(picture), size)):
+        *_, last = (taught.stream("tiny").step(foveal.Frame(seen, None, pose)) for _ in range(6))
+        assert last.recognitions == [] and np.isfinite(last.interest).all()
+    taught.flush()
+
+
+def test_a_lens_takes_the_coefficients_as_opencv_gives_them(taught, things):
+    lens = foveal.Pinhole((640, 480), 60, np.array([[-0.05, 0, 0, 0, 0]]))
+    frame = foveal.Frame(staged(backdrop(), (things["can"], (300, 200))), None, foveal.Bearing(0, 0), lens)
+    (found,) = taught.stream().step(frame, learn=False).recognitions
+    assert found.center == pytest.approx((300, 200), abs=1)

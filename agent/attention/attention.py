@@ -40,25 +40,21 @@ class Attention:
 
     def search(self, sensed: Sensed, recogniser: Recogniser, tracker: Tracker) -> list[Detection]:
         """For things that are not tracked yet, in the part of the frame that is due; not during a saccade."""
-        if sensed.look is None:
+        pyramid, look = sensed.pyramid, sensed.look
+        if look is None:
             return []
-        pyramid, coverage = sensed.pyramid, coverage_of(self._grid, sensed.viewpoint)
+        coverage = coverage_of(self._grid, sensed.viewpoint)
         change = self._background.update(pyramid, coverage)
-        self._map.add_look(sensed.look, coverage, change)
+        self._map.add_look(look, coverage, change)
         self._schedule.add_frame(coverage, change, tracker.moves_over(coverage.pixels, size_wh(pyramid.picture)))
         found = []
         if recogniser.library.views:
             most = peak_count(pyramid, len(tracker.seen))
-            peaks = self._schedule.choose(
-                find_peaks(pyramid, most), int(_FEATURE_SHARE * most), coverage, sensed.look.gaze_px
-            )
-            least, tracked = (
-                max(PROPOSALS * len(peaks) // most, _MIN_PROPOSALS),
-                [one for _, one in tracker.seen if one.is_sure],
-            )
-            found = compete(
-                recogniser.search(pyramid, describe(pyramid, peaks), least, WEAKEST_LOG_ODDS, besides=tracked)
-            )
+            peaks = self._schedule.choose(find_peaks(pyramid, most), int(_FEATURE_SHARE * most), coverage, look.gaze_px)
+            least = max(PROPOSALS * len(peaks) // most, _MIN_PROPOSALS)
+            tracked = [detection for _, detection in tracker.seen if detection.is_sure]
+            features = describe(pyramid, peaks)
+            found = compete(recogniser.search(pyramid, features, least, WEAKEST_LOG_ODDS, besides=tracked))
         self._map.add_detections(found, coverage)
         return [detection for detection in found if detection.log_odds >= ACCEPTED_LOG_ODDS]
 

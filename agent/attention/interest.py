@@ -42,9 +42,8 @@ class InterestMap:
         self._blur_px: Array = np.full(grid.shape, UNSEEN_BLUR_PX, np.float32)
         reach = int(look_radius_px / cell_px)
         eccentricity = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) * cell_px / look_radius_px
-        self._look_px = np.where(eccentricity <= 1, look_blur_px(RETINA, eccentricity), UNSEEN_BLUR_PX).astype(
-            np.float32
-        )
+        look_px = np.where(eccentricity <= 1, look_blur_px(RETINA, eccentricity), UNSEEN_BLUR_PX)
+        self._look_px = look_px.astype(np.float32)
 
     def add_look(self, look: Look, coverage: Coverage, change: Array | float = 0.0) -> None:
         """`change` is (rows, columns), as `Background.update` gives it."""
@@ -91,9 +90,8 @@ class InterestMap:
         reach = int(scale * RETINA.diameter_px / 2) + 1
         strength = np.where(look.inside, sketch_planes(RETINA, look).sum(1), np.nan)[:, None]
         painted = defoveate(RETINA, strength, (reach, reach), (2 * reach + 1,) * 2, "average", scale)[..., 0]
-        x, y = (
-            ((coverage.pixels - look.gaze_px) * scale).round().clip(-reach - 1, reach + 1).astype(int) + reach + 1
-        ).T
+        offsets = ((coverage.pixels - look.gaze_px) * scale).round().astype(int)
+        x, y = (offsets + reach + 1).clip(0, 2 * reach + 2).T  # what lies beyond the retina falls on the padding
         seen, before = np.pad(painted, 1, constant_values=np.nan)[y, x], self._sketch[coverage.visible]
         self._sketch[coverage.visible] = np.where(np.isnan(seen), before, np.maximum(0.8 * before, seen))
 

@@ -74,9 +74,8 @@ def teach(sources: tuple[Path, ...], label: str | None, box: list[float] | None,
                 skipped(error if str(error).startswith(f"{path}:") else FovealError(f"{path}: {error}"))
                 continue
             agent = agent or stack.enter_context(open_agent(memory))  # only now, so that bad input creates nothing
-            known = agent.learner.change_memory(
-                partial(Memory.teach, label=labels.final(path, agent), stored=stored)
-            ).summary()
+            save = partial(Memory.teach, label=labels.final(path, agent), stored=stored)
+            known = agent.learner.change_memory(save).summary()
             report(describe_object(known) + ("" if stored.exemplar.outlined else _WHOLE_BOX if box else _WHOLE_PICTURE))
     skipped.exit_if_any()
 

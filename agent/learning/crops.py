@@ -24,7 +24,7 @@ _WIDE_VIEW = 2.2
 
 
 class Window:
-    """Round an observation, `side_px` of its scene across. The thing should cover the core, and leave the ring clear."""
+    """Round an observation, `side_px` of its scene across. The thing should cover the core, and not the ring."""
 
     def __init__(self, observation: Observation, side_px: float) -> None:
         from_scene = similarity(scale=SIDE / side_px, shift=SIDE / 2 - observation.centre * SIDE / side_px)

@@ -90,6 +90,8 @@ class Knowledge:
         """`to_given` maps points of the picture that was searched into the one that the user gave."""
         view = track.stored_view if track else detection.view
         model = self.owner(view)
+        view_id = model.view_ids[model.views.index(view)]
+        outline = transform_points(detection.scene_from_object, model.outline_in(view_id))
         marks = np.concatenate([detection.view.box_centre + _CROSS, box_corners(0, 0, *detection.view.box_wh)])
         cross, corners = np.split(to_given(transform_points(detection.scene_from_object, marks)), [len(_CROSS)])
         centre, foot, top, right, left = (complex(x, y) for x, y in cross.tolist())
@@ -101,8 +103,8 @@ class Knowledge:
             label=model.label,
             track=track.number if track else None,
             score=round(detection.score, 4),
-            box=box_round(to_given(detection.hull), given_wh),
-            view=model.view_ids[model.views.index(view)],
+            box=box_round(to_given(outline), given_wh),
+            view=view_id,
             center=(round(centre.real, 2), round(centre.imag, 2)),
             scale=round(abs(upright), 4),
             rotation_deg=round(-math.degrees(cmath.phase(turn)), 2) + 0.0,

@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.geometry import transform_points
 from ..records import KnownObject, Origin
 from .views import View
 
@@ -70,6 +74,17 @@ class ObjectModel:
     def linked_to(self, view_id: int) -> tuple[int, ...]:
         pairs = [{link.view_id, link.other_view_id} for link in self.links]
         return tuple(other for other in self.view_ids if other != view_id and {view_id, other} in pairs)
+
+    def outline_in(self, view_id: int) -> Array:
+        """(n, 2) round the object, in that view's box.
+
+        A side gained by turning is cut well inside its outline, so it takes that of the view that it turned from.
+        """
+        for link in self.links:
+            if link.kind == "turned" and link.other_view_id == view_id and link.view_id < view_id:
+                return transform_points(np.array(link.other_from_view), self.outline_in(link.view_id))
+        view = self.views[self.view_ids.index(view_id)]
+        return transform_points(np.linalg.inv(view.unit_from_object), view.template.hull)
 
     def relations_among(self, new_ids: Mapping[int, int]) -> list[Part | ViewLink | PartLink]:
         """Its parts and links within some of its views, for copies of those that have new ids."""

@@ -35,10 +35,8 @@ class DescriptorIndex:
 
 def nearest_exactly(stored: Array, descriptors: Array, count: int, min_likeness: float = 0.4) -> tuple[Array, Array]:
     """As `DescriptorIndex.nearest`, with no index to build. It ignores poor matches, so is thrice as fast as faiss."""
-    likeness, rows = (
-        np.full((len(descriptors), count), min_likeness, np.float32),
-        np.full((len(descriptors), count), -1),
-    )
+    likeness = np.full((len(descriptors), count), min_likeness, np.float32)
+    rows = np.full((len(descriptors), count), -1)
     for start in range(0, len(stored), _EXACT_UP_TO):
         _keep_best(descriptors @ stored[start : start + _EXACT_UP_TO].T, start, likeness, rows)
     return likeness, rows

@@ -118,10 +118,8 @@ class HeadController:
             if unseen_s > 0 and (seen := self._sighted(Bearing(*position))):
                 surprise = np.array([seen.pan_deg, seen.tilt_deg]) - position - velocity * unseen_s
                 surprise *= 0.2 if self._is_swinging else 1
-                position, velocity = (
-                    position + velocity * unseen_s + 0.45 * surprise,
-                    velocity + 0.12 * surprise / unseen_s,
-                )
+                position = position + velocity * unseen_s + 0.45 * surprise
+                velocity = velocity + 0.12 * surprise / unseen_s
                 seen_s, unseen_s = self._time_s, 0.0
             is_resting = math.hypot(*velocity) < _RESTING_DEG_PER_S
             target = Bearing(*(position + velocity * (unseen_s + self._lag_s + _LEAD_S) * (not is_resting)).tolist())

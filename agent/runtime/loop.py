@@ -48,9 +48,8 @@ class Loop:
     def __init__(self, agent: Agent, rig: Rig, publish: Publish) -> None:
         self.agent, self.rig, self.publish = agent, rig, publish
         self.frames, self.recent_frames = 0, RecentFrames()
-        self.controller = (
-            HeadController(rig.head, rig.lag_s, RETINA.diameter_px if rig.sensor else None) if rig.head else None
-        )
+        look_diameter_px = RETINA.diameter_px if rig.sensor else None
+        self.controller = HeadController(rig.head, rig.lag_s, look_diameter_px) if rig.head else None
         self._stream = agent.stream()
         self.commands = CommandQueue(agent, rig.head, self.controller, self.status, self._frame)
         self._replay = rig.camera if isinstance(rig.camera, Replay) else None

@@ -76,10 +76,9 @@ def colour_agreement(
 ) -> float:
     """1 for the expected colour under this light, falling to 0; brighter colours get more slack for shading."""
     gain = photometry[GAIN]
-    brightness_error = seen[0] / gain - expected[0] - photometry[OFFSET]
-    colour_error = (seen[1] / gain - expected[1] - photometry[OFFSET + 1]) ** 2 + (
-        seen[2] / gain - expected[2] - photometry[OFFSET + 2]
-    ) ** 2
+    errors = seen[0] / gain - expected[0], seen[1] / gain - expected[1], seen[2] / gain - expected[2]
+    brightness_error = errors[0] - photometry[OFFSET]
+    colour_error = (errors[1] - photometry[OFFSET + 1]) ** 2 + (errors[2] - photometry[OFFSET + 2]) ** 2
     return float(1 / (1 + (brightness_error**2 + 2 * colour_error) / (12 + 0.12 * expected[0]) ** 2))
 
 

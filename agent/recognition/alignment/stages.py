@@ -64,10 +64,8 @@ def agreeing_cells(values: Array, layout: Array, cells: Array, pose: Array) -> A
     measure_cells(values, layout, cells, STAGE_SPACINGS[-1], pose, residuals)
     centres, count = np.empty((len(cells), 2), np.float32), 0
     for n in range(len(cells)):
-        energy, seen = (
-            cells[n, ENERGY] + cells[n, ENERGY + 1],
-            residuals[n, SEEN_ENERGY] + residuals[n, SEEN_ENERGY + 1],
-        )
+        energy = cells[n, ENERGY] + cells[n, ENERGY + 1]
+        seen = residuals[n, SEEN_ENERGY] + residuals[n, SEEN_ENERGY + 1]
         product = residuals[n, PRODUCT] + residuals[n, PRODUCT + 1]
         if min(energy, seen) > TEXTURED_ENERGY and correlation(product, energy, seen) > _AGREEING:
             centres[count, 0], centres[count, 1], count = cells[n, CENTRE], cells[n, CENTRE + 1], count + 1

@@ -130,9 +130,8 @@ class Turn:
 
 def _stretches(detection: Detection) -> tuple[float, float, Array]:
     """The pose's largest and smallest scale at the thing's middle, and the direction of the smallest in the scene."""
-    steps = transform_points(detection.scene_from_unit, 0.01 * np.eye(2)) - transform_points(
-        detection.scene_from_unit, np.zeros(2)
-    )
+    pose = detection.scene_from_unit
+    steps = transform_points(pose, 0.01 * np.eye(2)) - transform_points(pose, np.zeros(2))
     _, (most, least), (_, shortened) = np.linalg.svd(100 * steps)
     return most, least, shortened
 
@@ -215,11 +214,11 @@ def _fitted_to_edges(detection: Detection, pyramid: Pyramid) -> Detection:
 
 
 def _cut_side(detection: Detection, picture: Array) -> Exemplar | None:
-    mask = filled(
-        0.9 * detection.hull + 0.1 * detection.hull.mean(0), size_wh(picture)
-    )  # clear of the hand that holds it
+    inner = 0.9 * detection.hull + 0.1 * detection.hull.mean(0)  # clear of the hand that holds it
     try:
-        cutout, cutout_from_scene = trimmed(np.dstack([picture, 255 * mask.astype(np.uint8)]))
+        cutout, cutout_from_scene = trimmed(
+            np.dstack([picture, 255 * filled(inner, size_wh(picture)).astype(np.uint8)])
+        )
     except FovealError:  # too little of it is in the picture
         return None
     return Exemplar(
