@@ -43,7 +43,8 @@ def test_a_box_that_turns_and_moves_on_gains_its_new_face(agent, sides):
     assert [(known.label, known.views) for known in agent.objects()] == [("box", 2)]
     assert [(view.origin, view.linked_to) for view in agent.views("box")] == [("taught", (2,)), ("turned", (1,))]
     assert labels(agent.find(staged(backdrop(200), (sides[1], (400, 200), 0.9, 30)))) == ["box"]
-    assert (seen[-1][0].view, seen[-1][0].box) == (2, pytest.approx((335, 190, 120, 120), abs=5))
+    (last,) = seen[-1]  # all of the taught picture is the object, so its box goes round the corners
+    assert (last.view, last.box[2:]) == (2, pytest.approx(np.ptp(last.corners, axis=0), abs=1.5))
 
 
 def test_a_thing_is_tracked_through_a_turn_alike_with_and_without_learning(agent, sides):
