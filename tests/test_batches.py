@@ -84,7 +84,7 @@ def test_jobs_read_only_a_little_ahead(taught, tmp_path, monkeypatch, platform):
     monkeypatch.setattr("foveal.agent.cli.jobs.sys", SimpleNamespace(platform=platform))
     picture, read = backdrop(), count()
     endless = (Shot(tmp_path, picture, number) for number in read)
-    findings = on_cores(Finder(taught.knowledge, None, draws=False), endless, 2)
+    findings = on_cores(Finder(taught.learner.knowledge, None, draws=False), endless, 2)
     assert [found.time_s for found in islice(findings, 10)] == list(range(10))
     assert next(read) < 20
 

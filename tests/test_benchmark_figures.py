@@ -28,7 +28,7 @@ def test_objects_are_learned_with_no_labels(name, f1):
 
 
 def test_the_papers_experiments_on_real_faces():
-    assert [result.agrees for result in paper.faces(("common").data("faces"))] == [True] * 4
+    assert [result.agrees for result in paper.faces(common.data("faces"))] == [True] * 4
 
 
 def test_the_focal_length_is_within_a_hundredth_of_opencvs_own_fit(tmp_path):

@@ -26,12 +26,12 @@ def shots(tmp_path, things):
 
 
 def test_teach_list_find_and_draw(tmp_path, things, shots):
-    (tmp_path / "lessons").mkdir()
+    (tmp_path / "taught").mkdir()
     for name in ("can", "mug"):
-        save_picture(tmp_path / "lessons" / f"{name}.png", things[name])
+        save_picture(tmp_path / "taught" / f"{name}.png", things[name])
     home = {"env": os.environ | {"HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path / "data")}}
     assert foveal_command("objects", "list", **home).returncode == 0
-    assert foveal_command("teach", tmp_path / "lessons", **home).returncode == 0
+    assert foveal_command("teach", tmp_path / "taught", **home).returncode == 0
 
     can, _ = json_lines(foveal_command("objects", "list", "--json", **home))
     assert can | {"parts": 0} == {"id": 1, "label": "can", "origin": "taught", "views": 1, "parts": 0, "sightings": 0}
@@ -50,7 +50,19 @@ def test_teach_list_find_and_draw(tmp_path, things, shots):
         "objects": [],
     }
     (found,) = with_can["objects"]
-    assert list(found) == ["id", "label", "track", "score", "center", "scale", "rotation_deg", "corners", "bearing"]
+    assert list(found) == [
+        "id",
+        "label",
+        "track",
+        "score",
+        "box",
+        "view",
+        "center",
+        "scale",
+        "rotation_deg",
+        "corners",
+        "bearing",
+    ]
     assert [*found["center"], found["rotation_deg"]] == pytest.approx([200, 300, 30], abs=1)
     drawn = cv2.absdiff(load_picture(tmp_path / "drawn" / "2.jpg"), load_picture(shots / "2.png"))
     assert drawn[200:400, 100:300].mean() > 2 * drawn[:, 400:].mean()

@@ -35,12 +35,12 @@ def listed(objects, **options):
 
 def test_changes_reach_running_tracks_and_are_told(taught, scene):
     tracks = {found.label: found.track for _ in range(5) for found in taught.observe(scene, False)}
-    taught.take_changes()
+    taught.learner.take_changes()
     taught.merge("can", "carton")
     taught.forget("mug")
     taught.rename(2, "tin")
     assert [(one.id, one.label, one.track) for one in taught.observe(scene, False)] == [(1, "tin", tracks["can"])]
-    told = [(change.change, change.id, change.into) for change in taught.take_changes()]
+    told = [(change.change, change.id, change.into) for change in taught.learner.take_changes()]
     assert told == [("merged", 2, 1), ("updated", 1, None), ("removed", 3, None), ("updated", 1, None)]
 
 
@@ -116,7 +116,13 @@ def test_a_view_says_where_it_came_from_and_can_be_removed(objects, memory, tmp_
     foveal_command("teach", wrong, "--label", "can", "--memory", memory)
     first, second = map(json.loads, objects("views", "can", "--json").stdout.splitlines())
     assert (first["id"], first["origin"], first["source"]) == (2, "taught", None)
-    assert second == {"id": 4, "origin": "taught", "source": f"{tmp_path}/vas\ufffd.png", "time": second["time"]}
+    assert second == {
+        "id": 4,
+        "origin": "taught",
+        "source": f"{tmp_path}/vas\ufffd.png",
+        "time": second["time"],
+        "linked_to": [],
+    }
     assert first["time"] < second["time"] == pytest.approx(time.time(), abs=300)
     assert "has no view 1; its views are 2, 4" in objects("forget", "can", "--view", 1).stderr
     assert "no view; forget the object" in objects("forget", "can", "--view", 2, "--view", 4).stderr

@@ -22,7 +22,7 @@ def run(request, memory, things):
         yield run
 
 
-def test_the_survey_finds_all_and_search_goes_straight_back_or_looks_round(run):
+def test_the_sweep_finds_all_and_search_goes_straight_back_or_looks_round(run):
     run.play(9)
     seen = run.loop.controller.last_bearings
     assert [seen[n].degrees_from(Bearing(*spot)) < 0.5 for n, spot in enumerate(SPOTS.values(), 1)] == [True] * 3

@@ -25,7 +25,7 @@ def share_matched(network, pairs):
     return np.mean((these @ those.T).argmax(1) == np.arange(len(pairs)))
 
 
-def test_trained_keys_match_parts_better_than_raw_features(tmp_path):
+def test_trained_descriptors_match_parts_better_than_raw_patterns(tmp_path):
     from foveal.agent.training.descriptor import draw_pairs
 
     assert foveal_command("train", "key", "--things", 150, "--steps", 150, "--out", tmp_path).returncode == 0

@@ -131,7 +131,7 @@ def test_a_recording_stops_while_the_memory_still_has_room(taught, tmp_path, mon
 
     folder, rig = tmp_path / "run", RecordedRig(optics=Optics(), limits=None, lag_s=0, sensor="software", learns=True)
     monkeypatch.setattr(shutil, "disk_usage", disk_usage)
-    with closing(Recorder(folder, rig, taught.save_copy)) as recorder:
+    with closing(Recorder(folder, rig, taught.learner.save_copy)) as recorder:
         for number in range(60):
             recorder.as_saved(Frame(staged(backdrop(), seed=number)))
             recorder.save(number, Moment(source=None, time=number, head=None, is_still=True, commands=[], adopted=0))
