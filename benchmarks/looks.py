@@ -37,7 +37,7 @@ def f1_by_policy(agent, photos, grid, rng):
 
     policies = {
         "Attention": lambda sensor: agent.explore(sensor, SIZE, looks),
-        "Without the sketch": without("sketch_planes", lambda retina, _: np.zeros((retina.field_count, 1))),
+        "Without the sketch": without("sketch_strength", lambda retina, _: np.zeros(retina.field_count)),
         "Without weak detections": without("InterestMap.add_detections", lambda *_: None),
         "Grid": lambda sensor: at_gazes(agent, sensor, lattice),
         "Random": lambda sensor: at_gazes(agent, sensor, rng.random((looks, 2))),

@@ -47,8 +47,8 @@ def share_of_looks_on_detail(agent):
 def test_the_sketch_has_a_say_in_the_scan_path(agent, monkeypatch):
     assert share_of_looks_on_detail(agent) > 0.25
     rng = np.random.default_rng(0)
-    for fake in (np.zeros, lambda shape: 0.01 * rng.random(shape)):
-        monkeypatch.setattr(interest, "sketch_planes", lambda retina, _, fake=fake: fake((retina.field_count, 50)))
+    for fake in (np.zeros, lambda shape: 0.5 * rng.random(shape)):
+        monkeypatch.setattr(interest, "sketch_strength", lambda retina, _, fake=fake: fake(retina.field_count))
         assert share_of_looks_on_detail(agent) < 0.2
 
 

@@ -21,7 +21,7 @@ from ..recognition.detections import Detection
 from ..records import Point
 from ..retina.mosaic import aged
 from ..retina.reconstruction import UNSEEN_BLUR_PX, look_blur_px
-from ..retina.sketch.planes import sketch_planes
+from ..retina.sketch.planes import sketch_strength
 from ..world.grid import Coverage, Grid
 
 WEAKEST_LOG_ODDS = -12.0  # of a detection that draws the gaze
@@ -40,6 +40,7 @@ class InterestMap:
         self._grid, self._cell_px, self._may_change = grid, cell_px, may_change
         self._sketch, self._change, self._doubt = np.zeros((3, *grid.shape), np.float32)
         self._blur_px: Array = np.full(grid.shape, UNSEEN_BLUR_PX, np.float32)
+        self._last_corner: tuple[int, int] | None = None  # of a look, in cells
         reach = int(look_radius_px / cell_px)
         eccentricity = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) * cell_px / look_radius_px
         look_px = np.where(eccentricity <= 1, look_blur_px(RETINA, eccentricity), UNSEEN_BLUR_PX)
@@ -55,7 +56,9 @@ class InterestMap:
         left, top = (gaze.round().astype(int) - len(self._look_px) // 2).tolist()
         own, new = overlap_slices(self._grid.size_wh, size_wh(self._look_px), (left, top))
         np.minimum(self._blur_px[own], self._look_px[new], out=self._blur_px[own])
-        self._add_sketch(look, coverage)
+        if (left, top) != self._last_corner or np.any(change):  # a head at rest sees the same again
+            self._add_sketch(look, coverage)
+        self._last_corner = left, top
 
     def add_detections(self, detections: Sequence[Detection], coverage: Coverage) -> None:
         """Those of a search, surest first. In a place that cannot change, they replace the earlier ones."""
@@ -88,7 +91,7 @@ class InterestMap:
     def _add_sketch(self, look: Look, coverage: Coverage) -> None:
         scale = 1 / self._cell_px
         reach = int(scale * RETINA.diameter_px / 2) + 1
-        strength = np.where(look.inside, sketch_planes(RETINA, look).sum(1), np.nan)[:, None]
+        strength = np.where(look.inside, sketch_strength(RETINA, look), np.nan)[:, None]
         painted = defoveate(RETINA, strength, (reach, reach), (2 * reach + 1,) * 2, "average", scale)[..., 0]
         offsets = ((coverage.pixels - look.gaze_px) * scale).round().astype(int)
         x, y = (offsets + reach + 1).clip(0, 2 * reach + 2).T  # what lies beyond the retina falls on the padding

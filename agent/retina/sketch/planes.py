@@ -71,6 +71,13 @@ def sketch_planes(retina: Retina, look: Look, *, winner_takes_all: bool = False)
     return planes
 
 
+def sketch_strength(retina: Retina, look: Look) -> Array:
+    """(fields,) the sum of the planes, without the cost of laying them out."""
+    windows, strength = _windows(retina), np.zeros(retina.field_count, np.float32)
+    strength[windows[:, 0]] = Sketcher.load().classify(_logs(look).take(windows)) @ np.ones(PLANES, np.float32)
+    return strength
+
+
 def _logs(look: Look) -> Array:
     return log_intensities(look.values @ INTENSITY_FROM_BGR)
 
