@@ -3,17 +3,19 @@
 Image evidence is taken away by holding it at its median over accepted matches, where it speaks for every pose alike.
 """
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
-from common import data, pictures, scratch, table
+from common import chosen, data, pictures, record, scratch, table
 
 # isort: split
 import numpy as np
 from score import score
 
 import foveal
+from foveal.agent.learning import learner
+from foveal.agent.learning.proposals import cliques, clusters
 from foveal.agent.model.features import DESCRIPTOR_SIZE
 from foveal.agent.recognition import descriptors, judge
 from foveal.agent.recognition.alignment.evidence import IMAGE_EVIDENCE
@@ -115,12 +117,42 @@ def ablate(name):
             yield case, score(data(name), recognise_all(knowledge, scenes), best=True)["f1"]
 
 
-def main():
+def recognition():
     columns = [dict(ablate(name)) for name in SETS]
     table(
         ["F1", *(f"`{name}`" for name in SETS)], [[case, *(f"{c[case]:.3f}" for c in columns)] for case in columns[0]]
     )
 
 
+def learned_f1(name):
+    with scratch() as folder, foveal.Agent(folder / "memory.db") as agent:
+        for picture in pictures(data(name) / "learn").values():
+            agent.learn(picture)
+        agent.flush()
+        found = [record(file, agent.find(picture)) for file, picture in pictures(data(name) / "scenes").items()]
+    return f"{score(data(name), found)['f1']:.3f}"
+
+
+def learning():
+    """Without one of the thesis's pieces."""
+    cases = {
+        "Everything": nullcontext(),
+        "Without clustering: each feature is a part": patch.object(clusters, "CLUSTER_LIKENESS", 2),
+        "Without edge ranks: all vertices are joined": patch.object(
+            cliques, "rank_edges", lambda new, _: 1 - np.eye(len(new), dtype=np.float32)
+        ),
+        "Without clique ranks: only size counts": patch.object(cliques, "clique_rank", lambda *_: 1),
+        "Without cliques": patch.object(learner, "find_cliques", lambda *_: []),
+    }
+
+    def rows():
+        for case, taken_away in cases.items():
+            with taken_away:
+                yield case, learned_f1("discovery"), learned_f1("desk")
+
+    table(["F1", "`discovery`", "`desk`"], rows())
+
+
 if __name__ == "__main__":
-    main()
+    for part in chosen(recognition, learning):
+        part()

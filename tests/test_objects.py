@@ -125,7 +125,7 @@ def test_a_view_says_where_it_came_from_and_can_be_removed(objects, memory, tmp_
     }
     assert first["time"] < second["time"] == pytest.approx(time.time(), abs=300)
     assert "has no view 1; its views are 2, 4" in objects("forget", "can", "--view", 1).stderr
-    assert "no view; forget the object" in objects("forget", "can", "--view", 2, "--view", 4).stderr
+    assert "no view; forget or rename the object" in objects("forget", "can", "--view", 2, "--view", 4).stderr
     objects("forget", "can", "--view", 4)
     with foveal.Agent(memory) as agent:
         assert labels(agent.find(staged(scene, (things["vase"], (300, 100))))) == ["can", "mug"]

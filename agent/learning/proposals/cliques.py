@@ -74,7 +74,7 @@ def find_cliques(vertices: Vertices, most: int, min_parts: int) -> list[Clique]:
     for scene in np.flatnonzero(np.bincount(vertices.scenes) >= min_parts):
         own = vertices[vertices.scenes == scene]
         own = own[np.argsort(-own.ranks)[:_MAX_VERTICES_PER_SCENE]]
-        ranks = _rank_edges(own.new, own.old)
+        ranks = rank_edges(own.new, own.old)
         linked = (ranks > 0).astype(np.float32)
         # The triangles that each vertex lies in, with its edges to break ties.
         promise = ((linked @ linked) * linked).sum(1) / 2 + linked.sum(1) / _MAX_VERTICES_PER_SCENE
@@ -106,7 +106,7 @@ def _fit_one_motion(vertices: Vertices) -> tuple[Array, Array]:
 
 
 @kernel
-def _rank_edges(new: Array, old: Array) -> Array:
+def rank_edges(new: Array, old: Array) -> Array:
     """(n, n) ranks, zero for the edges that are pruned."""
     ranks = np.zeros((len(new), len(new)), np.float32)
     turns = old[:, 2] / new[:, 2] * np.exp(1j * (old[:, 3] - new[:, 3]))

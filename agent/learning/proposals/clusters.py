@@ -13,7 +13,7 @@ from ...model.features import Features, join_features
 from ...recognition.index import nearest_exactly
 from ...recognition.parts import dot
 
-_CLUSTER_LIKENESS = 0.8  # the thesis's CTHD, on descriptors
+CLUSTER_LIKENESS = 0.8  # the thesis's CTHD, on descriptors
 _PROTOTYPES_CONSULTED = 8  # a feature near a cluster's edge may have its twin next door
 _MIN_LIKENESS = 0.62
 _VERTICES_PER_FEATURE = 12
@@ -61,7 +61,7 @@ class PartClusters:
             likeness, nearest = nearest_exactly(
                 self._instances.descriptors[starts], features.descriptors, _PROTOTYPES_CONSULTED, 0.55
             )
-            clusters = np.where(likeness[:, 0] > _CLUSTER_LIKENESS, known[nearest[:, 0]], clusters)
+            clusters = np.where(likeness[:, 0] > CLUSTER_LIKENESS, known[nearest[:, 0]], clusters)
             rows, rank = np.nonzero(nearest >= 0)
             starts, sizes = starts[nearest[rows, rank]], sizes[nearest[rows, rank]]
             rows, instances = np.repeat(rows, sizes), np.repeat(starts, sizes) + _counted(sizes)
