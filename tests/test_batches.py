@@ -65,7 +65,7 @@ def test_a_cluster_that_cannot_see_the_files_changes_nothing(archive):
 def test_a_worker_with_other_weights_is_refused(archive):
     with (
         LocalCluster(n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as cluster,
-        patch("foveal.agent.cli.cluster._edition", lambda: ["other"]),
+        patch("foveal.agent.cli.cluster.own_edition", lambda: ["other"]),
     ):
         status, records, errors, _ = archive("--cluster", cluster.scheduler_address)
     assert (status, records) == (1, "") and "other weights" in errors

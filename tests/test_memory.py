@@ -145,7 +145,7 @@ def test_a_parting_that_fails_half_way_leaves_the_object_whole(taught, memory, m
         kept.become_writer()
         monkeypatch.setattr(Writer, "delete_views", Mock(side_effect=[None, OSError("No space left")]))
         with pytest.raises(foveal.FovealError, match="No space"):
-            kept.part(1, *halves)
+            kept.replace_with_pieces(1, *halves)
         assert len(kept.knowledge.models) == 3
     with foveal.Agent(memory) as agent:
         assert agent.objects() == before

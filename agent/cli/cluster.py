@@ -33,7 +33,7 @@ def on_cluster(finder: Finder, shots: Iterable[Shot], address: str) -> Findings:
     with client:
         _check_cluster(client, address)
         try:
-            shared, edition = client.submit(_kept, finder, pure=False), _edition()
+            shared, edition = client.submit(_kept, finder, pure=False), own_edition()
             for findings in in_order(
                 lambda batch: client.submit(_find_all, shared, batch, edition, pure=False),
                 _batches(shots),
@@ -48,8 +48,8 @@ def _check_cluster(client: Any, address: str) -> None:
     """Beforehand, since a worker without Foveal would die of its first task."""
     try:
         client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
-        client.run_on_scheduler(_edition)
-        client.run(_check, _edition())
+        client.run_on_scheduler(own_edition)
+        client.run(_check, own_edition())
     except TimeoutError:
         raise FovealError(f"The cluster at {address} has no workers") from None
     except Exception as error:  # Dask hands on what it cannot rebuild as a bare Exception
@@ -79,7 +79,7 @@ def _batches(shots: Iterable[Shot]) -> Iterator[_Batch]:
 
 
 @cache
-def _edition() -> list[str]:
+def own_edition() -> list[str]:
     return [
         version("foveal"),
         *(shipped_network(path.stem).fingerprint() for path in sorted(WEIGHTS_FOLDER.glob("*.npz"))),
@@ -87,7 +87,7 @@ def _edition() -> list[str]:
 
 
 def _check(edition: list[str]) -> None:
-    if _edition() != edition:
+    if own_edition() != edition:
         raise FovealError("A worker has another version of Foveal, or other weights, and would give other results")
 
 

@@ -191,7 +191,7 @@ class Learner:
             return []
         whole = self._memory.pictures_of(hypothesis.object_id)[0].exemplar
         pieces = [StoredView(piece, build_view(piece)) for piece in parted_pieces(whole, detections, scene)]
-        models = self._memory.part(hypothesis.object_id, pieces[:1], pieces[1:]) if pieces else []
+        models = self._memory.replace_with_pieces(hypothesis.object_id, pieces[:1], pieces[1:]) if pieces else []
         parted = {
             model.id: ObjectHypothesis(model.id, model.views, [], 2, first_scene=scene.number) for model in models
         }

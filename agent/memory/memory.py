@@ -71,7 +71,9 @@ class Memory:
             model = writer.save(model, added)
         return self._publish(model)
 
-    def part(self, object_id: int, kept: list[StoredView], parted: list[StoredView]) -> tuple[ObjectModel, ObjectModel]:
+    def replace_with_pieces(
+        self, object_id: int, kept: list[StoredView], parted: list[StoredView]
+    ) -> tuple[ObjectModel, ObjectModel]:
         """For what has come apart: the object with new views of one piece, and a new object for the other."""
         model = self.knowledge.models[object_id]
         with self._store.writing() as writer:
