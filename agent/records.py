@@ -107,6 +107,6 @@ class Status(Health):
 
 
 def to_json(record: Any) -> str:
-    """One line of strict JSON, from records, or dicts and lists of them."""
+    """One line of strict JSON, from records, NumPy's numbers and arrays, or dicts and lists of them."""
     # msgspec's encoder refuses a file's name that is not valid text, and writes what an ASCII terminal cannot show.
-    return json.dumps(msgspec.to_builtins(record), allow_nan=False)
+    return json.dumps(msgspec.to_builtins(record, enc_hook=lambda array: array.tolist()), allow_nan=False)

@@ -221,3 +221,8 @@ def test_a_closed_agent_still_finds_and_refuses_what_needs_its_memory(taught, th
     ]:
         with pytest.raises(FovealError, match="has been closed"):
             call(*arguments)
+
+
+def test_a_view_that_is_not_a_number_is_never_sent_as_no_view():
+    with pytest.raises(foveal.FovealError, match="Bad command"):
+        foveal.Client(control="ipc:///nonexistent/foveal").send("forget", id=np.int64(1), view=float("nan"))

@@ -11,7 +11,7 @@ import zmq
 from msgspec.structs import replace
 
 from ...core.errors import FovealError
-from ..records import FrameRecord, KnownObject
+from ..records import FrameRecord, KnownObject, to_json
 from ..runtime.commands import Command, GetStatus, Perishable, Reply, parse_command
 from .endpoints import DEFAULT_CONTROL, DEFAULT_EVENTS, connect
 from .events import receive
@@ -43,7 +43,7 @@ class Client:
     def send(self, command: str, **fields: Any) -> Reply:
         """Returns the reply, or raises its error. A command that gets no answer in time is never carried out later."""
         try:
-            request = parse_command(msgspec.json.encode({"command": command} | fields, enc_hook=_plain))
+            request = parse_command(to_json({"command": command} | fields).encode())
         except (AttributeError, TypeError, ValueError) as error:
             raise FovealError(f"Bad command: its values must be text, numbers or lists of them ({error})") from None
         with zmq.Context() as context, context.socket(zmq.REQ) as socket:
@@ -70,8 +70,3 @@ class Client:
         if not reply["ok"]:
             raise FovealError(reply["error"])
         return reply
-
-
-def _plain(value: Any) -> Any:
-    """For NumPy's numbers and arrays."""
-    return value.tolist()

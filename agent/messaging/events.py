@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
-import msgspec
 import zmq
 
 from ...core.errors import FovealError
@@ -30,7 +30,8 @@ class Publisher:
 
     def publish(self, topic: str, body: Any) -> None:
         self._seq += 1
-        self._socket.send_string(f"{topic} {to_json({'seq': self._seq} | msgspec.to_builtins(body))}")
+        fields = body if isinstance(body, dict) else asdict(body)
+        self._socket.send_string(f"{topic} {to_json({'seq': self._seq} | fields)}")
 
     def close(self) -> None:
         self._context.destroy(linger=_LINGER_MS)
