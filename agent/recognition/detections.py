@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import cv2
@@ -32,6 +32,7 @@ class Detection:
     hull: Array  # (n, 2) float32, round the mask in the scene
     support: Array  # (n, 2) in the unit frame: the parts that proposed it, and the cells whose pattern is seen
     lead: float = math.inf  # log odds that it is this object, and not the likeliest of its look-alikes
+    is_aligned: bool = True  # otherwise the pose only stretches the view over the box in which the thing lies
 
     @property
     def scene_from_object(self) -> Array:
@@ -68,6 +69,14 @@ def detection_at(
 ) -> Detection:
     hull = transform_points(scene_from_unit, view.template.hull).astype(np.float32)
     return Detection(view, scene_from_unit, log_odds, agreement, hull, support)
+
+
+def detection_in_box(view: View, box_xyxy: Array, log_odds: float) -> Detection:
+    """For a thing that shows a side that no view fits."""
+    low, span = view.template.hull.min(0), np.ptp(view.template.hull, axis=0)
+    scene_from_unit = np.diag([*(box_xyxy[2:] - box_xyxy[:2]) / span, 1.0])
+    scene_from_unit[:2, 2] = box_xyxy[:2] - low * scene_from_unit.diagonal()[:2]
+    return replace(detection_at(view, scene_from_unit, log_odds), is_aligned=False)
 
 
 def overlap(one: Array, other: Array) -> tuple[float, float]:
