@@ -28,8 +28,10 @@ class Recognition:
     view: int  # the id of the stored view that the next four refer to
     center: Point  # where the centre of the taught picture or box now lies
     scale: float
-    rotation_deg: float  # anticlockwise on screen
-    corners: tuple[Point, ...]  # top left, then clockwise
+    rotation_deg: float | None  # anticlockwise on screen; None if no view was aligned
+    corners: tuple[Point, ...]  # top left, then clockwise; those of `box` if no view was aligned
+    agreement: float | None  # 0..1, the share of the aligned view that is visibly the same
+    symmetry: int  # how many turns of the view look alike; 0 if it is round
     bearing: Bearing | None  # None without a head
 
 

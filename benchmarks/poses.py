@@ -26,7 +26,8 @@ def tilted(cover, tilt_deg, rng):
 def shown(agent, label, cover, pose, room, rng):
     frame = room.copy()
     paste(frame, cover, pose)
-    return next((found for found in agent.find(noisy(frame, rng)) if found.label == label), None)
+    aligned = (found for found in agent.find(noisy(frame, rng)) if found.rotation_deg is not None)
+    return next((found for found in aligned if found.label == label), None)
 
 
 def rows():

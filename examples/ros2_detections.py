@@ -22,7 +22,7 @@ def detection(found: dict, header: dict) -> dict:
         # theta runs from x towards y, which points down, so it is clockwise on screen.
         "center": {
             "position": {"x": found["center"][0], "y": found["center"][1]},
-            "theta": -math.radians(found["rotation_deg"]),
+            "theta": -math.radians(found["rotation_deg"] or 0),  # null with an upright box
         },
         "size_x": (math.dist(top_left, top_right) + math.dist(bottom_left, bottom_right)) / 2,
         "size_y": (math.dist(top_left, bottom_left) + math.dist(top_right, bottom_right)) / 2,

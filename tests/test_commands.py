@@ -61,6 +61,8 @@ def test_teach_list_find_and_draw(tmp_path, things, shots):
         "scale",
         "rotation_deg",
         "corners",
+        "agreement",
+        "symmetry",
         "bearing",
     ]
     assert [*found["center"], found["rotation_deg"]] == pytest.approx([200, 300, 30], abs=1)

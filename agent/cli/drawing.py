@@ -50,7 +50,7 @@ class Drawings:
 
 
 def outlined(picture: Array, found: list[Recognition]) -> Array:
-    """A dot marks each object's top left corner."""
+    """A dot marks each object's top left corner, if that is known."""
     canvas, size = picture.copy(), max(max(picture.shape) / 640, 1)
     weight = round(2 * size)
     for recognition in found:
@@ -59,7 +59,8 @@ def outlined(picture: Array, found: list[Recognition]) -> Array:
             np.round(recognition.corners).astype(np.int32),
         )
         cv2.polylines(canvas, [corners], True, colour, weight, cv2.LINE_AA)
-        cv2.circle(canvas, corners[0].tolist(), 2 * weight, colour, cv2.FILLED, cv2.LINE_AA)
+        if recognition.rotation_deg is not None:
+            cv2.circle(canvas, corners[0].tolist(), 2 * weight, colour, cv2.FILLED, cv2.LINE_AA)
         text = f"{recognition.label} {recognition.score:.2f}"
         (width, height), descent = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5 * size, weight // 2)
         x = int(np.clip(recognition.center[0] - width / 2, 0, max(canvas.shape[1] - width, 0)))

@@ -33,5 +33,6 @@ def describe_record(record: FrameRecord) -> str:
 
 def _describe_recognition(found: Recognition) -> str:
     x, y = found.center
-    pose = f"at {x:.0f},{y:.0f}  scale {found.scale:.2f}  turned {round(found.rotation_deg)} deg"
-    return f"{found.label}  score {found.score:.2f}  {pose}"
+    pose = f"at {x:.0f},{y:.0f}  scale {found.scale:.2f}"
+    turn = "not aligned" if found.rotation_deg is None else f"turned {round(found.rotation_deg)} deg"
+    return f"{found.label}  score {found.score:.2f}  {pose}  {turn}"

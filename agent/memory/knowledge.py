@@ -3,9 +3,10 @@
 import cmath
 import math
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,13 @@ from ..recognition.tracking.tracks import Track
 from ..records import Recognition
 
 _CROSS = np.array([(0, 0), (0, 0.5), (0, -0.5), (0.5, 0), (-0.5, 0)])
+
+
+class _Pose(NamedTuple):
+    centre: complex
+    scale: float
+    rotation_deg: float | None
+    corners: Array
 
 
 class Knowledge:
@@ -91,23 +99,42 @@ class Knowledge:
         view = track.stored_view if track else detection.view
         model = self.owner(view)
         view_id = model.view_ids[model.views.index(view)]
-        outline = transform_points(detection.scene_from_object, model.outline_in(view_id))
-        marks = np.concatenate([detection.view.box_centre + _CROSS, box_corners(0, 0, *detection.view.box_wh)])
-        cross, corners = np.split(to_given(transform_points(detection.scene_from_object, marks)), [len(_CROSS)])
-        centre, foot, top, right, left = (complex(x, y) for x, y in cross.tolist())
-        # Going round a thing narrows and shears it, but leaves its upright axis nearly alone.
-        upright = (foot - top) / 1j
-        turn = 0.75 * upright + 0.25 * (right - left)
+        if detection.is_aligned:
+            outline = transform_points(detection.scene_from_object, model.outline_in(view_id))
+            box, pose = box_round(to_given(outline), given_wh), _aligned_pose(detection, to_given)
+        else:
+            box = box_round(to_given(detection.hull), given_wh)
+            pose = _pose_of_box(detection, to_given, box)
         return Recognition(
             id=model.id,
             label=model.label,
             track=track.number if track else None,
             score=round(detection.score, 4),
-            box=box_round(to_given(outline), given_wh),
+            box=box,
             view=view_id,
-            center=(round(centre.real, 2), round(centre.imag, 2)),
-            scale=round(abs(upright), 4),
-            rotation_deg=round(-math.degrees(cmath.phase(turn)), 2) + 0.0,
-            corners=tuple(map(tuple, corners.round(2).tolist())),
+            center=(round(pose.centre.real, 2), round(pose.centre.imag, 2)),
+            scale=round(pose.scale, 4),
+            rotation_deg=pose.rotation_deg,
+            corners=tuple(map(tuple, pose.corners.round(2).tolist())),
+            agreement=round(max(detection.agreement, 0.0), 3) if detection.is_aligned else None,
+            symmetry=view.symmetry,
             bearing=bearing and Bearing(round(bearing.pan_deg, 3), round(bearing.tilt_deg, 3)),
         )
+
+
+def _aligned_pose(detection: Detection, to_given: Callable[[Array], Array]) -> _Pose:
+    marks = np.concatenate([detection.view.box_centre + _CROSS, box_corners(0, 0, *detection.view.box_wh)])
+    cross, corners = np.split(to_given(transform_points(detection.scene_from_object, marks)), [len(_CROSS)])
+    centre, foot, top, right, left = (complex(x, y) for x, y in cross.tolist())
+    # Going round a thing narrows and shears it, but leaves its upright axis nearly alone.
+    upright = (foot - top) / 1j
+    turn = 0.75 * upright + 0.25 * (right - left)
+    return _Pose(centre, abs(upright), round(-math.degrees(cmath.phase(turn)), 2) + 0.0, corners)
+
+
+def _pose_of_box(detection: Detection, to_given: Callable[[Array], Array], box: Sequence[float]) -> _Pose:
+    """The scale is by area, since it is not known which way up the thing is."""
+    corners, view = box_corners(*box), detection.view
+    as_taught = transform_points(np.linalg.inv(view.unit_from_object), view.template.hull)
+    scale = math.sqrt(np.prod(np.ptp(to_given(detection.hull), axis=0) / np.ptp(as_taught, axis=0)))
+    return _Pose(complex(*corners.mean(0).tolist()), scale, None, corners)

@@ -49,6 +49,7 @@ class View:
     portrait: Portrait
     box_wh: tuple[int, int]
     unit_from_object: Array
+    symmetry: int = 1  # how many turns about the unit frame's origin look alike; 0 if all do
 
     @property
     def is_outlined(self) -> bool:

@@ -1,7 +1,7 @@
 """A view seen at a pose, and which detections win where several lie on the same pixels."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -18,6 +18,7 @@ SURE_AGREEMENT = 0.6  # below it, part of the thing is hidden or different
 NO_SUPPORT = np.empty((0, 2), np.float32)
 
 _FAR_WORSE_AGREEMENT, _MOST_PARTS = 0.3, 0.7
+_SAME_BOX_SHARE = 0.6
 _OUTLINE_MARGIN = 0.15  # of a thing's narrower side; its outline makes parts just outside it
 
 
@@ -85,9 +86,13 @@ def overlap(one: Array, other: Array) -> tuple[float, float]:
     return shared / (cv2.contourArea(one) + 1e-6), shared / (cv2.contourArea(other) + 1e-6)
 
 
-def are_rivals(weaker: Detection, stronger: Detection) -> bool:
+def are_rivals(weaker: Detection, stronger: Detection, object_of: Callable[[View], int] = id) -> bool:
     """Whether both lie on the same pixels. A small thing may still stand in front of a large one, if it is sure."""
     shares = overlap(weaker.hull, stronger.hull)
+    if not (weaker.is_aligned and stronger.is_aligned):
+        # A box says little about what is in it: another thing may be, but hardly a second copy.
+        is_one_object = object_of(weaker.view) == object_of(stronger.view)
+        return (max(shares) if is_one_object else min(shares)) > _SAME_BOX_SHARE
     if min(shares) > 0.45 or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6)):
         return True
     return is_explained_by(weaker, [stronger])
@@ -108,17 +113,18 @@ def is_explained_by(weaker: Detection, stronger: Iterable[Detection]) -> bool:
         is_under = _depths_px(transform_points(other.scene_from_unit, other.support), weaker.hull) > 0
         return bool(is_under.sum() + 2 >= 0.5 * overlap(other.hull, weaker.hull)[0] * len(is_under))
 
-    hulls = [other.hull for other in stronger if explains(other)]
-    return bool(hulls) and weaker.rests_on(*hulls, share=0.5)
+    hulls = [other.hull for other in stronger if other.is_aligned and explains(other)]
+    return weaker.is_aligned and bool(hulls) and weaker.rests_on(*hulls, share=0.5)
 
 
-def compete(detections: list[Detection]) -> list[Detection]:
-    """The winners, surest first."""
+def compete(detections: list[Detection], object_of: Callable[[View], int] = id) -> list[Detection]:
+    """The winners, surest first. By default each view is an object of its own."""
     ranked = sorted(detections, key=lambda detection: -detection.log_odds)
     has_won = np.zeros(len(ranked), bool)
     for row, is_near in enumerate(are_near(ranked, ranked)):
         detection, near = ranked[row], [ranked[other] for other in np.flatnonzero(is_near & has_won)]
-        has_won[row] = not (any(are_rivals(detection, other) for other in near) or is_explained_by(detection, near))
+        has_rival = any(are_rivals(detection, other, object_of) for other in near)
+        has_won[row] = not (has_rival or is_explained_by(detection, near))
     return list(compress(ranked, has_won))
 
 
