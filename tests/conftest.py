@@ -2,12 +2,16 @@ import os
 
 # As the command line sets them. Tests run side by side, and some fork.
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
+# Tests and their child processes do without pretrained networks, unless they ask for the fixture `networks`.
+USERS_MODELS, os.environ["FOVEAL_MODELS"] = os.environ.get("FOVEAL_MODELS", ""), "none"
 
 import numpy as np
 import pytest
 
 import foveal
 from foveal.agent.cli.warm_up import warm_up
+from foveal.agent.networks.checkpoints import CHECKPOINTS
+from foveal.agent.networks.pretrained import graph_file, is_available, networks_health
 from foveal.sim.things import draw_thing
 from testbed.staging import start_foveal
 
@@ -30,6 +34,14 @@ def compiled():
 def things():
     rng = np.random.default_rng(7)
     return {kind: draw_thing(rng, kind) for kind in ("carton", "can", "mug", "vase", "book")}
+
+
+@pytest.fixture
+def networks(monkeypatch):
+    """Switches the pretrained networks on. Name it before any fixture that teaches."""
+    monkeypatch.setenv("FOVEAL_MODELS", USERS_MODELS)
+    if not all(is_available(name) for name in CHECKPOINTS if graph_file(name).exists()):
+        pytest.skip(f"The pretrained networks are {networks_health()}")
 
 
 @pytest.fixture
