@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from foveal.agent.api import Agent
     from foveal.agent.attention.attention import Gaze
     from foveal.agent.messaging.client import Client
+    from foveal.agent.networks.checkpoints import fetch_models, use_models
     from foveal.agent.records import FrameRecord, KnownObject, KnownView, Recognition
     from foveal.agent.stream import Percept, Stream
     from foveal.core.errors import FovealError
@@ -32,6 +33,8 @@ __all__ = [
     "Pinhole",
     "Recognition",
     "Stream",
+    "fetch_models",
+    "use_models",
 ]
 
 _HOMES = {
@@ -51,6 +54,8 @@ _HOMES = {
     "Pinhole": "foveal.core.pinhole",
     "Recognition": "foveal.agent.records",
     "Stream": "foveal.agent.stream",
+    "fetch_models": "foveal.agent.networks.checkpoints",
+    "use_models": "foveal.agent.networks.checkpoints",
 }
 
 

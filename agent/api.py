@@ -18,6 +18,7 @@ from .learning.thread import LearnerThread
 from .memory.memory import Memory
 from .model.objects import ObjectModel
 from .model.views import StoredView
+from .networks.pretrained import networks_health
 from .records import Health, KnownObject, KnownView, Recognition
 from .stream import Stream
 
@@ -126,12 +127,13 @@ class Agent:
         return self._change(lambda memory: memory.copy_in(model, *copied))
 
     def health(self) -> Health:
-        """`learner` and `store` are "ok", or say what is wrong."""
+        """`learner`, `store` and `networks` are "ok" or "off", or say what is wrong."""
         failure = self.learner.failure
         is_the_stores = isinstance(failure, FovealError)
         return {
             "learner": f"failed: {failure!r}" if failure and not is_the_stores else "ok" if self._learns else "off",
             "store": f"not saving: {failure}" if is_the_stores else "ok",
+            "networks": networks_health(),
             "queued_scenes": self.learner.backlog,
         }
 

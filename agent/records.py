@@ -87,10 +87,11 @@ class Task:
 
 
 class Health(TypedDict):
-    """`learner` and `store` are "ok", or say what is wrong. The learner may also be "off"."""
+    """Each part is "ok", or says what is wrong. The learner and the pretrained networks may also be "off"."""
 
     learner: str
     store: str
+    networks: str
     queued_scenes: int
 
 

@@ -3,7 +3,8 @@ import os
 # As the command line sets them. Tests run side by side, and some fork.
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
 # Tests and their child processes do without pretrained networks, unless they ask for the fixture `networks`.
-USERS_MODELS, os.environ["FOVEAL_MODELS"] = os.environ.get("FOVEAL_MODELS", ""), "none"
+os.environ.setdefault("FOVEAL_TESTED_MODELS", os.environ.get("FOVEAL_MODELS", ""))  # pytest's workers inherit it
+os.environ.update(FOVEAL_MODELS="none")
 
 import numpy as np
 import pytest
@@ -39,7 +40,7 @@ def things():
 @pytest.fixture
 def networks(monkeypatch):
     """Switches the pretrained networks on. Name it before any fixture that teaches."""
-    monkeypatch.setenv("FOVEAL_MODELS", USERS_MODELS)
+    monkeypatch.setenv("FOVEAL_MODELS", os.environ["FOVEAL_TESTED_MODELS"])
     if not all(is_available(name) for name in CHECKPOINTS if graph_file(name).exists()):
         pytest.skip(f"The pretrained networks are {networks_health()}")
 

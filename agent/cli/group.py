@@ -9,6 +9,7 @@ import click
 from ...core.errors import FovealError
 from .calibrate import calibrate, simulate
 from .live import demo, run
+from .models import models
 from .objects import objects
 from .pictures import find, learn, teach
 from .remote import keys, schema, send, watch
@@ -44,8 +45,11 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, run, watch, send, teach, learn, find, objects, calibrate, simulate, keys, schema, train, reproduce],
-)
+    commands=[
+        demo, run, watch, send, teach, learn, find, objects, models,
+        calibrate, simulate, keys, schema, train, reproduce,
+    ],
+)  # fmt: skip
 @click.version_option(package_name="foveal")
 def commands() -> None:
     """Foveal: an active-vision agent that learns and recognises objects. Start with `foveal demo`."""

@@ -5,7 +5,7 @@ from typing import Any
 from .wording import counted
 
 _HEALTHY = ("ok", "off", None)
-_DEVICES = ("camera", "head", "learner", "store", "recorder")
+_DEVICES = ("camera", "head", "learner", "store", "networks", "recorder")
 
 
 class Narrator:
@@ -35,7 +35,7 @@ def describe_status(status: dict[str, Any]) -> str:
 
 
 def faults(status: dict[str, Any]) -> list[str]:
-    return [f"{device} {status[device]}" for device in _DEVICES if status[device] not in _HEALTHY]
+    return [f"{device} {status[device]}" for device in _DEVICES if status.get(device) not in _HEALTHY]
 
 
 def _where(found: dict[str, Any]) -> str:

@@ -13,16 +13,35 @@ if TYPE_CHECKING:
 
 PATH = click.Path(path_type=Path, readable=False)  # a missing file is a failure, not a wrong call
 
-memory_option = click.option(
-    "--memory", type=PATH, metavar="FILE", help="The memory file. Default: one in your data folder."
-)
 unused_memory_option = click.option("--memory", hidden=True, expose_value=False)  # every command takes it
+
+
+def _use_models(_context: click.Context, _parameter: click.Parameter, folder: str | None) -> None:
+    if folder is not None:
+        from ..networks.checkpoints import use_models
+
+        use_models(folder)
+
+
+models_option = click.option(
+    "--models",
+    metavar="DIR",
+    callback=_use_models,
+    expose_value=False,
+    help="Read the pretrained weights from this folder and never fetch them; none to do without.",
+)
 sensor_option = click.option(
     "--sensor",
     type=click.Choice(["software", "logpolar"], case_sensitive=False),
     default="software",
     help="With logpolar the agent gets only a retina's values, and must move its gaze to see.",
 )
+
+
+def memory_option[Command: Callable[..., None]](command: Command) -> Command:
+    """With --models, since whatever opens a memory may need the networks to make its features."""
+    text = "The memory file. Default: one in your data folder."
+    return click.option("--memory", type=PATH, metavar="FILE", help=text)(models_option(command))
 
 
 def finite(_context: click.Context, _parameter: click.Parameter, number: float | None) -> float | None:

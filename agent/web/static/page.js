@@ -20,15 +20,16 @@ function alarm(text) {
 
 function showStatus(status) {
   const { task } = status;
-  const devices = ["camera", "head", "learner", "store", "recorder"].filter((name) => status[name]);
+  const devices = ["camera", "head", "learner", "store", "networks", "recorder"].filter((name) => status[name]);
   const isBad = (name) => !["ok", "off"].includes(status[name]);
   document.body.className = status.head ? "" : "headless";
   setText($("task"), !task ? "Watching" : task.state ? `${STATES[task.state]} ${task.label}` : TASKS[task.mode]);
   setText($("rates"), `${status.fps.toFixed(0)} frames/s` + (status.latency_ms ? `, ${status.latency_ms.toFixed(0)} ms late` : ""));
   setText($("hint"), frozen ? "frozen: drag a box round the thing" : `drag a box to teach${status.head ? "; click to look there" : ""}`);
-  const chip = (name) => Object.assign(document.createElement("li"), { textContent: name, className: isBad(name) ? "bad" : status[name] });
+  const chip = (name) => Object.assign(document.createElement("li"), { textContent: name, title: status[name], className: isBad(name) ? "bad" : status[name] });
   $("health").replaceChildren(...devices.map(chip));
-  alarm(devices.filter(isBad).map((name) => `${name} ${status[name]}`).join("; "));
+  // It works without networks, so they get a red mark but no alarm.
+  alarm(devices.filter((name) => name !== "networks" && isBad(name)).map((name) => `${name} ${status[name]}`).join("; "));
 }
 
 async function refreshLive() {
