@@ -6,6 +6,7 @@ from pathlib import Path
 
 NAMES = (
     "recognition",
+    "cases",
     "crowds",
     "streams",
     "scaling",
