@@ -9,8 +9,10 @@ import foveal
 from foveal import FovealError
 from foveal.agent.model.views import Exemplar
 from foveal.agent.recognition.detections import compete, detection_at
+from foveal.agent.recognition.recogniser import detect_features
 from foveal.agent.recognition.view_building import bare_view
 from foveal.core.geometry import box_corners, paste, similarity, size_wh, transform_points
+from foveal.core.pyramid import Pyramid
 from foveal.sim.things import draw_thing
 from foveal.sim.world import build_world
 from testbed.staging import backdrop, cover, labels, pose, staged
@@ -226,3 +228,19 @@ def test_a_closed_agent_still_finds_and_refuses_what_needs_its_memory(taught, th
 def test_a_view_that_is_not_a_number_is_never_sent_as_no_view():
     with pytest.raises(foveal.FovealError, match="Bad command"):
         foveal.Client(control="ipc:///nonexistent/foveal").send("forget", id=np.int64(1), view=float("nan"))
+
+
+@pytest.mark.parametrize("changed", [np.s_[:150], np.s_[105:], np.s_[:, :105], np.s_[:, 75:]])
+def test_corners_stay_in_place_when_most_of_the_artwork_differs(agent, changed):
+    agent.teach("book", cover(1))
+    book = cover(1)
+    book[changed] = cover(2)[changed]
+    placement = book, (320, 240), 1, 25
+    pyramid = Pyramid(staged(backdrop(), placement))
+    detection = compete(
+        agent.learner.knowledge.recogniser.recognise(pyramid, detect_features(pyramid), min_log_odds=-99)
+    )[0]
+    corners = box_corners(0, 0, *size_wh(book))
+    assert transform_points(detection.simplified().scene_from_object, corners) == pytest.approx(
+        transform_points(pose(*placement), corners), abs=4
+    )

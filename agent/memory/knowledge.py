@@ -100,6 +100,7 @@ class Knowledge:
         model = self.owner(view)
         view_id = model.view_ids[model.views.index(view)]
         if detection.is_aligned:
+            detection = detection.simplified()
             outline = transform_points(detection.scene_from_object, model.outline_in(view_id))
             box, pose = box_round(to_given(outline), given_wh), _aligned_pose(detection, to_given)
         else:

@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.geometry import transform_points
+from ...core.geometry import box_corners, transform_points
 from ...core.kernels import kernel
 from ..model.views import View
+from .alignment.simpler_fits import simplest_fit
 
 ACCEPTED_LOG_ODDS = 0.0
 SURE_AGREEMENT = 0.6  # below it, part of the thing is hidden or different
@@ -52,6 +53,12 @@ class Detection:
     def is_sure(self) -> bool:
         return self.log_odds >= ACCEPTED_LOG_ODDS and self.agreement > SURE_AGREEMENT
 
+    def simplified(self) -> Detection:
+        """With no more perspective and shear than its support holds."""
+        corners = transform_points(self.view.unit_from_object, box_corners(0, 0, *self.view.box_wh))
+        pose = simplest_fit(self.scene_from_unit, self.support, self.agreement, corners)
+        return replace(self, scene_from_unit=pose, hull=_hull_at(self.view, pose))
+
     def rests_on(self, *hulls: Array, share: float = _MOST_PARTS) -> bool:
         """Whether more than that share of its support lies within these hulls in the scene."""
         points = transform_points(self.scene_from_unit, self.support)
@@ -68,8 +75,11 @@ def detection_at(
     agreement: float = 0.0,
     support: Array = NO_SUPPORT,
 ) -> Detection:
-    hull = transform_points(scene_from_unit, view.template.hull).astype(np.float32)
-    return Detection(view, scene_from_unit, log_odds, agreement, hull, support)
+    return Detection(view, scene_from_unit, log_odds, agreement, _hull_at(view, scene_from_unit), support)
+
+
+def _hull_at(view: View, scene_from_unit: Array) -> Array:
+    return transform_points(scene_from_unit, view.template.hull).astype(np.float32)
 
 
 def detection_in_box(view: View, box_xyxy: Array, log_odds: float) -> Detection:

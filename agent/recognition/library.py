@@ -11,6 +11,7 @@ from ..model.features import Features, join_features
 from ..model.templates import CELL_COLUMNS, OUTLINE_POINTS, in_monochrome
 from ..model.views import View
 from .alignment.evidence import weigh_context
+from .alignment.sameness import weigh_sameness
 from .alignment.stages import agreeing_cells, align
 from .index import DescriptorIndex
 from .look_alikes import LookAlikes, look_alikes_among, sharing_parts
@@ -53,6 +54,12 @@ class Library:
         )
         evidence = align(pyramid.values, pyramid.layout, *templates, stage, *wanted)
         return np.column_stack([evidence, np.full(len(evidence), pyramid.is_monochrome)])
+
+    def sameness_evidence(self, pyramid: Pyramid, proposals: Proposals) -> Array:
+        """(proposals, SAMENESS_EVIDENCE), at poses that have been aligned."""
+        cells, outlines = self._in_monochrome if pyramid.is_monochrome else (self._cells, self._outlines)
+        templates = cells, self._stage_starts, outlines
+        return weigh_sameness(pyramid.values, pyramid.layout, *templates, proposals.views, proposals.poses)
 
     def agreeing_cells(self, pyramid: Pyramid, view: View, scene_from_unit: Array) -> Array:
         """(n, 2) in the unit frame: where the view's pattern is seen."""

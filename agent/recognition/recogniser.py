@@ -110,15 +110,17 @@ class Recogniser:
 
     def told_apart(self, pyramid: Pyramid, detection: Detection, bias: float = 0.0) -> Detection:
         """The detection with its lead; or one of a look-alike that the picture favours by over `bias` in log odds."""
-        tried = {detection.view}
+        tried: dict[View, Detection] = {}
         while alikes := self.library.look_alikes(detection.view, pyramid.is_monochrome):
             leads = alikes.leads(pyramid.picture, detection.scene_from_unit)
             view, own_from_unit = alikes.views[leads.argmin()], alikes.own_from_unit[leads.argmin()]
-            if leads.min() >= -bias or view in tried:
-                return replace(detection, lead=float(leads.min()))
+            tried[detection.view] = replace(detection, lead=float(leads.min()))
+            if leads.min() >= -bias:
+                return tried[detection.view]
+            if view in tried:  # each points to another, so the whole view decides
+                return max(tried.values(), key=lambda one: one.agreement)
             (other,) = self.verify(pyramid, [(view, detection.scene_from_unit @ own_from_unit)], FINEST_STAGE)
             support = transform_points(np.linalg.inv(own_from_unit), detection.support)
             detection = replace(other, log_odds=detection.log_odds, support=support, lead=-float(leads.min()))
-            tried.add(view)
             bias = 0.0
         return detection

@@ -141,6 +141,20 @@ def weigh_cells(
         evidence[column] = finding
 
 
+@inlined
+def edge_at(
+    values: Array, layout: Array, level: tuple[int, int, int, np.float32], outline: Array, n: int, spacing: float, pose: Array
+) -> tuple[float, tuple[float, float, float]]:
+    """The strength of the edge along an outline point, 0 to 1 or negative outside the picture; and the colour inside."""
+    x, y, x_per_u, y_per_u, x_per_v, y_per_v = project(pose, outline[n, 0], outline[n, 1])
+    out_x = spacing * (outline[n, 2] * x_per_u + outline[n, 3] * x_per_v)
+    out_y = spacing * (outline[n, 2] * y_per_u + outline[n, 3] * y_per_v)
+    across = distance_squared(tap(values, level, x - out_x, y - out_y), tap(values, level, x + out_x, y + out_y))
+    along = distance_squared(tap(values, level, x + out_y, y - out_x), tap(values, level, x - out_y, y + out_x))
+    strength = across / (across + 6 * along + EDGE_ENERGY) if is_within(layout, x, y) else -1.0
+    return strength, tap(values, level, x - 1.5 * out_x, y - 1.5 * out_y)
+
+
 @kernel
 def weigh_outline(
     values: Array, layout: Array, outline: Array, photometry: Array, spacing: float, pose: Array, evidence: Array
@@ -150,15 +164,9 @@ def weigh_outline(
     edge = coloured_edge = 0.0
     visible = 2.0
     for n in range(len(outline)):
-        x, y, x_per_u, y_per_u, x_per_v, y_per_v = project(pose, outline[n, 0], outline[n, 1])
-        if not is_within(layout, x, y):
+        strength, inside = edge_at(values, layout, level, outline, n, spacing, pose)
+        if strength < 0:
             continue
-        out_x = spacing * (outline[n, 2] * x_per_u + outline[n, 3] * x_per_v)
-        out_y = spacing * (outline[n, 2] * y_per_u + outline[n, 3] * y_per_v)
-        across = distance_squared(tap(values, level, x - out_x, y - out_y), tap(values, level, x + out_x, y + out_y))
-        along = distance_squared(tap(values, level, x + out_y, y - out_x), tap(values, level, x - out_y, y + out_x))
-        strength = across / (across + 6 * along + EDGE_ENERGY)
-        inside = tap(values, level, x - 1.5 * out_x, y - 1.5 * out_y)
         visible += 1
         edge += strength
         coloured_edge += strength * colour_agreement(inside, (outline[n, 4], outline[n, 5], outline[n, 6]), photometry)

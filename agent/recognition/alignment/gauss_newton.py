@@ -11,7 +11,17 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.kernels import inlined, kernel
 from ....core.pyramid import level_for, tap
-from ...model.templates import BLUR_PER_SPACING, CENTRE, ENERGY, MEAN_SLOPE_X, MEAN_SLOPE_Y, OWN_GRADIENT, TENSOR
+from ...model.templates import (
+    BLUR_PER_SPACING,
+    CENTRE,
+    ENERGY,
+    MASS,
+    MEAN_SLOPE_X,
+    MEAN_SLOPE_Y,
+    OWN_GRADIENT,
+    STAGE_SPACINGS,
+    TENSOR,
+)
 from .residuals import (
     AGREEMENT,
     EDGE_ENERGY,
@@ -32,10 +42,12 @@ from .residuals import (
 )
 
 _SHEAR_SPREAD, _PERSPECTIVE_SPREAD = 0.05, 0.025
-_INDEPENDENT_SHARE = 0.4  # neighbouring samples err together
+_STRICTNESS = (2, 2, 4)  # by stage: the coarse one must reach far, and the fine one must not be dragged
+_MEAN_WEIGHTS = (0.7, 0.2, 0.0)  # the cells' means reach far too, but are misled by shading
+_INDEPENDENT_SHARE = 0.55  # neighbouring samples err together
 _OUTLINE_SPREAD = 0.6  # spacings
 _OUTLINE_REACH = 1.4  # spacings
-_ANCHOR_SPREAD = 0.035  # units
+_ANCHOR_SPREAD = 0.02  # units
 _OVERSHOOT = 1.3  # slopes that only half match the scene's make every step too short
 
 
@@ -53,16 +65,21 @@ def _add_constraint(
         system[row, 8] += gradient_x * along_x[row] + gradient_y * along_y[row]
 
 
+@inlined
+def _trust(residuals: Array, n: int, strictness: int) -> float:
+    """A cell's say, up to 1. A lone edge in other artwork often agrees by chance, but seldom in colour too."""
+    return float((0.1 + 0.9 * max(residuals[n, AGREEMENT], 0)) ** strictness * residuals[n, MEAN_AGREEMENT])
+
+
 @kernel
-def constrain_colours(
-    cells: Array, residuals: Array, photometry: Array, spacing: float, mean_weight: float, system: Array
-) -> None:
-    """`mean_weight` is the say of the cells' means, which reach far but are misled by shading."""
-    gain = photometry[GAIN]
-    error, total = 0.0, 1e-6
+def constrain_colours(cells: Array, residuals: Array, photometry: Array, stage: int, system: Array) -> float:
+    """Returns the share of the view that the pose rests on."""
+    gain, spacing = photometry[GAIN], STAGE_SPACINGS[stage]
+    error, total, mass = 0.0, 1e-6, 0.0
     for n in range(len(cells)):
+        mass += cells[n, MASS]
         if residuals[n, SEEN] > 0:
-            weight = residuals[n, SEEN] * (0.2 + max(residuals[n, AGREEMENT], 0)) ** 2
+            weight = residuals[n, SEEN] * _trust(residuals, n, _STRICTNESS[stage])
             seen_energy = (residuals[n, SEEN_ENERGY] + residuals[n, SEEN_ENERGY + 1]) / gain**2
             product = (residuals[n, PRODUCT] + residuals[n, PRODUCT + 1]) / gain
             error += weight * (cells[n, ENERGY] + cells[n, ENERGY + 1] + seen_energy - 2 * product)
@@ -72,11 +89,11 @@ def constrain_colours(
     for n in range(len(cells)):
         if residuals[n, SEEN] == 0:
             continue
-        weight = (0.2 + max(residuals[n, AGREEMENT], 0)) ** 2
+        weight = _trust(residuals, n, _STRICTNESS[stage])
         xx, xy, yy = weight * cells[n, TENSOR], weight * cells[n, TENSOR + 1], weight * cells[n, TENSOR + 2]
         gradient_x = weight * (cells[n, OWN_GRADIENT] - residuals[n, GRADIENT] / gain)
         gradient_y = weight * (cells[n, OWN_GRADIENT + 1] - residuals[n, GRADIENT + 1] / gain)
-        weight = mean_weight * residuals[n, MEAN_AGREEMENT]
+        weight *= _MEAN_WEIGHTS[stage]
         for channel in range(3):
             slope_x, slope_y = cells[n, MEAN_SLOPE_X + channel], cells[n, MEAN_SLOPE_Y + channel]
             xx, xy, yy = xx + weight * slope_x**2, xy + weight * slope_x * slope_y, yy + weight * slope_y**2
@@ -88,6 +105,7 @@ def constrain_colours(
         _add_constraint(
             system, u, v, stiffness * xx, stiffness * xy, stiffness * yy, force * gradient_x, force * gradient_y
         )
+    return total / mass
 
 
 @kernel
@@ -137,10 +155,11 @@ def constrain_anchors(anchors: Array, spacing: float, pose: Array, system: Array
 
 
 @kernel
-def take_step(system: Array, spacing: float, slack: float, pose: Array) -> float:
+def take_step(system: Array, spacing: float, slack: float, held_share: float, pose: Array) -> float:
     """Solves the system and moves the pose. Returns the size of the move, in spacings.
 
     `slack`, 0 to 1, frees the tilt: many matched parts can vouch for a steep one, where a plain thing would only slip.
+    The less of the view the pose rests on, by `held_share`, the nearer it is kept to a similarity.
     """
     stretch = shear(pose)
     for row, (now, spread) in enumerate(
@@ -151,7 +170,7 @@ def take_step(system: Array, spacing: float, slack: float, pose: Array) -> float
             (pose[2, 1], _PERSPECTIVE_SPREAD),
         )
     ):
-        stiffness = 1 / (spread**2 + slack * (spread**2 + now**2))
+        stiffness = 1 / (spread**2 + slack * held_share * (spread**2 + now**2))
         system[4 + row, 4 + row] += stiffness
         system[4 + row, 8] -= now * stiffness
     for row in range(8):

@@ -10,7 +10,6 @@ from .gauss_newton import constrain_anchors, constrain_colours, constrain_outlin
 from .residuals import PHOTOMETRY_SIZE, PRODUCT, RESIDUAL_COLUMNS, SEEN_ENERGY, fit_photometry, measure_cells
 
 _MAX_STEPS = (5, 4, 3)
-_MEAN_WEIGHTS = (1.0, 0.3, 0.0)
 _SETTLED_SPACINGS = 0.15
 _AGREEING = 0.7
 _EVIDENCE_COLUMNS = len(IMAGE_EVIDENCE)
@@ -47,10 +46,10 @@ def align(
             if step == _MAX_STEPS[stage]:
                 break
             system.fill(0)
-            constrain_colours(own_cells, residuals, photometry, spacing, _MEAN_WEIGHTS[stage], system)
+            held_share = constrain_colours(own_cells, residuals, photometry, stage, system)
             constrain_outline(values, layout, outline[:: 1 if stage else 2], photometry, spacing, pose, system)
             constrain_anchors(anchors[n], spacing, pose, system)
-            if take_step(system, spacing, slack, pose) < _SETTLED_SPACINGS:
+            if take_step(system, spacing, slack, held_share, pose) < _SETTLED_SPACINGS:
                 break
         weigh_cells(own_cells, residuals, photometry, pose, layout[0, 3], evidence[n])
         weigh_outline(values, layout, outline, photometry, spacing, pose, evidence[n])
