@@ -117,7 +117,7 @@ class Knowledge:
             scale=round(pose.scale, 4),
             rotation_deg=pose.rotation_deg,
             corners=tuple(map(tuple, pose.corners.round(2).tolist())),
-            agreement=round(max(detection.agreement, 0.0), 3) if detection.is_aligned else None,
+            agreement=round(detection.same_share, 3) if detection.is_aligned else None,
             symmetry=view.symmetry,
             bearing=bearing and Bearing(round(bearing.pan_deg, 3), round(bearing.tilt_deg, 3)),
         )

@@ -33,6 +33,7 @@ CELL_COLUMNS = 109
 _GREY_FROM_OPPONENT = (np.array([0.114, 0.587, 0.299]) @ np.linalg.inv(OPPONENT_FROM_BGR)).tolist()
 _OVERSAMPLING = 2
 _MIN_CELL_MASS = 2.5
+_HOLLOW_SHARE = 0.7  # of its hull, that a mask fills
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,22 @@ class Template:
     stage_ends: Array  # (3,) rows of `cells`
     outline: Array  # (OUTLINE_POINTS, 7) x, y, outward normal, colour just inside; zero if the mask is only a crop
     hull: Array  # (n, 2) convex, round the mask
+
+    @property
+    def is_hollow(self) -> bool:
+        """Like a ring, a hook or a fork: other things fit within its hull."""
+        return _HOLLOW_SHARE * cv2.contourArea(self.hull) > 4
+
+    @property
+    def body(self) -> Array:
+        """(n, 2) spread evenly over the mask."""
+        return self.cells[self.stage_ends[-2] :, :MASS].astype(np.float32)
+
+    def covers(self, points: Array) -> Array:
+        """Whether each of (n, 2) points lies on the mask, give or take a sample."""
+        apart = abs((points @ (1, 1j))[:, None] - self.body @ (1, 1j))
+        is_covered: Array = apart.min(1) < 2.2 * STAGE_SPACINGS[-1]
+        return is_covered
 
 
 def unit_frame(mask: Array) -> Array:

@@ -26,7 +26,7 @@ def examine(library: Library, pyramid: Pyramid, features: Features, proposals: P
     while waiting:
         alive = _screened(library, pyramid, 1, waiting[:batch])
         image = library.image_evidence(pyramid, FINEST_STAGE, alive)
-        new = _judged(library, alive, image, library.context_evidence(pyramid, features, alive))
+        new = _judged(library, pyramid, alive, image, library.context_evidence(pyramid, features, alive))
         detections += [_with_its_cells(library, pyramid, detection) for detection in new]
         waiting, batch = waiting[batch:], 2 * batch
         waiting = waiting[~repeats(library, waiting, new)]
@@ -37,7 +37,7 @@ def examine_all(library: Library, pyramid: Pyramid, proposals: Proposals, first_
     """A detection for every proposal, in order, on image evidence alone."""
     for stage in range(first_stage, FINEST_STAGE + 1):
         image = library.image_evidence(pyramid, stage, proposals)
-    return _judged(library, proposals, image, None)
+    return _judged(library, pyramid, proposals, image, None)
 
 
 def repeats(library: Library, proposals: Proposals, detections: Sequence[Detection]) -> Array:
@@ -66,12 +66,15 @@ def _screened(library: Library, pyramid: Pyramid, stage: int, alive: Proposals) 
     return alive[kept[_is_first_of_its_pose(alive.views[kept], alive.poses[kept])]]
 
 
-def _judged(library: Library, proposals: Proposals, image: Array, context: Array | None) -> list[Detection]:
+def _judged(
+    library: Library, pyramid: Pyramid, proposals: Proposals, image: Array, context: Array | None
+) -> list[Detection]:
     log_odds, agreements = verdict(image, proposals, context)
+    figures = np.column_stack([log_odds, agreements, library.sameness_evidence(pyramid, proposals)[:, 0]]).tolist()
     return [
-        detection_at(library.views[row], pose, odds, agreement, anchors[anchors[:, 4] > 0, :2])
-        for row, pose, odds, agreement, anchors in zip(
-            proposals.views, proposals.poses, log_odds.tolist(), agreements.tolist(), proposals.anchors, strict=True
+        detection_at(library.views[row], pose, odds, agreement, anchors[anchors[:, 4] > 0, :2], same_share)
+        for row, pose, (odds, agreement, same_share), anchors in zip(
+            proposals.views, proposals.poses, figures, proposals.anchors, strict=True
         )
     ]
 

@@ -12,6 +12,7 @@ from ...core.arrays import Array
 from ...core.geometry import box_corners, transform_points
 from ...core.kernels import kernel
 from ..model.views import View
+from .alignment.residuals import shear
 from .alignment.simpler_fits import simplest_fit
 
 ACCEPTED_LOG_ODDS = 0.0
@@ -20,6 +21,8 @@ NO_SUPPORT = np.empty((0, 2), np.float32)
 
 _FAR_WORSE_AGREEMENT, _MOST_PARTS = 0.3, 0.7
 _SAME_BOX_SHARE = 0.6
+_OWN_SHARE = 0.25  # of a hollow thing, that must be seen where no stronger one lies
+_DISTORTION_COST = 0.5
 _OUTLINE_MARGIN = 0.15  # of a thing's narrower side; its outline makes parts just outside it
 
 
@@ -35,6 +38,7 @@ class Detection:
     support: Array  # (n, 2) in the unit frame: the parts that proposed it, and the cells whose pattern is seen
     lead: float = math.inf  # log odds that it is this object, and not the likeliest of its look-alikes
     is_aligned: bool = True  # otherwise the pose only stretches the view over the box in which the thing lies
+    same_share: float = 0.0  # of the view: what is visibly the same, by a stricter count than `agreement`
 
     @property
     def scene_from_object(self) -> Array:
@@ -52,6 +56,12 @@ class Detection:
     @property
     def is_sure(self) -> bool:
         return self.log_odds >= ACCEPTED_LOG_ODDS and self.agreement > SURE_AGREEMENT
+
+    @property
+    def fit(self) -> float:
+        """Ranks poses of one view. A tapered bar also fits end for end, but only by way of a perspective."""
+        pose = self.scene_from_unit / self.scene_from_unit[2, 2]
+        return self.same_share - _DISTORTION_COST * (abs(shear(pose)) + math.hypot(*pose[2, :2]))
 
     def simplified(self) -> Detection:
         """With no more perspective and shear than its support holds."""
@@ -74,8 +84,10 @@ def detection_at(
     log_odds: float = ACCEPTED_LOG_ODDS,
     agreement: float = 0.0,
     support: Array = NO_SUPPORT,
+    same_share: float | None = None,
 ) -> Detection:
-    return Detection(view, scene_from_unit, log_odds, agreement, _hull_at(view, scene_from_unit), support)
+    hull, same_share = _hull_at(view, scene_from_unit), max(agreement, 0) if same_share is None else same_share
+    return Detection(view, scene_from_unit, log_odds, agreement, hull, support, same_share=same_share)
 
 
 def _hull_at(view: View, scene_from_unit: Array) -> Array:
@@ -103,9 +115,24 @@ def are_rivals(weaker: Detection, stronger: Detection, object_of: Callable[[View
         # A box says little about what is in it: another thing may be, but hardly a second copy.
         is_one_object = object_of(weaker.view) == object_of(stronger.view)
         return (max(shares) if is_one_object else min(shares)) > _SAME_BOX_SHARE
-    if min(shares) > 0.45 or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6)):
-        return True
+    if _share_a_hull(weaker, stronger, shares):
+        return not _is_hooked_into(weaker, [stronger])
     return is_explained_by(weaker, [stronger])
+
+
+def _share_a_hull(weaker: Detection, stronger: Detection, shares: tuple[float, float]) -> bool:
+    return min(shares) > 0.45 or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6))
+
+
+def _is_hooked_into(weaker: Detection, stronger: list[Detection]) -> bool:
+    """Hollow things share a hull with what lies in their gaps. Enough of it must then be seen beside the others."""
+    if not any(one.view.template.is_hollow for one in (weaker, *stronger)):
+        return False
+    body = transform_points(weaker.scene_from_unit, weaker.view.template.body)
+    is_covered = [
+        one.view.template.covers(transform_points(np.linalg.pinv(one.scene_from_unit), body)) for one in stronger
+    ]
+    return bool(weaker.same_share - np.any(is_covered, 0).mean() > _OWN_SHARE)
 
 
 def is_explained_by(weaker: Detection, stronger: Iterable[Detection]) -> bool:
@@ -115,7 +142,7 @@ def is_explained_by(weaker: Detection, stronger: Iterable[Detection]) -> bool:
     """
 
     def explains(other: Detection) -> bool:
-        if weaker.agreement < other.agreement - _FAR_WORSE_AGREEMENT:
+        if weaker.same_share < other.same_share - _FAR_WORSE_AGREEMENT:
             return True
         if weaker.view != other.view:
             return False
@@ -123,8 +150,13 @@ def is_explained_by(weaker: Detection, stronger: Iterable[Detection]) -> bool:
         is_under = _depths_px(transform_points(other.scene_from_unit, other.support), weaker.hull) > 0
         return bool(is_under.sum() + 2 >= 0.5 * overlap(other.hull, weaker.hull)[0] * len(is_under))
 
-    hulls = [other.hull for other in stronger if other.is_aligned and explains(other)]
-    return weaker.is_aligned and bool(hulls) and weaker.rests_on(*hulls, share=0.5)
+    others = [other for other in stronger if other.is_aligned]
+    if not (weaker.is_aligned and others) or _is_hooked_into(weaker, others):
+        return False
+    if any(_share_a_hull(weaker, other, overlap(weaker.hull, other.hull)) for other in others):
+        return True
+    hulls = [other.hull for other in others if explains(other)]
+    return bool(hulls) and weaker.rests_on(*hulls, share=0.5)
 
 
 def compete(detections: list[Detection], object_of: Callable[[View], int] = id) -> list[Detection]:
@@ -133,9 +165,19 @@ def compete(detections: list[Detection], object_of: Callable[[View], int] = id) 
     has_won = np.zeros(len(ranked), bool)
     for row, is_near in enumerate(are_near(ranked, ranked)):
         detection, near = ranked[row], [ranked[other] for other in np.flatnonzero(is_near & has_won)]
-        has_rival = any(are_rivals(detection, other, object_of) for other in near)
-        has_won[row] = not (has_rival or is_explained_by(detection, near))
+        rival = next((other for other in near if are_rivals(detection, other, object_of)), None)
+        if rival and _is_better_pose(detection, rival):
+            near.remove(rival)
+            if not any(are_rivals(detection, other, object_of) for other in near):
+                ranked[ranked.index(rival)] = detection
+        has_won[row] = not (rival or is_explained_by(detection, near))
     return list(compress(ranked, has_won))
+
+
+def _is_better_pose(weaker: Detection, stronger: Detection) -> bool:
+    """The odds say that a thing is there, and say it as loudly of a pose that is a little wrong."""
+    is_alternative = weaker.view == stronger.view and weaker.is_aligned and stronger.is_aligned
+    return is_alternative and weaker.log_odds >= ACCEPTED_LOG_ODDS and weaker.fit > stronger.fit
 
 
 def are_near(ones: list[Detection], others: list[Detection]) -> Array:

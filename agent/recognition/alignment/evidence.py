@@ -143,9 +143,15 @@ def weigh_cells(
 
 @inlined
 def edge_at(
-    values: Array, layout: Array, level: tuple[int, int, int, np.float32], outline: Array, n: int, spacing: float, pose: Array
+    values: Array,
+    layout: Array,
+    level: tuple[int, int, int, np.float32],
+    outline: Array,
+    n: int,
+    spacing: float,
+    pose: Array,
 ) -> tuple[float, tuple[float, float, float]]:
-    """The strength of the edge along an outline point, 0 to 1 or negative outside the picture; and the colour inside."""
+    """The strength of the edge at an outline point, up to 1 and negative outside the picture; and the colour inside."""
     x, y, x_per_u, y_per_u, x_per_v, y_per_v = project(pose, outline[n, 0], outline[n, 1])
     out_x = spacing * (outline[n, 2] * x_per_u + outline[n, 3] * x_per_v)
     out_y = spacing * (outline[n, 2] * y_per_u + outline[n, 3] * y_per_v)

@@ -113,11 +113,16 @@ def _compare_cells(cells: Array, residuals: Array, evidence: Array) -> Array:
         misfit = max(known + stretch**2 * seen - 2 * stretch * product, 0) / (known + stretch**2 * seen + 2 * faint)
         pattern = _within((misfit / _HALF_MISFIT) ** 2)
 
-        known_level, seen_level = cells[n, MEAN] + _DARK_LEVELS, residuals[n, SEEN_MEAN] / brightness_gain + _DARK_LEVELS
+        known_level, seen_level = (
+            cells[n, MEAN] + _DARK_LEVELS,
+            residuals[n, SEEN_MEAN] / brightness_gain + _DARK_LEVELS,
+        )
         known_chroma = complex(cells[n, MEAN + 1], cells[n, MEAN + 2]) / known_level
         seen_chroma = complex(residuals[n, SEEN_MEAN + 1], residuals[n, SEEN_MEAN + 2]) / (brightness_gain * seen_level)
         cast = _CAST + _CAST_PER_CHROMA * min(abs(known_chroma), abs(seen_chroma))
-        colour = _within(abs((seen_chroma - known_chroma) / cast) ** 2 + (math.log(seen_level / known_level) / _SHADING) ** 2)
+        colour = _within(
+            abs((seen_chroma - known_chroma) / cast) ** 2 + (math.log(seen_level / known_level) / _SHADING) ** 2
+        )
 
         same[n], texture = pattern * colour, cells[n, MASS] * known / (known + TEXTURED_ENERGY + faint)
         same_mass += cells[n, MASS] * same[n]
@@ -148,7 +153,14 @@ def _weigh_patches(cells: Array, residuals: Array, same: Array, evidence: Array)
 
 @kernel
 def _weigh_outline(
-    values: Array, layout: Array, outline: Array, spacing: float, pose: Array, cells: Array, same: Array, evidence: Array
+    values: Array,
+    layout: Array,
+    outline: Array,
+    spacing: float,
+    pose: Array,
+    cells: Array,
+    same: Array,
+    evidence: Array,
 ) -> None:
     """A plain thing's outline is most of what there is to see of it, so it also has a say in the same share."""
     level = level_for(layout, BLUR_PER_SPACING * spacing * radius_px(pose))
