@@ -47,9 +47,14 @@ class Agent:
         self._streams: dict[str, Stream] = {}
         self._own_stream = self.stream()
 
-    def teach(self, label: str, picture: PictureLike, box: Sequence[float] | None = None) -> KnownObject:
-        """Teaches the picture, or the box x, y, width, height in it, and saves. Transparency is the mask."""
-        stored = prepare_view(label, as_picture(picture), box, file_of(picture))
+    def teach(
+        self, label: str, picture: PictureLike, box: Sequence[float] | None = None, *, whole: bool = False
+    ) -> KnownObject:
+        """Teaches the thing in the picture, or in the box x, y, width, height of it, and saves.
+
+        Transparency is the mask. Without any, the thing is cut out, unless it is wanted `whole`.
+        """
+        stored = prepare_view(label, as_picture(picture), box, file_of(picture), whole=whole)
         return self._change(lambda memory: memory.teach(clean_label(label), stored))
 
     def find(self, picture: PictureLike) -> list[Recognition]:

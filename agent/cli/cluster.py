@@ -1,5 +1,6 @@
 """`find` on a Dask cluster, as the paper shared its matching out over MPI. Workers need Foveal, but not the files."""
 
+import hashlib
 import logging
 import warnings
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,7 @@ from typing import Any
 from ...core.errors import FovealError
 from ...drivers.sources import Shot
 from ..networks.dense import WEIGHTS_FOLDER, shipped_network
+from ..networks.pretrained import graph_file, is_available
 from .batch import Finder, Finding, Findings, in_order
 
 _BATCH_SHOTS, _BATCH_BYTES = 8, 8_000_000  # a task costs Dask a few milliseconds
@@ -48,7 +50,7 @@ def _check_cluster(client: Any, address: str) -> None:
     """Beforehand, since a worker without Foveal would die of its first task."""
     try:
         client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
-        client.run_on_scheduler(own_edition)
+        client.run_on_scheduler(_kept, None)  # only to see that it has Foveal
         client.run(_check, own_edition())
     except TimeoutError:
         raise FovealError(f"The cluster at {address} has no workers") from None
@@ -83,6 +85,11 @@ def own_edition() -> list[str]:
     return [
         version("foveal"),
         *(shipped_network(path.stem).fingerprint() for path in sorted(WEIGHTS_FOLDER.glob("*.npz"))),
+        *(
+            hashlib.sha256(graph_file(name).read_bytes()).hexdigest()
+            for name in ("cells", "look")
+            if is_available(name)
+        ),
     ]
 
 

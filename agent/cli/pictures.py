@@ -52,8 +52,11 @@ def _with_progress[Item](items: Iterable[Item], files: list[Path]) -> Iterable[I
 @_sources
 @click.option("--label", help="The object's name. Default: each file's stem, or its inner folder's name.")
 @click.option("--box", callback=_box, metavar="X,Y,W,H", help="The part of the picture that shows the object.")
+@click.option("--whole", is_flag=True, help="Take all of the picture or box for the object, and cut nothing out.")
 @memory_option
-def teach(sources: tuple[Path, ...], label: str | None, box: list[float] | None, memory: Path | None) -> None:
+def teach(
+    sources: tuple[Path, ...], label: str | None, box: list[float] | None, whole: bool, memory: Path | None
+) -> None:
     """Teach objects from pictures, folders of them, or a folder with a folder for each object.
 
     Transparency is the mask. A label taught again gains a view.
@@ -69,14 +72,15 @@ def teach(sources: tuple[Path, ...], label: str | None, box: list[float] | None,
     with ExitStack() as stack:
         for path in progress(labels.files, "picture"):
             try:
-                stored = prepare_view(labels.usual(path), load_picture(path), box, str(path.absolute()))
+                stored = prepare_view(labels.usual(path), load_picture(path), box, str(path.absolute()), whole=whole)
             except FovealError as error:
                 skipped(error if str(error).startswith(f"{path}:") else FovealError(f"{path}: {error}"))
                 continue
             agent = agent or stack.enter_context(open_agent(memory))  # only now, so that bad input creates nothing
             save = partial(Memory.teach, label=labels.final(path, agent), stored=stored)
             known = agent.learner.change_memory(save).summary()
-            report(describe_object(known) + ("" if stored.exemplar.outlined else _WHOLE_BOX if box else _WHOLE_PICTURE))
+            remark = "" if whole or stored.exemplar.outlined else _WHOLE_BOX if box else _WHOLE_PICTURE
+            report(describe_object(known) + remark)
     skipped.exit_if_any()
 
 

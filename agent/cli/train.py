@@ -31,8 +31,8 @@ def _prepare(out: Path | None, installed: Path, *names: str) -> Path:
     """Fails before the long wait, not after it."""
     from ...drivers.files import check_may_write
 
-    if not (find_spec("torch") and find_spec("skimage")):
-        raise FovealError('Training needs PyTorch and scikit-image: run pip install ".[train]" in Foveal\'s folder')
+    if not (all(map(find_spec, ("torch", "skimage", "onnxscript", "timm", "transformers")))):
+        raise FovealError('Training needs PyTorch and more: run pip install ".[train]" in Foveal\'s folder')
     folder = out or installed
     folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
@@ -81,6 +81,21 @@ def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
     for name, network in train_judges(rounds=rounds, steps=steps, seed=seed).items():
         network.save(folder / f"{name}.npz")
         click.echo(folder / f"{name}.npz")
+
+
+@train.command()
+@click.option("--out", type=PATH, metavar="DIR", help="Where the graph goes. Default: over the installed one.")
+@unused_memory_option
+def segmenter(out: Path | None) -> None:
+    """Export the graph of the pretrained segmenter. Nothing is trained."""
+    from ..networks.pretrained import graph_file
+
+    installed = graph_file("segmenter")
+    path = _prepare(out, installed.parent) / installed.name
+    from ..training.segmenter import export_segmenter
+
+    export_segmenter(path)
+    click.echo(path)
 
 
 @train.command()

@@ -21,11 +21,13 @@ _TRIAL_SIDE_PX = 288
 _TRIAL_BACKDROPS = (70, 190)
 
 
-def prepare_view(label: str, picture: Array, box_xywh: Sequence[float] | None, source: str | None = None) -> StoredView:
+def prepare_view(
+    label: str, picture: Array, box_xywh: Sequence[float] | None, source: str | None = None, *, whole: bool = False
+) -> StoredView:
     """`source` names the file or the camera."""
     label = clean_label(label)
     try:
-        exemplar = cut_out(picture, None if box_xywh is None else whole_box(box_xywh))
+        exemplar = cut_out(picture, None if box_xywh is None else whole_box(box_xywh), whole=whole)
         exemplar = replace(exemplar, provenance=Provenance.now("taught", source))
         view = build_view(exemplar)
         if not is_found_again(exemplar, view):
@@ -52,9 +54,6 @@ def clean_label(label: object) -> str:
 
 
 def is_found_again(exemplar: Exemplar, view: View) -> bool:
-    # Without an outline, all that a plain picture has to show is its border, which is no part of the object.
-    if not exemplar.outlined and exemplar.cutout[..., :3].reshape(-1, 3).std(0).max() < 4:
-        return False
     size, recogniser = np.array(size_wh(exemplar.cutout)), Recogniser([view])
     scale = min(0.75 * _TRIAL_SIDE_PX / size.max(), 2.0)
     pose = similarity(scale=scale, angle_rad=0.5, shift=np.full(2, _TRIAL_SIDE_PX / 2)) @ similarity(shift=-size / 2)

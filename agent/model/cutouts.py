@@ -5,29 +5,30 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import FovealError
-from ...core.geometry import resized, similarity, size_wh, warped
-from ...core.regions import disc, hull_of, main_blob, split_by_colour
-from ..model.views import Exemplar
+from ...core.geometry import resized, similarity, size_wh
+from .outlines import is_blank, outline_in_box, outline_in_picture
+from .views import Exemplar
 
 MAX_SIDE_PX = 512  # the finest rendering and lattice need no more
 _MIN_SIDE_PX = 12
-_BOX_SIDE_PX = 100  # at which a box is segmented
-_MARGIN_TOLERANCE = 10  # grey levels
 
 
-def cut_out(picture: Array, box_xywh: tuple[int, int, int, int] | None = None) -> Exemplar:
-    """The mask is the transparency, else what stands out in the box or inside a plain margin, else everything."""
+def cut_out(picture: Array, box_xywh: tuple[int, int, int, int] | None = None, *, whole: bool = False) -> Exemplar:
+    """The mask is the transparency, else the outline of the thing unless it is wanted `whole`, else everything."""
     cutout = picture if box_xywh is None else _crop(picture, box_xywh)
-    box_wh, is_transparent = size_wh(cutout), cutout.shape[2] == 4 and bool(cutout[..., 3].min() <= 127)
+    box_wh, is_outlined = size_wh(cutout), cutout.shape[2] == 4 and bool(cutout[..., 3].min() <= 127)
     cutout, cutout_from_object = trimmed(cutout)
-    if not is_transparent:
-        mask = _inside_margin(cutout)
-        if mask is None and box_xywh is not None:
-            mask = _inside_box(picture, box_xywh, size_wh(cutout))
-        if mask is not None and min(cv2.boundingRect(mask)[2:]) >= _MIN_SIDE_PX:
+    if not is_outlined:
+        surroundings, box = _in_surroundings(cutout, picture, box_xywh or (0, 0, *box_wh))
+        mask = None if whole else outline_in_box(surroundings, box) if box_xywh else outline_in_picture(surroundings)
+        if mask is not None and min(cv2.boundingRect(mask)[2:]) < _MIN_SIDE_PX:
+            mask = None
+        if is_blank(surroundings, box, mask):
+            raise FovealError("it is too plain to be found again: it shows only a blank surface")
+        if mask is not None:
             cutout, inner_from_outer = trimmed(np.dstack([cutout[..., :3], mask]))
-            return Exemplar(cutout, True, box_wh, np.linalg.inv(inner_from_outer @ cutout_from_object))
-    return Exemplar(cutout, is_transparent, box_wh, np.linalg.inv(cutout_from_object))
+            is_outlined, cutout_from_object = True, inner_from_outer @ cutout_from_object
+    return Exemplar(cutout, is_outlined, box_wh, np.linalg.inv(cutout_from_object))
 
 
 def trimmed(cutout: Array) -> tuple[Array, Array]:
@@ -51,39 +52,21 @@ def _crop(picture: Array, box_xywh: tuple[int, int, int, int]) -> Array:
     return picture[y : y + height, x : x + width]
 
 
-def _inside_margin(cutout: Array) -> Array | None:
-    """The mask of a catalogue picture, or None if the border is not of one plain colour."""
-    border = np.concatenate([cutout[0], cutout[-1], cutout[:, 0], cutout[:, -1]])
-    colour = np.median(border, axis=0)
-    if np.mean(abs(border - colour).max(1) <= _MARGIN_TOLERANCE / 2) < 0.7:
-        return None
-    differs = cv2.medianBlur(255 - cv2.inRange(cutout, colour - _MARGIN_TOLERANCE, colour + _MARGIN_TOLERANCE), 3)
-    if cv2.countNonZero(differs) < 0.01 * differs.size:
-        return None
-    solid, hull = np.zeros_like(differs), np.zeros_like(differs)
-    contours, _ = cv2.findContours(differs, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.drawContours(solid, [max(contours, key=cv2.contourArea)], -1, (255,), cv2.FILLED)
-    cv2.fillConvexPoly(hull, hull_of(differs), (255,))
-    # Where the object shares the margin's colour, its outline has gaps that only the hull closes.
-    return solid if cv2.countNonZero(solid) > 0.8 * cv2.countNonZero(hull) else hull
-
-
-def _inside_box(picture: Array, box_xywh: tuple[int, int, int, int], size: tuple[int, int]) -> Array | None:
-    """What in a box differs from all round it, at the given size. None if that is next to nothing, or everything."""
+def _in_surroundings(
+    cutout: Array, picture: Array, box_xywh: tuple[int, int, int, int]
+) -> tuple[Array, tuple[int, int, int, int]]:
+    """A box's cut-out, as BGR amid its surroundings at its own scale; and the box that it has there."""
     x, y, width, height = box_xywh
-    scale, surround = _BOX_SIDE_PX / max(width, height), _BOX_SIDE_PX // 4
-    inner_wh = max(round(width * scale), 1), max(round(height * scale), 1)
-    window_wh = inner_wh[0] + 2 * surround, inner_wh[1] + 2 * surround
-    window_from_picture = similarity(scale=scale, shift=(surround - x * scale, surround - y * scale))
-    window = warped(np.ascontiguousarray(picture[..., :3]), window_from_picture, window_wh, cv2.BORDER_REPLICATE)
-    box = np.pad(np.ones(inner_wh[::-1], np.uint8), surround)
-    middle = cv2.erode(box, disc(min(inner_wh) // 4))
-    heart = cv2.erode(box, np.ones([int(0.8 * side) + 1 for side in inner_wh[::-1]], np.uint8))
-    blob = main_blob(split_by_colour(window, heart, middle, box, 3), heart > 0)
-    blob = blob[surround:-surround, surround:-surround]
-    # A box is drawn round a thing. What lies to one side of it, or is far smaller, is a detail of the thing.
-    left, top, across, down = np.divide(cv2.boundingRect(blob), inner_wh * 2)
-    is_central = max(left, top) < 0.38 and min(left + across, top + down) > 0.62 and max(across, down) > 0.45
-    if not (is_central and blob.mean() < 0.85):
-        return None
-    return cv2.threshold(cv2.resize(255 * blob, size), 127, 255, cv2.THRESH_BINARY)[1]
+    reach = max(width, height) * 3 // 4
+    left, top = max(x + width // 2 - reach, 0), max(y + height // 2 - reach, 0)
+    near = picture[top : y + height // 2 + reach + 1, left : x + width // 2 + reach + 1]
+    if size_wh(near) == (width, height):
+        return np.ascontiguousarray(cutout[..., :3]), (0, 0, *size_wh(cutout))
+    scale = max(size_wh(cutout)) / max(width, height)
+    inner_left, inner_top = round((x - left) * scale), round((y - top) * scale)
+    small = resized(near, scale)[0][..., :3]
+    across, down = size_wh(cutout)
+    lacking = np.maximum([inner_top + down - small.shape[0], inner_left + across - small.shape[1]], 0)  # by rounding
+    small = np.pad(small, [(0, lacking[0]), (0, lacking[1]), (0, 0)], "edge")
+    small[inner_top : inner_top + down, inner_left : inner_left + across] = cutout[..., :3]
+    return small, (inner_left, inner_top, across, down)

@@ -4,20 +4,28 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.geometry import similarity, transform_points, warped
-from .pretrained import pretrained
+from ...core.edges import edges_of, share_of_outline_on
+from ...core.geometry import similarity, warped
+from .pretrained import Runner, pretrained
 
 WINDOW_PX = 224  # the least at which the encoder's attention windows need no padding
 
 _BOX_SHARE = 0.7  # of the window; the rest shows what the surroundings are like
 _WHOLE_MASKS = [0, 1, 3]  # the other one is always a part of the thing
+
+# The network takes a box to be tight, and people draw them loose, so it is also asked about smaller ones.
+# A point marks the middle as the thing's, except in the first prompt, which is for hollow things.
+_PROMPT_SIZES = np.array([1.0, 1.0, 0.8, 0.62])
+_PROMPT_LABELS = np.array([[2, 3, -1], [2, 3, 1], [2, 3, 1], [2, 3, 1]], np.int64)  # two corners, and that point
+_LIKING_FOR_SIZE = 0.4  # a label is as clear a thing as the bottle that it is on
 _SURE_LOGIT = 3.0
 
 
-def segment(picture: Array, box_xywh: tuple[int, int, int, int]) -> Array | None:
+def segment(picture: Array, box_xywh: tuple[int, int, int, int], *, is_tight: bool = False) -> Array | None:
     """(height, width) of the box, 255 on the thing and 0 elsewhere. The box may reach beyond the picture.
 
     None without the network, or if it sees no thing there. It takes about a tenth of a second.
+    `is_tight` says that the thing is known to reach the box's sides.
     """
     if (runner := pretrained("segmenter")) is None:
         return None
@@ -32,12 +40,28 @@ def segment(picture: Array, box_xywh: tuple[int, int, int, int]) -> Array | None
     window_from_picture = similarity(scale=scale, shift=(WINDOW_PX - 1) / 2 - scale * middle)
     window_from_near = window_from_picture @ similarity(shift=(left, top))
     window = warped(near, window_from_near, (WINDOW_PX, WINDOW_PX), cv2.BORDER_REPLICATE)
-    corners = transform_points(window_from_picture, np.array([[x, y], [x + width, y + height]]) - 0.5)
-    masks, _ = runner(window, corners[None].astype(np.float32))
-    logits = _without_doubtful_specks(cv2.resize(masks[0, _WHOLE_MASKS].mean(0), (WINDOW_PX, WINDOW_PX)))
+    logits = _best_logits(runner, window, scale * np.array([width, height]), 2 if is_tight else len(_PROMPT_SIZES))
     box_from_window = similarity(shift=(-x, -y)) @ np.linalg.inv(window_from_picture)
     mask = 255 * (warped(logits, box_from_window, (width, height), cv2.BORDER_REPLICATE) > 0).view(np.uint8)
     return mask if mask.any() else None
+
+
+def _best_logits(runner: Runner, window: Array, box_wh: Array, prompts: int) -> Array:
+    """For a box in the middle of the window. The best mask is trusted by the network, crisp, along edges, and large."""
+    points = (WINDOW_PX - 1) / 2 + _PROMPT_SIZES[:prompts, None, None] * np.array([-box_wh / 2, box_wh / 2, (0, 0)])
+    masks, expected_ious = runner(window, points.astype(np.float32), _PROMPT_LABELS[:prompts])
+    across, down = abs(np.arange(WINDOW_PX) - (WINDOW_PX - 1) / 2) <= box_wh[:, None] / 2 + 0.5
+    is_in_box, edges = np.outer(down, across), edges_of(window)
+    candidates, merits = [], []
+    for coarse, expected_iou in zip(
+        masks[:, _WHOLE_MASKS].mean(1), expected_ious[:, _WHOLE_MASKS].mean(1), strict=True
+    ):
+        crispness = np.sum(coarse > 1) / max(np.sum(coarse > -1), 1)
+        candidates.append(_without_doubtful_specks(cv2.resize(coarse, (WINDOW_PX, WINDOW_PX))))
+        region = (candidates[-1] > 0) & is_in_box
+        size = _LIKING_FOR_SIZE * np.log1p(region.sum())
+        merits.append(expected_iou + crispness + share_of_outline_on(edges, region) + size)
+    return candidates[int(np.argmax(merits))]
 
 
 def _without_doubtful_specks(logits: Array) -> Array:

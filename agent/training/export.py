@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx_ir as ir
@@ -14,6 +15,7 @@ from onnxscript import optimizer
 from torch import Tensor, nn
 
 from ...core.errors import FovealError
+from ...drivers.files import write_whole
 from ..networks.checkpoints import CHECKPOINTS, located
 from ..networks.pretrained import BORROWED_FILE, Runner
 
@@ -54,13 +56,11 @@ def export_graph(
     for node in model.graph:
         node.name = None
 
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        draft.write_bytes(ir.to_proto(model).SerializeToString())
+    graph = ir.to_proto(model).SerializeToString()
+    with TemporaryDirectory(prefix="foveal-") as folder:
+        (draft := Path(folder, path.name)).write_bytes(graph)
         _check_agrees(Runner(draft, checkpoint), module, examples)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, graph, is_own=lambda content: BORROWED_FILE.encode() in content)
 
 
 def _offsets_by_digest(checkpoint: Path) -> dict[bytes, int]:

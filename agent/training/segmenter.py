@@ -21,13 +21,13 @@ class _Segmenter(nn.Module):
         # Has the decoder hand over all four masks, not only the one that it would choose.
         self.sam.mask_decoder._dynamic_multimask_via_stability = lambda masks, qualities: (masks, qualities)
 
-    def forward(self, window: Tensor, corners: Tensor) -> tuple[Tensor, Tensor]:
-        """From (side, side, 3) BGR and (boxes, 2, 2): (boxes, 4, side / 4, side / 4) logits and (boxes, 4) IoUs."""
+    def forward(self, window: Tensor, points: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """From (side, side, 3) BGR, (prompts, n, 2) and (prompts, n): the logits of four masks each, and their IoUs."""
         mean, spread = torch.tensor([123.675, 116.28, 103.53]), torch.tensor([58.395, 57.12, 57.375])
         pixels = ((window.float().flip(2) - mean) / spread).permute(2, 0, 1)[None]
         fine, medium, coarse = self.sam.vision_encoder(pixels).fpn_hidden_states
-        decoder, count = self.sam.mask_decoder, corners.shape[0]
-        sparse, dense = self.sam.prompt_encoder(corners[None], torch.tensor([2, 3]).expand(1, count, 2), None, None)
+        decoder = self.sam.mask_decoder
+        sparse, dense = self.sam.prompt_encoder(points[None], labels[None], None, None)
         masks, qualities, *_ = decoder(
             image_embeddings=coarse + self.sam.no_memory_embedding.view(1, -1, 1, 1),
             image_positional_embeddings=self.sam.get_image_wide_positional_embeddings(),
@@ -42,4 +42,6 @@ class _Segmenter(nn.Module):
 def export_segmenter(path: Path) -> None:
     window = torch.zeros(WINDOW_PX, WINDOW_PX, 3, dtype=torch.uint8)
     window[60:150, 50:120] = torch.tensor([40, 90, 200])
-    export_graph("segmenter", _Segmenter(), [window, torch.tensor([[[48.0, 58], [122, 152]]])], path)
+    points = torch.tensor([[[48.0, 58], [122, 152], [85, 105]], [[30, 40], [140, 170], [85, 105]]])
+    labels = torch.tensor([[2, 3, 1]] * 2)
+    export_graph("segmenter", _Segmenter(), [window, points, labels], path, free_axes=[(), (0, 1), (0, 1)])
