@@ -10,7 +10,7 @@ from typing import Self
 
 from ..core.errors import FovealError
 from ..core.geometry import whole_size
-from ..drivers.pictures import PictureLike, as_picture, as_reduced, file_of
+from ..drivers.pictures import PictureLike, as_picture, as_reduced, file_of, opaque
 from ..drivers.retina.foveation import Sensor
 from .attention.scanning import scan
 from .learning.teaching import clean_label, prepare_view
@@ -59,7 +59,7 @@ class Agent:
 
     def find(self, picture: PictureLike) -> list[Recognition]:
         """Recognises one picture on its own, surest first. Changes nothing."""
-        return self.learner.knowledge.find(as_reduced(picture))
+        return self.learner.knowledge.find(as_reduced(picture), lambda: opaque(as_picture(picture)))
 
     def stream(self, name: str | None = None) -> Stream:
         """The stream of the camera with that name, made on first use. Without a name, a new one."""

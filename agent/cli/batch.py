@@ -43,7 +43,7 @@ class Finder:
 
                 sensor, size = LogPolarSensor(seen.picture), size_wh(seen.picture)
                 seen = replace(seen, picture=scan(sensor, size, self._looks, self.knowledge.recogniser))
-            found = self.knowledge.find(seen)
+            found = self.knowledge.find(seen, None if self._looks else shot.whole)
             drawing = None if canvas is None else encode_picture(outlined(canvas, found), ".jpg")
         except FovealError as error:
             return error

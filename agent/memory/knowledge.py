@@ -18,8 +18,9 @@ from ...core.pyramid import Pyramid
 from ...drivers.pictures import Reduced
 from ..model.objects import ObjectModel
 from ..model.views import View
-from ..recognition.detections import Detection
+from ..recognition.detections import Detection, compete
 from ..recognition.recogniser import Recogniser
+from ..recognition.small_things import SmallThings
 from ..recognition.tracking.tracks import Track
 from ..records import Recognition
 
@@ -39,6 +40,7 @@ class Knowledge:
         self.reloads = reloads
         self.models = {model.id: model for model in models}
         self._owners = {view: model for model in self.models.values() for view in model.views}
+        self._small_things: dict[int, SmallThings] = {}
 
     @cached_property
     def present_ids(self) -> dict[int, int]:
@@ -79,13 +81,27 @@ class Knowledge:
     def owner(self, view: View) -> ObjectModel:
         return self._owners[view]
 
-    def find(self, reduced: Reduced) -> list[Recognition]:
-        """In a picture on its own: surest first, in the pixels of the picture as it was given."""
-        detections = self.recogniser.find(
-            Pyramid(reduced.picture), was_halved=size_wh(reduced.picture) != reduced.given_wh
-        )
+    def find(self, reduced: Reduced, whole: Callable[[], Array] | None = None) -> list[Recognition]:
+        """In a picture on its own: surest first, in the pixels of the picture as it was given.
+
+        `whole` gives that picture, if it was halved. It is only called if small things are known.
+        """
+        pyramid, was_halved = Pyramid(reduced.picture), size_wh(reduced.picture) != reduced.given_wh
+        detections = self.recogniser.find(pyramid, was_halved=was_halved)
+        whole = whole if was_halved else None
+        reduced_from_whole = np.linalg.inv(reduced.given_from_reduced) if whole else np.eye(3)
+        small_things = self._small_things_at(round(pyramid.base_step_px / reduced_from_whole[0, 0]))
+        if small_things.views:
+            small = [one.moved(reduced_from_whole) for one in small_things.find(whole() if whole else reduced.picture)]
+            detections = compete(detections + small, self.recogniser.library.object_of)
+            detections.sort(key=lambda one: -one.score)
         to_given = partial(transform_points, reduced.given_from_reduced)
         return [self.report(detection, to_given, reduced.given_wh) for detection in detections]
+
+    def _small_things_at(self, step_px: int) -> SmallThings:
+        if step_px not in self._small_things:
+            self._small_things[step_px] = SmallThings(self.recogniser.library, step_px)
+        return self._small_things[step_px]
 
     def report(
         self,

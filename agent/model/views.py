@@ -56,6 +56,11 @@ class View:
         return bool(self.template.outline.any())
 
     @property
+    def radius_px(self) -> float:
+        """Of the unit frame, in the picture that the view came from."""
+        return float(abs(np.linalg.det(self.unit_from_object[:2, :2])) ** -0.5)
+
+    @property
     def box_centre(self) -> Array:
         return np.array([(side - 1) / 2 for side in self.box_wh])
 

@@ -63,6 +63,10 @@ class Detection:
         pose = self.scene_from_unit / self.scene_from_unit[2, 2]
         return self.same_share - _DISTORTION_COST * (abs(shear(pose)) + math.hypot(*pose[2, :2]))
 
+    def moved(self, new_from_scene: Array) -> Detection:
+        pose = new_from_scene @ self.scene_from_unit
+        return replace(self, scene_from_unit=pose, hull=transform_points(new_from_scene, self.hull).astype(np.float32))
+
     def simplified(self) -> Detection:
         """With no more perspective and shear than its support holds."""
         corners = transform_points(self.view.unit_from_object, box_corners(0, 0, *self.view.box_wh))

@@ -15,7 +15,7 @@ _MATCHES_PER_FEATURE = 4
 _SHARPNESS = 14.0  # how fast belief in a match falls with the likeness of its descriptors
 _CHANCE_LIKENESS = 0.7  # about what a feature at something unknown reaches
 _MIN_WEIGHT = 0.16
-_MIN_RADIUS_PX = 9.0
+_MIN_RADIUS_PX, _MIN_OWN_SCALE = 9.0, 0.6  # either will do
 _REACH = 1.75  # how far matches that agree can lie apart, over the distance between their parts at the one's scale
 
 # Rows of the match table: the part in the unit frame, the feature in the scene, the belief in the match, the scale and
@@ -26,11 +26,13 @@ _U, _V, _X, _Y, _WEIGHT, _TURN_RE, _TURN_IM, _LEVER = range(8)
 class PartVotes:
     def __init__(self, library: Library) -> None:
         self._library = library
+        self._min_radii_px = np.minimum([_MIN_OWN_SCALE * view.radius_px for view in library.views], _MIN_RADIUS_PX)
 
     def propose(self, pyramid: Pyramid, features: Features) -> Proposals:
         parts = self._library.parts_for(pyramid, features)
         likeness, rows = parts.index.nearest(features.descriptors, _MATCHES_PER_FEATURE)
-        return _vote(features.keypoints, likeness, rows, parts.all.keypoints, parts.owners, self._library.object_ids)
+        voted = _vote(features.keypoints, likeness, rows, parts.all.keypoints, parts.owners, self._library.object_ids)
+        return voted[np.hypot(voted.poses[:, 0, 0], voted.poses[:, 1, 0]) >= self._min_radii_px[voted.views]]
 
 
 def _vote(seen: Array, likeness: Array, rows: Array, parts: Array, owners: Array, object_ids: Array) -> Proposals:
@@ -59,7 +61,7 @@ def _vote(seen: Array, likeness: Array, rows: Array, parts: Array, owners: Array
     poses, anchors = _fit(matches, groups, leaders, np.argsort(-matches[_WEIGHT], kind="stable"))
     views, votes, radii = owners[leaders], votes[leaders], np.hypot(poses[:, 0, 0], poses[:, 1, 0])
     rival_votes = _rival_votes(poses, radii, object_ids[views], votes)
-    return Proposals(views, poses, votes, rival_votes, anchors)[radii >= _MIN_RADIUS_PX]
+    return Proposals(views, poses, votes, rival_votes, anchors)
 
 
 @kernel
