@@ -28,4 +28,4 @@ def edges_of(picture: Array) -> Array:
 def share_of_outline_on(edges: Array, region: Array) -> float:
     """How much of a region's outline runs along edges. Both are boolean."""
     outline = region > cv2.erode(region.view(np.uint8), disc(1))
-    return float(cv2.dilate(edges.view(np.uint8), disc(1))[outline].sum() / max(outline.sum(), 1))
+    return float(cv2.dilate(edges.view(np.uint8), disc(1))[outline].mean()) if outline.any() else 0.0

@@ -93,7 +93,7 @@ def _is_scattered(picture: Array) -> bool:
     edges = (contrast > FAINTEST_EDGE).view(np.uint8)
     contours, _ = cv2.findContours(edges, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     _, pieces = cv2.connectedComponents(cv2.drawContours(edges.copy(), contours, -1, (1,), cv2.FILLED))
-    details = np.bincount(pieces.ravel(), (edges * contrast**2).ravel())
+    details = np.bincount(pieces.ravel().astype(int), (edges * contrast**2).ravel())
     return bool(details.max() < 0.7 * details.sum())
 
 

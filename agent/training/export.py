@@ -98,7 +98,7 @@ def _borrowed_set_aside(graph: ir.Graph, offsets: Mapping[bytes, int]) -> Iterat
 def _pool_instead_of_averaging(graph: ir.Graph) -> None:
     """The same sum, but ONNX Runtime need not leave the blocked layout of its fast convolutions for it."""
     for node in graph:
-        if node.op_type == "ReduceMean" and len(node.inputs) == 2 and node.attributes.get_int("keepdims", 1):
+        if node.op_type == "ReduceMean" and len(node.inputs) == 2 and node.attributes.get_int("keepdims") != 0:
             maps, axes = node.inputs
             is_of_maps = maps is not None and maps.shape is not None and len(maps.shape) == 4
             if is_of_maps and axes and axes.const_value and sorted(axes.const_value.numpy() % 4) == [2, 3]:
