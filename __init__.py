@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from foveal.agent.attention.attention import Gaze
     from foveal.agent.messaging.client import Client
     from foveal.agent.networks.checkpoints import fetch_models, use_models
-    from foveal.agent.records import FrameRecord, KnownObject, KnownView, Recognition
+    from foveal.agent.records import FrameRecord, KnownObject, KnownView, Recognition, TaughtVideo
     from foveal.agent.stream import Percept, Stream
     from foveal.core.errors import FovealError
     from foveal.core.pinhole import Pinhole
@@ -33,6 +33,7 @@ __all__ = [
     "Pinhole",
     "Recognition",
     "Stream",
+    "TaughtVideo",
     "fetch_models",
     "use_models",
 ]
@@ -54,6 +55,7 @@ _HOMES = {
     "Pinhole": "foveal.core.pinhole",
     "Recognition": "foveal.agent.records",
     "Stream": "foveal.agent.stream",
+    "TaughtVideo": "foveal.agent.records",
     "fetch_models": "foveal.agent.networks.checkpoints",
     "use_models": "foveal.agent.networks.checkpoints",
 }

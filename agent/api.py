@@ -1,7 +1,7 @@
 """The Python interface: an agent with a memory, and no sockets or devices."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from numbers import Integral
 from pathlib import Path
@@ -12,14 +12,16 @@ from ..core.errors import FovealError
 from ..core.geometry import whole_size
 from ..drivers.pictures import PictureLike, as_picture, as_reduced, file_of, opaque
 from ..drivers.retina.foveation import Sensor
+from ..drivers.videos import read_video
 from .attention.scanning import scan
 from .learning.teaching import clean_label, prepare_view
 from .learning.thread import LearnerThread
+from .learning.video_teaching import follow_video
 from .memory.memory import Memory
 from .model.objects import ObjectModel
 from .model.views import StoredView
 from .networks.pretrained import networks_health
-from .records import Health, KnownObject, KnownView, Recognition
+from .records import Health, KnownObject, KnownView, Recognition, TaughtVideo
 from .stream import Stream
 
 
@@ -56,6 +58,24 @@ class Agent:
         """
         stored = prepare_view(label, as_picture(picture), box, file_of(picture), whole=whole)
         return self._change(lambda memory: memory.teach(clean_label(label), stored))
+
+    def teach_video(
+        self,
+        label: str,
+        video: str | os.PathLike[str] | Iterable[PictureLike],
+        box: Sequence[float],
+        *,
+        whole: bool = False,
+    ) -> TaughtVideo:
+        """Follows the box from the first frame of a video file, or of any frames, and saves the views that it needs."""
+        if isinstance(video, str | os.PathLike):
+            path = Path(video).expanduser().absolute()
+            followed = follow_video(label, (picture for picture, _ in read_video(path)), box, str(path), whole=whole)
+        elif isinstance(video, Iterable):
+            followed = follow_video(label, map(as_picture, video), box, None, whole=whole)
+        else:
+            raise FovealError(f"A video is the name of a file, or its frames, not a {type(video).__name__}")
+        return followed.report(self.learner.change_memory(followed.save))
 
     def find(self, picture: PictureLike) -> list[Recognition]:
         """Recognises one picture on its own, surest first. Changes nothing."""

@@ -57,6 +57,17 @@ class KnownView:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class TaughtVideo:
+    """What came of teaching from a video. Frames count from 0."""
+
+    object: KnownObject
+    frames: int
+    views: int  # that this video gave
+    lost: tuple[tuple[int, int], ...]  # the first and last frame of each stretch in which the thing was not seen
+    full_at: int | None  # the frame from which there was no room for more views
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Change(KnownObject):
     """What has happened to an object."""
 

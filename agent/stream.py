@@ -55,7 +55,9 @@ class Stream:
         recogniser, tracker = knowledge.recogniser, state.tracker
 
         sensed = state.front_end.sense(picture, viewpoint, state.attention.gaze.fovea_px)
-        new_sides = tracker.update(recogniser, knowledge.present_ids, sensed.pyramid, sensed.pixel_from_stable)
+        new_sides = tracker.update(
+            recogniser, knowledge.present_ids, knowledge.named_ids, sensed.pyramid, sensed.pixel_from_stable
+        )
         for detection in state.attention.search(sensed, recogniser, tracker):
             tracker.add(recogniser, sensed.pyramid, detection)
         gaze, interest = state.attention.shift(sensed)

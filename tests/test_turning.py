@@ -59,7 +59,7 @@ def test_a_thing_is_tracked_through_a_turn_alike_with_and_without_learning(agent
     assert [one.view for one in plain[-1]] == [1]
 
 
-def test_a_track_on_a_private_side_ends_with_the_view_that_it_turned_from(agent, sides, things):
+def test_a_track_on_an_unknown_side_ends_with_the_view_that_it_turned_from(agent, sides, things):
     agent.teach("box", things["vase"])
     for turn in [0] * 5 + list(range(0, 91, 3)) + [90] * 12:
         found = agent.observe(cube(sides, 200, turn), learn=False)

@@ -57,14 +57,17 @@ def _with_progress[Item](items: Iterable[Item], files: list[Path]) -> Iterable[I
 def teach(
     sources: tuple[Path, ...], label: str | None, box: list[float] | None, whole: bool, memory: Path | None
 ) -> None:
-    """Teach objects from pictures, folders of them, or a folder with a folder for each object.
+    """Teach objects from pictures, videos, folders of pictures, or a folder with a folder for each object.
 
-    Transparency is the mask. A label taught again gains a view.
+    Transparency is the mask. A label taught again gains a view. In a video, the --box of the first frame is followed,
+    and each new side that the thing shows is kept.
     """
     from ...drivers.pictures import load_picture
+    from ...drivers.sources import is_video
     from ..learning.teaching import prepare_view
     from ..memory.memory import Memory
     from .labels import Labels
+    from .video_lessons import follow_file, tell_how_it_went
 
     explain_compiling()
     skipped, agent = Skipped(), None
@@ -72,11 +75,20 @@ def teach(
     with ExitStack() as stack:
         for path in progress(labels.files, "picture"):
             try:
-                stored = prepare_view(labels.usual(path), load_picture(path), box, str(path.absolute()), whole=whole)
+                if is_video(path):
+                    followed = follow_file(path, labels.usual(path), box, skipped, whole=whole)
+                else:
+                    stored = prepare_view(
+                        labels.usual(path), load_picture(path), box, str(path.absolute()), whole=whole
+                    )
             except FovealError as error:
                 skipped(error if str(error).startswith(f"{path}:") else FovealError(f"{path}: {error}"))
                 continue
             agent = agent or stack.enter_context(open_agent(memory))  # only now, so that bad input creates nothing
+            if is_video(path):
+                followed.label = labels.final(path, agent)
+                tell_how_it_went(followed.report(agent.learner.change_memory(followed.save)))
+                continue
             save = partial(Memory.teach, label=labels.final(path, agent), stored=stored)
             known = agent.learner.change_memory(save).summary()
             remark = "" if whole or stored.exemplar.outlined else _WHOLE_BOX if box else _WHOLE_PICTURE

@@ -16,7 +16,7 @@ from ..api import Agent
 
 
 def warm_up(*, with_sensor: bool = False) -> None:
-    """Puts a throw-away agent through a thing that moves, to learn and track, then a look-alike and a copy."""
+    """Puts a throw-away agent through a thing that moves, to learn and track, a look-alike, a copy and a loss."""
     thing = draw_thing(np.random.default_rng(0), "carton")
     with (
         suppress(FovealError, OSError),  # a full disk must not keep the real agent from recognising
@@ -32,5 +32,6 @@ def warm_up(*, with_sensor: bool = False) -> None:
         paste(frame, thing, similarity(scale=0.4, shift=(130 - 0.4 * thing.shape[1], 15)))
         for _ in range(2):
             agent.observe(frame)
+        agent.observe(filled(240, 130, (90, 90, 90)))
         if with_sensor:
             agent.observe_through(LogPolarSensor(frame), size_wh(frame))

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 
 from ...core.arrays import Array
 from ...core.regions import lie_in
 from ..memory.memory import Memory
 from ..model.features import join_features
-from ..model.views import Provenance, StoredView, View
+from ..model.views import StoredView, View
 from ..recognition.descriptors import describe
 from ..recognition.detections import ACCEPTED_LOG_ODDS, Detection, compete
 from ..recognition.peaks import find_peaks
@@ -27,6 +26,7 @@ from .proposals.cliques import find_cliques
 from .proposals.clusters import PartClusters, Vertices, likeliest
 from .proposals.figure import describe_figure, matches_by_scene, without_the_place
 from .proposals.splitting import PARTIAL_LOG_ODDS, may_be_parted, parted_pieces
+from .sides import known_as, view_of_side
 
 MAX_SCENES = 64
 MAX_PROVISIONAL = 24
@@ -101,16 +101,17 @@ class Learner:
             for object_id in self._memory.stalest_unnamed()[:-MAX_UNNAMED]:
                 self._memory.forget(object_id)
 
-    def learn_sides(self, sides: NewSides, source: str | None) -> Iterator[None]:
-        stored = []
-        for exemplar in sides.exemplars:
-            stored.append(
-                StoredView(replace(exemplar, provenance=Provenance.now("turned", source)), build_view(exemplar))
-            )
+    def learn_sides(self, new: NewSides, source: str | None) -> Iterator[None]:
+        """Those that the object needs and has room for, each linked to the one before."""
+        last = None
+        for side in new.sides:
+            model = self._memory.knowledge.models.get(new.object_id)
+            if not model or len(model.views) >= MAX_VIEWS or side.turned_from not in model.views:
+                return
+            if not known_as(side, Recogniser(model.views)) and (stored := view_of_side(side, source)):
+                self._memory.add_turned_views(model.id, [stored], last or side.turned_from)
+                last = stored.view
             yield
-        model = self._memory.knowledge.models.get(sides.object_id)
-        if model and len(model.views) < MAX_VIEWS:
-            self._memory.add_turned_views(model.id, stored[: MAX_VIEWS - len(model.views)], sides.turned_from)
 
     @property
     def _hypotheses(self) -> list[ObjectHypothesis]:
@@ -130,8 +131,9 @@ class Learner:
             for key, model in models.items()
         }
         for key, model in models.items():
-            # Sides gained by turning have no outline, and the kept scenes could not make them again.
-            is_open = not model.is_named and all(view.is_outlined for view in model.views)
+            # The kept scenes could not make again a side that was gained by turning.
+            has_turned = any(link.kind == "turned" for link in model.links)
+            is_open = not (model.is_named or has_turned) and all(view.is_outlined for view in model.views)
             self._confirmed[key].views = model.views if is_open else ()
 
     def _explain(self, scene: Scene) -> tuple[list[ObjectHypothesis], list[ObjectHypothesis]]:

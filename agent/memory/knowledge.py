@@ -48,6 +48,10 @@ class Knowledge:
         return {key: model.id for model in self.models.values() for key in (model.id, *model.aliases)}
 
     @cached_property
+    def named_ids(self) -> frozenset[int]:
+        return frozenset(model.id for model in self.models.values() if model.is_named)
+
+    @cached_property
     def recogniser(self) -> Recogniser:
         """Built on first use, so that teaching a folder does not build one for every picture."""
         return Recogniser(list(self._owners), [model.id for model in self._owners.values()])
@@ -112,7 +116,7 @@ class Knowledge:
         bearing: Bearing | None = None,
     ) -> Recognition:
         """`to_given` maps points of the picture that was searched into the one that the user gave."""
-        view = track.stored_view if track else detection.view
+        view = detection.view
         model = self.owner(view)
         view_id = model.view_ids[model.views.index(view)]
         if detection.is_aligned:

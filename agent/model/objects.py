@@ -78,12 +78,12 @@ class ObjectModel:
     def outline_in(self, view_id: int) -> Array:
         """(n, 2) round the object, in that view's box.
 
-        A side gained by turning is cut well inside its outline, so it takes that of the view that it turned from.
+        A side gained by turning may have been cut well inside its outline; it takes that of the view before it.
         """
-        for link in self.links:
+        view = self.views[self.view_ids.index(view_id)]
+        for link in () if view.is_outlined else self.links:
             if link.kind == "turned" and link.other_view_id == view_id and link.view_id < view_id:
                 return transform_points(np.array(link.other_from_view), self.outline_in(link.view_id))
-        view = self.views[self.view_ids.index(view_id)]
         return transform_points(np.linalg.inv(view.unit_from_object), view.template.hull)
 
     def relations_among(self, new_ids: Mapping[int, int]) -> list[Part | ViewLink | PartLink]:

@@ -1,8 +1,7 @@
-"""The tracker: verifies each thing at its predicted pose, and holds it while it turns a side that no view shows."""
+"""The tracker: verifies each thing at its predicted pose, and follows it by its appearance while no view fits."""
 
 import math
-from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import replace
 from itertools import compress
 
@@ -13,66 +12,93 @@ from ....core.arrays import Array
 from ....core.geometry import size_wh
 from ....core.pyramid import Pyramid
 from ....core.regions import lie_in
-from ...model.views import Exemplar
 from ..cascade import FINEST_STAGE
-from ..detections import ACCEPTED_LOG_ODDS, SURE_AGREEMENT, Detection, are_near, are_rivals, compete, is_explained_by
+from ..detections import ACCEPTED_LOG_ODDS, Detection, are_near, are_rivals, compete, detection_at, is_explained_by
 from ..library import Library
 from ..recogniser import Recogniser
+from .boxes import Box
+from .follower import Follower, Hold
+from .sides import Side, SideGatherer
+from .sights import Sight
 from .tracks import NewSides, Track
-from .turning import FRAMES_NEEDED, Turn
 
-_MAX_MISSES = 15  # frames in plain sight
+MAX_FOLLOWED = 4  # things in one frame, since each takes milliseconds
+
+_MAX_MISSES, _MAX_MISSES_IF_FOLLOWED = 15, 90  # frames in plain sight
 _MAX_CREDIT = 7.0
-_PRIVATE_CREDIT = 3.0  # log odds: being tracked to the spot is evidence too
 _RENAMING_LOG_ODDS = 3.0  # for a look-alike to take the place of a tracked thing
+_FIRM_LOG_ODDS = 5.0  # less might be a stranger, which a follower would never let go
+_SAME_BOX_SHARE = 0.55
+_PLAIN_CONFIDENCE = 0.65
+_MAX_UNBROKEN_MISSES = 16
 _STILL_PX = 0.4
 
 
 class Tracker:
     """Each frame takes `update`, and then `add` for whatever a search has found."""
 
+    _sight: Sight  # the frame of the last `update`
+
     def __init__(self, numbers: Iterator[int]) -> None:
         self._tracks: list[Track] = []
         self._numbers = numbers
         self._pixel_from_stable = np.eye(3)
-        self._greys: deque[Array] = deque(maxlen=FRAMES_NEEDED)  # at the pyramid's base
+        self._named_ids: Set[int] = set()
 
     @property
     def seen(self) -> list[tuple[Track, Detection]]:
         return [(track, track.detection) for track in self._tracks if track.detection]
 
     def update(
-        self, recogniser: Recogniser, present_ids: Mapping[int, int], pyramid: Pyramid, pixel_from_stable: Array
+        self,
+        recogniser: Recogniser,
+        present_ids: Mapping[int, int],
+        named_ids: Set[int],
+        pyramid: Pyramid,
+        pixel_from_stable: Array,
     ) -> list[NewSides]:
         """Moves the tracks on to a new frame. Returns the sides that have now proved to be their objects' own."""
         has_head_turned = not np.array_equal(pixel_from_stable, self._pixel_from_stable)
-        self._pixel_from_stable = pixel_from_stable
+        self._pixel_from_stable, self._named_ids = pixel_from_stable, named_ids
+        self._sight = Sight(pyramid, pixel_from_stable, has_head_turned)
         self._reassign(recogniser.library, present_ids)
-        self._match(recogniser, pyramid, self._in_sight(size_wh(pyramid.picture), has_head_turned=has_head_turned))
-        self._tracks = [track for track in self._tracks if track.misses <= _MAX_MISSES]
-        if self._tracks:
-            self._greys.append(cv2.extractChannel(pyramid.level(0), 0))
-        proven = [(track, self._hold(track, pyramid, has_head_turned=has_head_turned)) for track in self._tracks]
-        return [NewSides(track.object_id, track.turned_from, sides) for track, sides in proven if sides]
+        tracks = self._in_sight(size_wh(pyramid.picture), has_head_turned=has_head_turned)
+        self._align(recogniser, pyramid, tracks)
+        holds = self._follow(recogniser.library, pyramid, tracks)
+        for track in tracks:
+            if track.detection:
+                self._move(recogniser, pyramid, track, track.detection, holds.get(track))
+            else:
+                track.misses += 1
+                if track.follower:
+                    track.follower.miss(self._sight)
+        self._tracks = [t for t in self._tracks if t.misses <= (_MAX_MISSES_IF_FOLLOWED if t.follower else _MAX_MISSES)]
+        return [NewSides(track.object_id, sides) for track in tracks if (sides := self._gather(pyramid, track))]
 
     def add(self, recogniser: Recogniser, pyramid: Pyramid, detection: Detection) -> None:
         """Tracks a new detection, unless a better track already explains it."""
-        seen, object_id = self.seen, recogniser.library.object_of(detection.view)
+        seen, object_of = self.seen, recogniser.library.object_of
         near = list(compress(seen, are_near([detection], [other for _, other in seen])[0]))
-        rivals = [(t, other) for t, other in near if are_rivals(detection, other) or are_rivals(other, detection)]
+        rivals = [(t, o) for t, o in near if are_rivals(detection, o, object_of) or are_rivals(o, detection, object_of)]
         if not rivals and is_explained_by(detection, (other for _, other in near)):
             return
-        # Tracks are judged without context, so their challenger is too.
-        (plain,) = recogniser.verify(pyramid, [(detection.view, detection.scene_from_unit)], FINEST_STAGE)
-        if plain.agreement > SURE_AGREEMENT and all(t.is_private and t.object_id == object_id for t, _ in rivals):
-            pass  # a stored view takes over from a private one
-        elif any(other.log_odds + 1 >= plain.log_odds for _, other in rivals):
+        plain = detection
+        if detection.is_aligned:  # tracks are judged without context, so their challenger is too
+            (plain,) = recogniser.verify(pyramid, [(detection.view, detection.scene_from_unit)], FINEST_STAGE)
+        if not all(self._displaces(plain, object_of(plain.view), *rival) for rival in rivals):
             return
         for track, _ in rivals:
             track.detection = None
         credit = min(max(1.5 - plain.log_odds, 0), max(detection.log_odds - plain.log_odds, 0), _MAX_CREDIT)
-        detection = recogniser.told_apart(pyramid, detection)
-        self._resume_or_start(detection, recogniser.library.object_of(detection.view), credit)
+        if detection.is_aligned:
+            detection = recogniser.told_apart(pyramid, detection)
+        self._resume_or_start(detection, object_of(detection.view), credit)
+
+    def put(self, track: Track, detection: Detection) -> None:
+        """Takes the caller's word for where a tracked thing is in this frame."""
+        track.misses = 1
+        track.move_to(detection, self._pixel_from_stable)
+        self._anchor(track, detection)
 
     def moves_over(self, points: Array, size: tuple[int, int]) -> Array:
         """Which of (n, 2) pixels lie on or next to a tracked object that is moving."""
@@ -90,8 +116,8 @@ class Tracker:
         self._tracks = [track for track in self._tracks if track.object_id in present_ids]
         for track in self._tracks:
             track.object_id = present_ids[track.object_id]
-            if track.stored_view not in library.rows or library.object_of(track.stored_view) != track.object_id:
-                track.private, track.turn = None, Turn()  # the view that it turned from is no longer its object's
+            if track.view not in library.rows or library.object_of(track.view) != track.object_id:
+                track.follower = track.gatherer = None  # the view that it began from is no longer its object's
 
     def _in_sight(self, size: tuple[int, int], *, has_head_turned: bool) -> list[Track]:
         """One that the head has turned away from is remembered; one that has left by itself is soon dropped."""
@@ -103,27 +129,16 @@ class Tracker:
                 in_sight.append(track)
             else:
                 track.velocity_px, track.misses = np.zeros(2), 0
-            track.detection = None
+            track.detection = track.box_in_plain_sight = None
         return in_sight
 
-    def _match(self, recogniser: Recogniser, pyramid: Pyramid, tracks: list[Track]) -> None:
+    def _align(self, recogniser: Recogniser, pyramid: Pyramid, tracks: list[Track]) -> None:
         # The learner may have replaced a view; its track then waits for a search to find the new one.
-        for each in (recogniser, *(track.private for track in tracks if track.private)):
-            self._verify(each, pyramid, [track for track in tracks if track.view in each.library.rows])
+        self._verify(recogniser, pyramid, [track for track in tracks if track.view in recogniser.library.rows])
         winners = set(compete([detection for _, detection in self.seen]))
         for track in tracks:
             if track.detection not in winners:
-                track.detection, track.misses = None, track.misses + 1
-        for track, detection in self.seen:
-            owner = track.object_id
-            if not track.is_private:
-                detection = recogniser.told_apart(pyramid, detection, _RENAMING_LOG_ODDS)
-                owner = recogniser.library.object_of(detection.view)
-            if owner == track.object_id:
-                track.move_to(detection, self._pixel_from_stable)
-            else:
-                self._tracks.remove(track)
-                self._resume_or_start(detection, owner, track.credit)
+                track.detection = None
 
     def _verify(self, recogniser: Recogniser, pyramid: Pyramid, doubtful: list[Track]) -> None:
         for stage in range(FINEST_STAGE, -1, -1):  # coarser ones reach further, but are only needed after a surprise
@@ -136,36 +151,107 @@ class Tracker:
                     track.detection = replace(found, log_odds=log_odds, support=track.support)
             doubtful = [track for track in doubtful if not track.detection]
 
-    def _hold(self, track: Track, pyramid: Pyramid, *, has_head_turned: bool) -> list[Exemplar]:
-        """Through a turn. Returns the sides that are now proven."""
-        turn, sides_unproven, proven = track.turn, track.turn.sides_unproven, []
-        # A saccade, or the picture's edge, also changes a thing's shape and then hides it.
-        if has_head_turned or turn.is_cut_off(size_wh(pyramid.picture)):
-            turn.interrupt()
-        if track.detection:
-            proven = turn.add(track.detection, pyramid, is_private=track.is_private)
-        elif not turn.may_cross_gap(is_private=track.is_private):
-            turn.interrupt()
-        elif detection := turn.cross_gap(pyramid, self._greys, self._pixel_from_stable):
-            if turn.sides_unproven > sides_unproven:
-                track.turned_from = track.turned_from if sides_unproven else track.stored_view
-                track.private, track.credit = Recogniser([detection.view]), _PRIVATE_CREDIT
-            track.move_to(detection, self._pixel_from_stable)
+    def _follow(self, library: Library, pyramid: Pyramid, tracks: list[Track]) -> dict[Track, Hold]:
+        """Those that no view fits well. A poor alignment stands if the thing is still, or is followed to that spot."""
+        doubtful = [
+            (track, track.follower)
+            for track in sorted(tracks, key=lambda track: (track.misses, track.object_id not in self._named_ids))
+            if track.follower and not (track.detection and (track.detection.is_sure or self._is_at_rest(track)))
+        ]
+        holds = {}
+        for track, follower in doubtful[:MAX_FOLLOWED]:
+            hold = follower.find(self._sight, track.velocity_px, track.misses)
+            if not (hold and hold.box.is_in(size_wh(pyramid.picture))):
+                continue
+            if not (track.detection and Box.of(track.detection).shared_with(hold.box) > _SAME_BOX_SHARE):
+                held = detection_at(track.view, hold.box.pose_of(track.view), min(hold.log_odds, track.best_log_odds))
+                held = replace(held, is_aligned=False, lead=track.lead)
+                rivals = [(t, o) for t, o in self.seen if t is not track and are_rivals(held, o, library.object_of)]
+                if not all(self._outranks(track.object_id, rival.object_id) for rival, _ in rivals):
+                    continue
+                for rival, _ in rivals:
+                    rival.detection = None
+                track.detection = held
+            holds[track] = hold
+        return holds
+
+    def _is_at_rest(self, track: Track) -> bool:
+        """Whether it is aligned where it was, and as well."""
+        return (
+            track.detection is not None
+            and track.moved_px <= _STILL_PX
+            and abs(track.detection.agreement - track.steady_agreement) < 0.03
+        )
+
+    def _outranks(self, object_id: int, other_id: int) -> bool:
+        """What the learner has made of a named thing, or of the hand that holds it, must not take its place."""
+        return object_id in self._named_ids and other_id not in self._named_ids
+
+    def _displaces(self, new: Detection, object_id: int, track: Track, old: Detection) -> bool:
+        if track.follower and not old.is_sure and self._outranks(track.object_id, object_id):
+            return False
+        if old.is_aligned:
+            return new.is_aligned and new.log_odds > old.log_odds + 1
+        return new.is_sure or (object_id != track.object_id and new.log_odds > old.log_odds + 1)
+
+    def _move(
+        self, recogniser: Recogniser, pyramid: Pyramid, track: Track, detection: Detection, hold: Hold | None
+    ) -> None:
+        if detection.is_aligned:
+            detection = recogniser.told_apart(pyramid, detection, _RENAMING_LOG_ODDS)
+        if (owner := recogniser.library.object_of(detection.view)) != track.object_id:
+            self._tracks.remove(track)
+            self._resume_or_start(detection, owner, track.credit)
+            return
+        track.move_to(detection, self._pixel_from_stable)
+        if hold and track.follower:
+            track.follower.follow(self._sight, hold)
+            if detection.is_aligned:
+                track.follower.confirm()
+            if hold.confidence > _PLAIN_CONFIDENCE and not track.follower.is_covered:
+                track.box_in_plain_sight = hold.box
         else:
-            track.private = None
-        if turn.is_overdue():
-            track.detection, track.private, track.turn = None, None, Turn()
-        return proven
+            self._anchor(track, detection)
+
+    def _anchor(self, track: Track, detection: Detection) -> None:
+        track.best_log_odds = max(track.best_log_odds, detection.log_odds)
+        if not track.follower:
+            if detection.log_odds >= _FIRM_LOG_ODDS:
+                track.follower = Follower(self._sight, Box.of(detection))
+        elif detection.is_sure:
+            face_on, is_still = Box.round(track.view.template.hull, 0), track.moved_px <= _STILL_PX
+            track.box_in_plain_sight = box = Box.of(detection)
+            track.follower.anchor(self._sight, box, face_on.log_aspect, is_still=is_still)
+        else:
+            track.follower.move_to(self._sight, Box.of(detection))
+
+    def _gather(self, pyramid: Pyramid, track: Track) -> list[Side]:
+        if track.misses > _MAX_UNBROKEN_MISSES:
+            track.gatherer = None
+        if not (track.detection and track.follower and track.box_in_plain_sight):
+            return []
+        if track.detection.is_sure:
+            track.gatherer = track.gatherer or SideGatherer()
+            return track.gatherer.see_known()
+        sides = track.gatherer.see_unknown(pyramid, track.box_in_plain_sight, track.view) if track.gatherer else []
+        if sides:
+            track.follower.confirm()
+        return sides
 
     def _resume_or_start(self, detection: Detection, object_id: int, credit: float) -> None:
         def distance_px(track: Track) -> float:
             x, y, depth = track.expected(self._pixel_from_stable)[:, 2]
             return math.dist((x / depth, y / depth), detection.hull.mean(0)) if depth > 0 else math.inf
 
-        lost = (track for track in self._tracks if track.object_id == object_id and not track.detection)
-        track = min(lost, key=distance_px, default=None)
+        own = [track for track in self._tracks if track.object_id == object_id]
+        track = min((track for track in own if not track.detection), key=distance_px, default=None)
         if track is None or distance_px(track) > np.ptp(detection.hull, axis=0).max():
-            track = Track(next(self._numbers), object_id, detection.view, detection.view, np.eye(3))
+            track = Track(next(self._numbers), object_id, detection.view, np.eye(3))
             self._tracks.append(track)
+            if detection.is_sure and detection.log_odds >= _FIRM_LOG_ODDS:
+                for other in own:  # likelier than a second copy is that a follower has strayed
+                    if other.detection and not other.detection.is_aligned:
+                        self._tracks.remove(other)
         track.credit, track.misses = credit, 1  # a jump is no measure of its speed
         track.move_to(detection, self._pixel_from_stable)
+        self._anchor(track, detection)

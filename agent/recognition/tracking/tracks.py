@@ -6,10 +6,11 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.geometry import similarity, transform_points
-from ...model.views import Exemplar, View
+from ...model.views import View
 from ..detections import NO_SUPPORT, Detection
-from ..recogniser import Recogniser
-from .turning import Turn
+from .boxes import Box
+from .follower import Follower
+from .sides import Side, SideGatherer
 
 _PROBES = np.array([(0.0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # in the unit frame
 _STEADY_SHARE = 0.07  # of a thing's radius: within the reach of the finest alignment
@@ -20,8 +21,7 @@ class NewSides:
     """What a tracked object has turned to the camera, in order, beginning from a stored view."""
 
     object_id: int
-    turned_from: View | None
-    exemplars: list[Exemplar]
+    sides: list[Side]
 
 
 @dataclass(eq=False, slots=True)
@@ -30,8 +30,7 @@ class Track:
 
     number: int
     object_id: int
-    view: View
-    stored_view: View  # the last one that the memory holds; a private view shares its box
+    view: View  # the last that was aligned
     stable_from_unit: Array
     detection: Detection | None = None  # in the current frame
     velocity_px: Array = field(default_factory=lambda: np.zeros(2))  # per frame, apart from the head's own turning
@@ -41,13 +40,10 @@ class Track:
     credit: float = 0.0  # log odds owed to context, for a thing that its image alone would not confirm
     support: Array = field(default_factory=lambda: NO_SUPPORT)  # of the detection that last found it
     lead: float = 0.0  # over its look-alikes: the best since it was last out of sight
-    turn: Turn = field(default_factory=Turn)
-    turned_from: View | None = None  # the stored view that its newest sides began from
-    private: Recogniser | None = None  # of a side that only this track knows
-
-    @property
-    def is_private(self) -> bool:
-        return self.view is not self.stored_view
+    follower: Follower | None = None  # once it has been seen beyond doubt
+    best_log_odds: float = 0.0  # of its views; its follower is never surer
+    gatherer: SideGatherer | None = None  # until it is lost, and again from a known view on
+    box_in_plain_sight: Box | None = None  # in the current frame, unless it is doubtful or partly covered
 
     def expected(self, pixel_from_stable: Array) -> Array:
         """Its `scene_from_unit`, at constant velocity."""
@@ -66,7 +62,5 @@ class Track:
             self.velocity_px = self.velocity_px + 0.7 * surprises_px[0]
         self.lead = detection.lead if self.misses else max(self.lead, detection.lead)
         self.view, self.support, self.misses = detection.view, detection.support, 0
-        if not (self.private and self.view in self.private.library.rows):
-            self.stored_view = self.view
         self.detection = replace(detection, lead=self.lead)
         self.stable_from_unit = np.linalg.solve(pixel_from_stable, pose)
