@@ -16,7 +16,7 @@ def encode_view(view: View) -> bytes:
     for array in (
         *(view.parts.keypoints, view.parts.descriptors, view.grey_parts.keypoints, view.grey_parts.descriptors),
         *(template.cells, template.stage_ends, template.outline, template.hull),
-        *(view.portrait.jpeg, view.portrait.from_unit, view.unit_from_object),
+        *(view.portrait.jpeg, view.portrait.from_unit, view.unit_from_object, np.array(view.symmetry)),
     ):
         np.save(buffer, array, allow_pickle=False)
     return buffer.getvalue()
@@ -27,4 +27,4 @@ def decode_view(encoded: bytes, box_wh: tuple[int, int]) -> View:
     while buffer.tell() < len(encoded):
         arrays.append(np.load(buffer, allow_pickle=False))
     parts, grey_parts = Features(*arrays[:2]), Features(*arrays[2:4])
-    return View(parts, grey_parts, Template(*arrays[4:8]), Portrait(*arrays[8:10]), box_wh, arrays[10])
+    return View(parts, grey_parts, Template(*arrays[4:8]), Portrait(*arrays[8:10]), box_wh, arrays[10], int(arrays[11]))

@@ -4,6 +4,7 @@ import cmath
 import math
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Integral
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import FovealError
-from ...core.geometry import box_corners, box_round, size_wh, transform_points
+from ...core.geometry import box_corners, box_round, similarity, size_wh, transform_points
 from ...core.poses import Bearing
 from ...core.pyramid import Pyramid
 from ...drivers.pictures import Reduced
@@ -122,7 +123,7 @@ class Knowledge:
         if detection.is_aligned:
             detection = detection.simplified()
             outline = transform_points(detection.scene_from_object, model.outline_in(view_id))
-            box, pose = box_round(to_given(outline), given_wh), _aligned_pose(detection, to_given)
+            box, pose = box_round(to_given(outline), given_wh), _least_turned_pose(detection, to_given)
         else:
             box = box_round(to_given(detection.hull), given_wh)
             pose = _pose_of_box(detection, to_given, box)
@@ -151,6 +152,19 @@ def _aligned_pose(detection: Detection, to_given: Callable[[Array], Array]) -> _
     upright = (foot - top) / 1j
     turn = 0.75 * upright + 0.25 * (right - left)
     return _Pose(centre, abs(upright), round(-math.degrees(cmath.phase(turn)), 2) + 0.0, corners)
+
+
+def _least_turned_pose(detection: Detection, to_given: Callable[[Array], Array]) -> _Pose:
+    """Of those that look alike."""
+    pose, symmetry = _aligned_pose(detection, to_given), detection.view.symmetry
+    turn_deg = pose.rotation_deg or 0
+    if symmetry:
+        turn_deg = round(turn_deg * symmetry / 360) * 360 / symmetry
+    if not turn_deg:
+        return pose
+    turned_back = detection.scene_from_unit @ similarity(angle_rad=math.radians(turn_deg))
+    pose = _aligned_pose(replace(detection, scene_from_unit=turned_back), to_given)
+    return pose if symmetry else pose._replace(rotation_deg=0.0)
 
 
 def _pose_of_box(detection: Detection, to_given: Callable[[Array], Array], box: Sequence[float]) -> _Pose:

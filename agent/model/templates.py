@@ -102,6 +102,13 @@ def _with_moments(cells: Array) -> Array:
     return cells
 
 
+def _spread_by_direction(normals: Array) -> Array:
+    """OUTLINE_POINTS rows of a contour. Rare directions get more than their share: only its ends place a long bar."""
+    sectors = np.round(np.arctan2(normals[:, 1], normals[:, 0]) * 6 / np.pi).astype(int) % 12
+    worth = np.cumsum((np.bincount(sectors)[sectors] + len(sectors) / 24) ** -0.7)
+    return np.searchsorted(worth, (np.arange(OUTLINE_POINTS) + 0.5) / OUTLINE_POINTS * worth[-1])
+
+
 class _Lattice:
     """The cut-out blurred to one spacing, with its colours continued past the outline."""
 
@@ -142,10 +149,12 @@ class _Lattice:
         if not contours:
             return np.zeros((OUTLINE_POINTS, 7))
         border = np.concatenate(contours).reshape(-1, 2)
-        x, y = border[np.linspace(0, len(border), OUTLINE_POINTS, endpoint=False).astype(int)].T
+        x, y = border.T
         slope_y, slope_x = np.gradient(cv2.GaussianBlur(self._cover, (0, 0), 1.2))
         normals = -np.column_stack([slope_x[y, x], slope_y[y, x]])
         normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9
+        chosen = _spread_by_direction(normals)
+        x, y, normals = x[chosen], y[chosen], normals[chosen]
         points = np.column_stack([x, y]) + 0.5 * normals  # the contour runs through the last pixels inside
         inside_x, inside_y = (
             np.clip(points - 4 * normals, 0, np.subtract(size_wh(self._cover), 1)).round().astype(int).T

@@ -58,6 +58,7 @@ CONTEXT_EVIDENCE = ("parts_found", "close_parts_found", "share_of_features", "sh
 _OUTLINE_COLUMN = IMAGE_EVIDENCE.index("is_outlined")
 _CONTEXT_COLUMNS = len(CONTEXT_EVIDENCE)
 TEXTURED_ENERGY = 30.0  # squared grey levels in a cell that count as half textured
+PLAIN_DETAIL = 0.25  # a view with less is known mainly by its outline
 _SIDES = np.column_stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)])
 
 
@@ -65,6 +66,16 @@ _SIDES = np.column_stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) 
 def correlation(product: float, energy: float, other_energy: float) -> float:
     """Eq. 5.4 from per-sample moments; near zero where either side is no more than noise."""
     return product / math.sqrt((max(energy, 0.0) + NOISE_ENERGY / 4) * (max(other_energy, 0.0) + NOISE_ENERGY / 4))
+
+
+@kernel
+def detail_of(cells: Array) -> float:
+    """The share of a template's cells that are textured."""
+    detail = 0.0
+    for n in range(len(cells)):
+        energy = cells[n, ENERGY] + cells[n, ENERGY + 1]
+        detail += energy / (energy + TEXTURED_ENERGY)
+    return detail / len(cells)
 
 
 @kernel

@@ -110,9 +110,19 @@ def constrain_colours(cells: Array, residuals: Array, photometry: Array, stage: 
 
 @kernel
 def constrain_outline(
-    values: Array, layout: Array, outline: Array, photometry: Array, spacing: float, pose: Array, system: Array
+    values: Array,
+    layout: Array,
+    outline: Array,
+    photometry: Array,
+    spacing: float,
+    pull: float,
+    pose: Array,
+    system: Array,
 ) -> None:
-    """Draws each outline point to where the colour is halfway between inside and outside, whatever the outside is."""
+    """Draws each outline point to where the colour is halfway between inside and outside, whatever the outside is.
+
+    With no edge in reach, `pull` is the weight of a guess: further out if this is the object's colour, else further in.
+    """
     level = level_for(layout, BLUR_PER_SPACING * spacing * radius_px(pose))
     for n in range(len(outline)):
         u, v, normal_u, normal_v = np.float64(outline[n, 0]), np.float64(outline[n, 1]), outline[n, 2], outline[n, 3]
@@ -127,11 +137,11 @@ def constrain_outline(
         # From -0.5 where the middle has the outside's colour to 0.5 where it has the inside's.
         inwardness = (distance_squared(middle, outside) - distance_squared(middle, inside)) / (2 * step + 1e-3)
         shift = 1.5 * spacing * min(max(inwardness, -0.6), 0.6)
-        weight = (
-            step
-            / (step + EDGE_ENERGY)
-            * colour_agreement(inside, (outline[n, 4], outline[n, 5], outline[n, 6]), photometry)
-        )
+        edge = step / (step + EDGE_ENERGY)
+        belonging = colour_agreement(inside, (outline[n, 4], outline[n, 5], outline[n, 6]), photometry)
+        guess = pull * (1 - edge)
+        weight = edge * belonging + guess + 1e-9
+        shift += guess / weight * (1.5 * spacing * (2 * belonging - 1) - shift)
         weight /= (_OUTLINE_SPREAD * spacing) ** 2
         along_u, along_v = weight * normal_u, weight * normal_v
         _add_constraint(
@@ -140,7 +150,7 @@ def constrain_outline(
 
 
 @kernel
-def constrain_anchors(anchors: Array, spacing: float, pose: Array, system: Array) -> None:
+def constrain_anchors(anchors: Array, firmness: float, spacing: float, pose: Array, system: Array) -> None:
     """Holds matched parts to where they were seen, so that a half-changed object is not dragged off them."""
     for n in range(len(anchors)):
         if anchors[n, 4] == 0:
@@ -150,7 +160,7 @@ def constrain_anchors(anchors: Array, spacing: float, pose: Array, system: Array
         miss_x, miss_y = anchors[n, 2] - x, anchors[n, 3] - y
         area = max(x_per_u * y_per_v - x_per_v * y_per_u, 1.0)
         miss_u, miss_v = (y_per_v * miss_x - x_per_v * miss_y) / area, (x_per_u * miss_y - y_per_u * miss_x) / area
-        weight = anchors[n, 4] / _ANCHOR_SPREAD**2 / (1 + (miss_u**2 + miss_v**2) / spacing**2) ** 2
+        weight = firmness * anchors[n, 4] / _ANCHOR_SPREAD**2 / (1 + (miss_u**2 + miss_v**2) / spacing**2) ** 2
         _add_constraint(system, u, v, weight, 0.0, weight, weight * miss_u, weight * miss_v)
 
 

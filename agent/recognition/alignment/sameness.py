@@ -12,7 +12,7 @@ from ....core.arrays import Array
 from ....core.kernels import inlined, kernel
 from ....core.pyramid import level_for
 from ...model.templates import BLUR_PER_SPACING, CENTRE, ENERGY, MASS, MEAN, STAGE_SPACINGS
-from .evidence import TEXTURED_ENERGY, edge_at
+from .evidence import TEXTURED_ENERGY, detail_of, edge_at
 from .residuals import PRODUCT, RESIDUAL_COLUMNS, SEEN, SEEN_ENERGY, SEEN_MEAN, measure_cells, radius_px
 
 SAMENESS_EVIDENCE = (
@@ -35,6 +35,7 @@ _BACKDROP_ENERGY = 600.0  # that may bleed into a cell on the outline
 _HALF_MISFIT = 0.5  # at which a cell's pattern counts as half the same
 _SHADING = 0.5  # the log ratio of brightness at which it does
 _CAST, _CAST_PER_CHROMA = 0.3, 0.55  # and the change in chromaticity
+_MOST_GAIN = 3.0  # or a white page would pass for a black part, brightly lit
 _DARK_LEVELS = 30.0
 _PATCH_UNITS = 0.36
 _ENDS = np.column_stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)])
@@ -78,6 +79,7 @@ def _gains(cells: Array, residuals: Array) -> tuple[float, float]:
         gains[1, n], weights[1, n] = math.sqrt(seen / (known + 1)), match
     brightness, contrast = _median(gains[0], weights[0] * residuals[:, SEEN]), _median(gains[1], weights[1])
     textured = weights[1].sum() / (weights[1].sum() + 0.02 * len(cells))
+    brightness = min(brightness, _MOST_GAIN)
     return brightness, max(textured * contrast + (1 - textured) * brightness, 0.05)
 
 
@@ -182,9 +184,5 @@ def _weigh_outline(
             weight = max(_ENDS[end, 0] * outline[n, 2] + _ENDS[end, 1] * outline[n, 3], 0) ** 4
             facing, total = facing + weight * edges[n], total + weight
         worst = min(worst, facing / total)
-    detail = 0.0
-    for cell in range(len(cells)):
-        energy = cells[cell, ENERGY] + cells[cell, ENERGY + 1]
-        detail += energy / (energy + TEXTURED_ENERGY) / len(cells)
-    evidence[0] *= 1 - (1 - kept) * (1 - detail) ** 4
+    evidence[0] *= 1 - (1 - kept) * (1 - detail_of(cells)) ** 4
     evidence[7], evidence[8], evidence[9] = kept, worst, differing_edges / differing

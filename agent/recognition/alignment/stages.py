@@ -5,11 +5,12 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.kernels import kernel
 from ...model.templates import CENTRE, ENERGY, STAGE_SPACINGS
-from .evidence import IMAGE_EVIDENCE, TEXTURED_ENERGY, correlation, weigh_cells, weigh_outline
+from .evidence import IMAGE_EVIDENCE, PLAIN_DETAIL, TEXTURED_ENERGY, correlation, detail_of, weigh_cells, weigh_outline
 from .gauss_newton import constrain_anchors, constrain_colours, constrain_outline, take_step
 from .residuals import PHOTOMETRY_SIZE, PRODUCT, RESIDUAL_COLUMNS, SEEN_ENERGY, fit_photometry, measure_cells
 
 _MAX_STEPS = (5, 4, 3)
+_PULLS = (0.5, 0.5, 0.0)
 _SETTLED_SPACINGS = 0.15
 _AGREEING = 0.7
 _EVIDENCE_COLUMNS = len(IMAGE_EVIDENCE)
@@ -39,7 +40,9 @@ def align(
         is_outlined = outlines[view, 0, 2] != 0 or outlines[view, 0, 3] != 0
         outline = outlines[view, : outlines.shape[1] * is_outlined]
         residuals = np.empty((len(own_cells), RESIDUAL_COLUMNS), np.float32)
-        slack = ((anchors[n, :, 4] > 0).sum() / max(anchors.shape[1], 1)) ** 4
+        firmness = _firmness_of_parts(cells[stage_starts[view, 2] : stage_starts[view, 3]])
+        slack = (firmness * (anchors[n, :, 4] > 0).sum() / max(anchors.shape[1], 1)) ** 4
+        pull = _PULLS[stage] * (1 - firmness)
         for step in range(_MAX_STEPS[stage] + 1):
             measure_cells(values, layout, own_cells, spacing, pose, residuals)
             fit_photometry(own_cells, residuals, photometry)
@@ -47,13 +50,19 @@ def align(
                 break
             system.fill(0)
             held_share = constrain_colours(own_cells, residuals, photometry, stage, system)
-            constrain_outline(values, layout, outline[:: 1 if stage else 2], photometry, spacing, pose, system)
-            constrain_anchors(anchors[n], spacing, pose, system)
+            constrain_outline(values, layout, outline[:: 1 if stage else 2], photometry, spacing, pull, pose, system)
+            constrain_anchors(anchors[n], firmness, spacing, pose, system)
             if take_step(system, spacing, slack, held_share, pose) < _SETTLED_SPACINGS:
                 break
         weigh_cells(own_cells, residuals, photometry, pose, layout[0, 3], evidence[n])
         weigh_outline(values, layout, outline, photometry, spacing, pose, evidence[n])
     return evidence
+
+
+@kernel
+def _firmness_of_parts(cells: Array) -> float:
+    """From 0 to 1. Those of a plain thing lie on its outline, and match as well anywhere along it."""
+    return min(detail_of(cells) / PLAIN_DETAIL, 1.0) ** 2
 
 
 @kernel
