@@ -106,7 +106,8 @@ def _spread_by_direction(normals: Array) -> Array:
     """OUTLINE_POINTS rows of a contour. Rare directions get more than their share: only its ends place a long bar."""
     sectors = np.round(np.arctan2(normals[:, 1], normals[:, 0]) * 6 / np.pi).astype(int) % 12
     worth = np.cumsum((np.bincount(sectors)[sectors] + len(sectors) / 24) ** -0.7)
-    return np.searchsorted(worth, (np.arange(OUTLINE_POINTS) + 0.5) / OUTLINE_POINTS * worth[-1])
+    rows: Array = np.searchsorted(worth, (np.arange(OUTLINE_POINTS) + 0.5) / OUTLINE_POINTS * worth[-1])
+    return rows
 
 
 class _Lattice:
