@@ -60,8 +60,7 @@ class Detection:
     @property
     def fit(self) -> float:
         """Ranks poses of one view. A tapered bar also fits end for end, but only by way of a perspective."""
-        pose = self.scene_from_unit / self.scene_from_unit[2, 2]
-        return self.same_share - _DISTORTION_COST * (abs(shear(pose)) + math.hypot(*pose[2, :2]))
+        return self.same_share - _DISTORTION_COST * _distortion(self.scene_from_unit / self.scene_from_unit[2, 2])
 
     def moved(self, new_from_scene: Array) -> Detection:
         pose = new_from_scene @ self.scene_from_unit
@@ -194,6 +193,11 @@ def are_near(ones: list[Detection], others: list[Detection]) -> Array:
         apart = abs((start + side / 2)[:, None] - (other_start + other_side / 2))
         meets &= apart < (0.5 + _OUTLINE_MARGIN) * (side[:, None] + other_side)
     return meets
+
+
+@kernel
+def _distortion(pose: Array) -> float:
+    return abs(shear(pose)) + math.hypot(pose[2, 0], pose[2, 1])
 
 
 @kernel

@@ -5,11 +5,11 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.geometry import transform_points
+from ....core.kernels import kernel
 
 _DOUBT_UNITS = 0.02  # how far off the support may lie, in a view of which nothing else agrees
 _DOUBT_PER_SWING = 0.05  # more is asked of a fit that moves the corners further
 _MIN_POINTS = 8
-_DOUBTLESS_AGREEMENT = 0.85
 
 
 def simplest_fit(scene_from_unit: Array, support: Array, agreement: float, corners: Array) -> Array:
@@ -18,19 +18,37 @@ def simplest_fit(scene_from_unit: Array, support: Array, agreement: float, corne
     It passes smoothly from one to the next, so that a tracked thing's corners do not jump.
     `support` and the four `corners` are in the unit frame.
     """
-    if len(support) < _MIN_POINTS or agreement > _DOUBTLESS_AGREEMENT:
+    if len(support) < _MIN_POINTS:
         return scene_from_unit
-    seen = transform_points(scene_from_unit, support)
-    known_xy, seen_xy = ((points - points.mean(0)) @ (1, 1j) for points in (support, seen))
-    turn = np.vdot(known_xy, seen_xy) / (np.vdot(known_xy, known_xy).real + 1e-9)
-    rigid = np.array([[turn.real, turn.imag], [-turn.imag, turn.real]])
-    stretch = np.linalg.lstsq(support - support.mean(0), seen - seen.mean(0) - (support - support.mean(0)) @ rigid)[0]
+    points = np.concatenate([support, corners], dtype=np.float64)
+    seen = _simplified(points.view(complex)[:, 0], transform_points(scene_from_unit, points).view(complex)[:, 0], agreement)
+    return cv2.getPerspectiveTransform(corners.astype(np.float32), seen.view(float).reshape(4, 2).astype(np.float32))
 
-    points, count = np.concatenate([support, corners]), len(support)
-    fit = transform_points(scene_from_unit, points)
-    for linear in (rigid + stretch, rigid):
-        simpler = (points - support.mean(0)) @ linear + seen.mean(0)
-        moves = np.linalg.norm(fit - simpler, axis=1) / (abs(turn) + 1e-9)
-        doubt = (1 - agreement) ** 2 * (_DOUBT_UNITS + _DOUBT_PER_SWING * moves[count:].max())
-        fit += (simpler - fit) * doubt**4 / (doubt**4 + np.mean(moves[:count] ** 2) ** 2 + 1e-20)
-    return cv2.getPerspectiveTransform(corners.astype(np.float32), fit[count:].astype(np.float32))
+
+@kernel
+def _simplified(known: Array, seen: Array, agreement: float) -> Array:
+    """Points are complex: the support, then the corners. Returns where the corners go."""
+    count = len(known) - 4
+    known_middle = seen_middle = skew = along = across = 0j
+    for n in range(count):
+        known_middle, seen_middle = known_middle + known[n] / count, seen_middle + seen[n] / count
+    spread = 1e-6
+    for n in range(count):
+        z, w = known[n] - known_middle, seen[n] - seen_middle
+        spread, skew, along, across = spread + abs(z) ** 2, skew + z * z, along + w * z.conjugate(), across + w * z
+    # By least squares, w = a z + b conj(z). Without b it is a similarity.
+    determinant, turn = spread**2 - abs(skew) ** 2, along / spread
+    affine = (along * spread - across * skew.conjugate()) / determinant, (across * spread - along * skew) / determinant
+
+    fit, moves = seen.copy(), np.empty_like(seen)
+    for a, b in (affine, (turn, 0j)):
+        misfit = swing = 0.0
+        for n in range(len(known)):
+            z = known[n] - known_middle
+            moves[n] = seen_middle + a * z + b * z.conjugate() - fit[n]
+            move = abs(moves[n]) / (abs(turn) + 1e-9)
+            misfit, swing = (misfit + move**2 / count, swing) if n < count else (misfit, max(swing, move))
+        doubt = (1 - agreement) ** 2 * (_DOUBT_UNITS + _DOUBT_PER_SWING * swing)
+        for n in range(len(known)):
+            fit[n] += moves[n] * doubt**4 / (doubt**4 + misfit**2 + 1e-20)
+    return fit[count:]
