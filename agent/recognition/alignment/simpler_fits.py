@@ -21,7 +21,9 @@ def simplest_fit(scene_from_unit: Array, support: Array, agreement: float, corne
     if len(support) < _MIN_POINTS:
         return scene_from_unit
     points = np.concatenate([support, corners], dtype=np.float64)
-    seen = _simplified(points.view(complex)[:, 0], transform_points(scene_from_unit, points).view(complex)[:, 0], agreement)
+    seen = _simplified(
+        points.view(complex)[:, 0], transform_points(scene_from_unit, points).view(complex)[:, 0], agreement
+    )
     return cv2.getPerspectiveTransform(corners.astype(np.float32), seen.view(float).reshape(4, 2).astype(np.float32))
 
 
