@@ -1,13 +1,17 @@
 """Tracks of things that no view fits for a while."""
 
+from itertools import count
+
 import cv2
 import numpy as np
 import pytest
 
 import foveal
+from foveal.agent.recognition.detections import detection_in_box
 from foveal.agent.recognition.tracking.boxes import Box
 from foveal.agent.recognition.tracking.follower import Follower
 from foveal.agent.recognition.tracking.sights import Sight
+from foveal.agent.recognition.tracking.tracker import Tracker
 from foveal.core.pyramid import Pyramid
 from testbed.staging import backdrop, cover, foveal_command, labels, staged, write_video
 
@@ -113,3 +117,23 @@ def test_a_video_that_is_none_teaches_nothing(agent, video, cause):
     with pytest.raises(foveal.FovealError, match=cause):
         agent.teach_video("can", video, (0, 0, 50, 50))
     assert agent.objects() == []
+
+
+def tracked_labels(agent, frames, found):
+    """The tracks in each frame, where a search gives `found[n]` in frame n."""
+    knowledge, tracker, seen = agent.learner.knowledge, Tracker(count()), []
+    for n, frame in enumerate(frames):
+        pyramid = Pyramid(frame)
+        tracker.update(knowledge.recogniser, knowledge.present_ids, {agent.resolve("cover").id}, pyramid, np.eye(3))
+        if n in found:
+            (view,) = knowledge.resolve(found[n][0]).views
+            tracker.add(knowledge.recogniser, pyramid, detection_in_box(view, np.array(found[n][1]), found[n][2]))
+        seen.append([knowledge.models[track.object_id].label for track, _ in tracker.seen])
+    return seen
+
+
+def test_a_track_begins_from_a_box_and_a_named_thing_keeps_it_against_an_unnamed_one(knows_cover, room, things):
+    knows_cover.teach("unnamed", things["can"])
+    frames = [staged(room, (cover(4), (160 + 2 * n, 120), 0.4), seed=n) for n in range(6)]
+    found = {0: ("cover", (124, 69, 196, 171), 8), 3: ("unnamed", (130, 69, 202, 171), 30)}
+    assert tracked_labels(knows_cover, frames, found) == [["cover"]] * 6

@@ -13,9 +13,11 @@ from .corners import RECENT_FRAMES, Corner
 from .intruders import Intruders
 from .sights import Moment, Sight
 
-_HOLDING, _RESUMING, _LEAPING = 0.33, 0.42, 0.6  # confidences needed: in the next frame, after a loss, and further off
+_HOLDING, _RESUMING, _LEAPING = 0.27, 0.36, 0.6  # confidences needed: in the next frame, after a loss, and further off
+_TRAILING, _TRAILING_FRAMES = 0.15, 8  # just after a loss it goes after a poorer match, which it does not report
+_ADAPTING = 0.1
 _FRESH_STRENGTH = 0.75  # of a match with what was remembered just now
-_LOG_ODDS_PER_CONFIDENCE = 16.0
+_LOG_ODDS_PER_CONFIDENCE = 13.0
 _ASPECT_PULL = 0.03  # towards that of the last view, in each frame
 _FRAMES_PER_WINDOW = {"followed": 2, "moving": 4, "still": 32}
 _MAX_UNCONFIRMED_FRAMES = 900
@@ -58,12 +60,17 @@ class Follower:
         if self._unconfirmed_frames > _MAX_UNCONFIRMED_FRAMES:
             return None
         last = self.box(sight)
-        near = last.moved(0.5 * velocity_px * min(misses + 1, 6))
-        hold = self._hold_near(sight, near, _RESUMING if misses else _HOLDING) or self._hold_round_corner(sight)
-        if hold or not misses:
+        near = last.moved(0.5 * velocity_px * (misses < _TRAILING_FRAMES))
+        hold = self._best_near(sight, near)
+        if hold.confidence >= (_RESUMING if misses else _HOLDING):
             return hold
+        if hold.confidence >= _TRAILING and misses < _TRAILING_FRAMES:
+            self._place(sight, last.moved(hold.box.centre - last.centre))
+        if (turned := self._hold_round_corner(sight)) or not misses:
+            return turned
         far = last.moved(_LEAPS[(misses - 1) % len(_LEAPS)] * math.sqrt(last.half_wh.prod()))
-        return self._hold_near(sight, far, _LEAPING)
+        hold = self._best_near(sight, far)
+        return hold if hold.confidence >= _LEAPING else None
 
     def confirm(self) -> None:
         """Something besides its appearance has said that this is still the thing."""
@@ -85,11 +92,11 @@ class Follower:
         self.move_to(sight, hold.box)
         self.is_covered = self._intruders.covered_share(self._recent) > _COVERED_SHARE
         if not self.is_covered:
-            self._usual_strength += 0.1 * (hold.strength - self._usual_strength)
+            self._usual_strength += _ADAPTING * (hold.strength - self._usual_strength)
             self._remember(sight, hold.box, _FRAMES_PER_WINDOW["followed"])
 
     def move_to(self, sight: Sight, box: Box) -> None:
-        self._stable_from_box = np.linalg.solve(sight.pixel_from_stable, box.scene_from_box)
+        self._place(sight, box)
         if sight.has_head_turned or self._since:
             self._recent.clear()
             self._since = []
@@ -101,6 +108,9 @@ class Follower:
             self._since = []
         self._since.append(sight.grey)
 
+    def _place(self, sight: Sight, box: Box) -> None:
+        self._stable_from_box = np.linalg.solve(sight.pixel_from_stable, box.scene_from_box)
+
     def _begin(self, sight: Sight, box: Box) -> None:
         self._appearance = Appearance(box)
         self._appearance.remember(sight.pyramid, box)
@@ -108,20 +118,18 @@ class Follower:
         self._recent.clear()
         self._since: list[Array] = []  # the grey frames in which it has been missed
 
-    def _hold_near(self, sight: Sight, expected: Box, needed: float) -> Hold | None:
+    def _best_near(self, sight: Sight, expected: Box) -> Hold:
         match = self._appearance.find(sight.pyramid, expected)
         strength = math.sqrt(max(match.answer, 0) * max(match.likeness, 0) * min(match.colour, 1))
-        if (confidence := strength / math.sqrt(self._usual_strength)) < needed:
-            return None
         box = match.box.reshaped(0, _ASPECT_PULL * (self._log_aspect - match.box.log_aspect), 0)
-        return Hold(box, strength, confidence)
+        return Hold(box, strength, strength / math.sqrt(self._usual_strength))
 
     def _hold_round_corner(self, sight: Sight) -> Hold | None:
         if sight.has_head_turned or not (corner := Corner.after(self._recent)):
             return None
         side = corner.next_side(sight.grey)
         box = side.scaled(sight.pyramid.base_step_px)
-        if (alike := self._hold_near(sight, box, _RESUMING)) and alike.box.shared_with(box) > 0.8:
+        if (alike := self._best_near(sight, box)).confidence >= _RESUMING and alike.box.shared_with(box) > 0.8:
             return alike
         if corner.was_seen_turning_in(Moment(sight.grey, side), self._since):
             return Hold(box, _FRESH_STRENGTH, _RESUMING, is_round_corner=True)

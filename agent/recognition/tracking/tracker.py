@@ -1,7 +1,7 @@
 """The tracker: verifies each thing at its predicted pose, and follows it by its appearance while no view fits."""
 
 import math
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import replace
 from itertools import compress
 
@@ -12,8 +12,18 @@ from ....core.arrays import Array
 from ....core.geometry import size_wh
 from ....core.pyramid import Pyramid
 from ....core.regions import lie_in
+from ...model.views import View
 from ..cascade import FINEST_STAGE
-from ..detections import ACCEPTED_LOG_ODDS, Detection, are_near, are_rivals, compete, detection_at, is_explained_by
+from ..detections import (
+    ACCEPTED_LOG_ODDS,
+    Detection,
+    are_near,
+    are_rivals,
+    compete,
+    detection_at,
+    is_explained_by,
+    overlap,
+)
 from ..library import Library
 from ..recogniser import Recogniser
 from .boxes import Box
@@ -29,6 +39,7 @@ _MAX_CREDIT = 7.0
 _RENAMING_LOG_ODDS = 3.0  # for a look-alike to take the place of a tracked thing
 _FIRM_LOG_ODDS = 5.0  # less might be a stranger, which a follower would never let go
 _SAME_BOX_SHARE = 0.55
+_ONE_THING_SHARE = 0.4
 _PLAIN_CONFIDENCE = 0.65
 _MAX_UNBROKEN_MISSES = 16
 _STILL_PX = 0.4
@@ -79,12 +90,15 @@ class Tracker:
         """Tracks a new detection, unless a better track already explains it."""
         seen, object_of = self.seen, recogniser.library.object_of
         near = list(compress(seen, are_near([detection], [other for _, other in seen])[0]))
-        rivals = [(t, o) for t, o in near if are_rivals(detection, o, object_of) or are_rivals(o, detection, object_of)]
+        rivals = [(t, o) for t, o in near if _clash(detection, o, object_of) or are_rivals(o, detection, object_of)]
         if not rivals and is_explained_by(detection, (other for _, other in near)):
             return
         plain = detection
         if detection.is_aligned:  # tracks are judged without context, so their challenger is too
             (plain,) = recogniser.verify(pyramid, [(detection.view, detection.scene_from_unit)], FINEST_STAGE)
+        for track, _ in rivals:
+            if track.follower and track.object_id == object_of(detection.view):
+                track.follower.confirm()
         if not all(self._displaces(plain, object_of(plain.view), *rival) for rival in rivals):
             return
         for track, _ in rivals:
@@ -135,7 +149,14 @@ class Tracker:
     def _align(self, recogniser: Recogniser, pyramid: Pyramid, tracks: list[Track]) -> None:
         # The learner may have replaced a view; its track then waits for a search to find the new one.
         self._verify(recogniser, pyramid, [track for track in tracks if track.view in recogniser.library.rows])
-        winners = set(compete([detection for _, detection in self.seen]))
+        object_of = recogniser.library.object_of
+        ranked = compete([detection for _, detection in self.seen])
+        seconds = {
+            ranked[weaker]
+            for weaker, stronger in np.argwhere(np.tril(are_near(ranked, ranked), -1))
+            if _are_one_thing(ranked[weaker], ranked[stronger], object_of)
+        }
+        winners = set(ranked) - seconds
         for track in tracks:
             if track.detection not in winners:
                 track.detection = None
@@ -166,7 +187,7 @@ class Tracker:
             if not (track.detection and Box.of(track.detection).shared_with(hold.box) > _SAME_BOX_SHARE):
                 held = detection_at(track.view, hold.box.pose_of(track.view), min(hold.log_odds, track.best_log_odds))
                 held = replace(held, is_aligned=False, lead=track.lead)
-                rivals = [(t, o) for t, o in self.seen if t is not track and are_rivals(held, o, library.object_of)]
+                rivals = [(t, o) for t, o in self.seen if t is not track and _clash(held, o, library.object_of)]
                 if not all(self._outranks(track.object_id, rival.object_id) for rival, _ in rivals):
                     continue
                 for rival, _ in rivals:
@@ -218,7 +239,7 @@ class Tracker:
         if not track.follower:
             if detection.log_odds >= _FIRM_LOG_ODDS:
                 track.follower = Follower(self._sight, Box.of(detection))
-        elif detection.is_sure:
+        elif detection.is_sure or (not detection.is_aligned and detection.log_odds >= _FIRM_LOG_ODDS):
             face_on, is_still = Box.round(track.view.template.hull, 0), track.moved_px <= _STILL_PX
             track.box_in_plain_sight = box = Box.of(detection)
             track.follower.anchor(self._sight, box, face_on.log_aspect, is_still=is_still)
@@ -255,3 +276,14 @@ class Tracker:
         track.credit, track.misses = credit, 1  # a jump is no measure of its speed
         track.move_to(detection, self._pixel_from_stable)
         self._anchor(track, detection)
+
+
+def _clash(weaker: Detection, stronger: Detection, object_of: Callable[[View], int]) -> bool:
+    return are_rivals(weaker, stronger, object_of) or _are_one_thing(weaker, stronger, object_of)
+
+
+def _are_one_thing(one: Detection, other: Detection, object_of: Callable[[View], int]) -> bool:
+    """Two sides of a turning thing may both fit, each a little off the other."""
+    is_same_side = one.view is other.view and one.is_aligned and other.is_aligned
+    is_same_object = object_of(one.view) == object_of(other.view)
+    return is_same_object and not is_same_side and max(overlap(one.hull, other.hull)) > _ONE_THING_SHARE
