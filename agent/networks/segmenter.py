@@ -67,8 +67,8 @@ def _best_logits(runner: Runner, window: Array, box_wh: Array, prompts: int) -> 
 def _without_doubtful_specks(logits: Array) -> Array:
     """Hysteresis: an island or a hole stays only if it is the largest, or the network is sure of some of it."""
     for sign in (-1, 1):
-        pieces: Array
-        count, pieces = cv2.connectedComponents((sign * logits > 0).view(np.uint8), connectivity=4)
+        count, numbers = cv2.connectedComponents((sign * logits > 0).view(np.uint8), connectivity=4)
+        pieces = numbers.astype(np.intp)
         is_kept = np.bincount(pieces[sign * logits > _SURE_LOGIT], minlength=count) > 0
         is_kept[0] = is_kept[np.bincount(pieces[pieces > 0], minlength=1).argmax()] = True
         logits = np.where(is_kept[pieces], logits, -logits)
