@@ -25,7 +25,7 @@ def channels_of(patch: Array) -> Array:
         row, down = divmod(y + CELL_PX // 2, CELL_PX)
         lower = np.float32((down + 0.5) / CELL_PX)
         for x in range(1, width - 1):
-            dx = dy = most = 0
+            dx = dy = most = np.int64(0)
             for colour in range(3):
                 across = np.int64(patch[y, x + 1, colour]) - np.int64(patch[y, x - 1, colour])
                 along = np.int64(patch[y + 1, x, colour]) - np.int64(patch[y - 1, x, colour])

@@ -48,6 +48,7 @@ class Follower:
 
     def __init__(self, sight: Sight, box: Box) -> None:
         self._recent: deque[Moment] = deque(maxlen=RECENT_FRAMES)  # in a row, up to the last frame
+        self._since: list[Array] = []  # the grey frames in which it has been missed
         self._unconfirmed_frames, self._intruders, self.is_covered = 0, Intruders(), False
         self._begin(sight, box)
         self.move_to(sight, box)
@@ -116,7 +117,7 @@ class Follower:
         self._appearance.remember(sight.pyramid, box)
         self._usual_strength, self._log_aspect, self._frames_since_window = _FRESH_STRENGTH, box.log_aspect, 0
         self._recent.clear()
-        self._since: list[Array] = []  # the grey frames in which it has been missed
+        self._since = []
 
     def _best_near(self, sight: Sight, expected: Box) -> Hold:
         match = self._appearance.find(sight.pyramid, expected)

@@ -113,7 +113,7 @@ class SideGatherer:
             newest.is_steady = True
             return self._proven() if self._unproven and newest.has_moved(pyramid, detection) else []
         side = Side.cut(pyramid, box, turned_from)
-        self._newest = side and _Candidate(side, pyramid, box)
+        self._newest = _Candidate(side, pyramid, box) if side else None
         return []
 
     def see_known(self) -> list[Side]:

@@ -209,7 +209,7 @@ class Tracker:
         return object_id in self._named_ids and other_id not in self._named_ids
 
     def _displaces(self, new: Detection, object_id: int, track: Track, old: Detection) -> bool:
-        if track.follower and not old.is_sure and self._outranks(track.object_id, object_id):
+        if track.follower and self._outranks(track.object_id, object_id):
             return False
         if old.is_aligned:
             return new.is_aligned and new.log_odds > old.log_odds + 1
