@@ -11,6 +11,7 @@ from ..recognition.descriptors import describe
 from ..recognition.detections import ACCEPTED_LOG_ODDS, Detection, compete
 from ..recognition.peaks import find_peaks
 from ..recognition.recogniser import PROPOSALS, Recogniser, peak_count
+from ..recognition.solids.cells import NO_BOXES
 from ..recognition.tracking.tracker import Tracker
 from ..records import Point
 from ..retina.front_end import FrontEnd, Sensed
@@ -55,6 +56,8 @@ class Attention:
             tracked = [detection for _, detection in tracker.seen if detection.is_sure]
             features = describe(pyramid, peaks)
             found = compete(recogniser.search(pyramid, features, least, WEAKEST_LOG_ODDS, besides=tracked))
+            boxes = recogniser.propose_boxes(pyramid) if self._schedule.takes_sweep(coverage) else NO_BOXES
+            found = recogniser.looked_over(pyramid, found, boxes, besides=[one for _, one in tracker.seen])
         self._map.add_detections(found, coverage)
         return [detection for detection in found if detection.log_odds >= ACCEPTED_LOG_ODDS]
 

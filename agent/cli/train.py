@@ -42,6 +42,13 @@ def _prepare(out: Path | None, installed: Path, *names: str) -> Path:
     return folder
 
 
+def _fetch_backbones() -> None:
+    from ..networks.checkpoints import CHECKPOINTS, located
+
+    for name in ("cells", "look"):
+        located(CHECKPOINTS[name])
+
+
 @click.group()
 def train() -> None:
     """Rebuild the shipped weights with PyTorch, from drawn scenes."""
@@ -65,9 +72,9 @@ def key(things: int, steps: int, seed: int, out: Path | None) -> None:
 @click.option(
     "--rounds",
     type=click.IntRange(1),
-    default=120,
+    default=240,
     show_default=True,
-    help="Each teaches new things and photographs 24 scenes.",
+    help="Each teaches new things and photographs 30 scenes.",
 )
 @_training_options(steps=3000)
 def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
@@ -76,6 +83,7 @@ def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
     from ..recognition.judge import SCREENS
 
     folder = _prepare(out, WEIGHTS_FOLDER, *(f"{name}.npz" for name in (*SCREENS, "verdict")))
+    _fetch_backbones()
     from ..training.judges import train_judges
 
     for name, network in train_judges(rounds=rounds, steps=steps, seed=seed).items():
@@ -96,6 +104,21 @@ def segmenter(out: Path | None) -> None:
 
     export_segmenter(path)
     click.echo(path)
+
+
+@train.command()
+@click.option("--scenes", type=click.IntRange(2), default=16, show_default=True, help="How many in each step.")
+@_training_options(steps=2000)
+def solids(scenes: int, steps: int, seed: int, out: Path | None) -> None:
+    """Train the heads of the `cells` and `look` networks. Then run `foveal train evidence`."""
+    from ..networks.dense import WEIGHTS_FOLDER
+
+    folder = _prepare(out, WEIGHTS_FOLDER, "cells.onnx", "look.onnx")
+    _fetch_backbones()
+    from ..training.solids import export_solids, train_solids
+
+    for path in export_solids(train_solids(steps=steps, seed=seed, scenes=scenes), folder):
+        click.echo(path)
 
 
 @train.command()

@@ -1,9 +1,11 @@
 """A view's features as bytes. They are a cache: the stored pixels can always rebuild them."""
 
 import io
+from dataclasses import astuple, replace
 
 import numpy as np
 
+from ..model.appearances import Appearance
 from ..model.features import Features
 from ..model.portraits import Portrait
 from ..model.templates import Template
@@ -17,6 +19,7 @@ def encode_view(view: View) -> bytes:
         *(view.parts.keypoints, view.parts.descriptors, view.grey_parts.keypoints, view.grey_parts.descriptors),
         *(template.cells, template.stage_ends, template.outline, template.hull),
         *(view.portrait.jpeg, view.portrait.from_unit, view.unit_from_object, np.array(view.symmetry)),
+        *(astuple(view.appearance) if view.appearance else ()),
     ):
         np.save(buffer, array, allow_pickle=False)
     return buffer.getvalue()
@@ -27,4 +30,5 @@ def decode_view(encoded: bytes, box_wh: tuple[int, int]) -> View:
     while buffer.tell() < len(encoded):
         arrays.append(np.load(buffer, allow_pickle=False))
     parts, grey_parts = Features(*arrays[:2]), Features(*arrays[2:4])
-    return View(parts, grey_parts, Template(*arrays[4:8]), Portrait(*arrays[8:10]), box_wh, arrays[10], int(arrays[11]))
+    view = View(parts, grey_parts, Template(*arrays[4:8]), Portrait(*arrays[8:10]), box_wh, arrays[10], int(arrays[11]))
+    return replace(view, appearance=Appearance(*arrays[12:])) if arrays[12:] else view

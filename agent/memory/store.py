@@ -15,6 +15,7 @@ from ...core.errors import FovealError
 from ...drivers.pictures import check_png, decode_picture, encode_picture
 from ..model.objects import ObjectModel, Part, PartLink, ViewLink
 from ..model.views import Exemplar, Provenance, StoredView, View
+from ..recognition.solids.looks import with_appearance
 from ..recognition.view_building import build_view, feature_version
 from ..records import Origin
 from .database import Database
@@ -43,8 +44,10 @@ class Store:
                 stored[row.id] = _cached_view(row) or _exemplar(db, row)
             relations = [_by_owner(select(db, kind), owned) for kind in (ViewLink, Part, PartLink)]
         with self.database.errors_named():  # rebuilding is slow, and would keep a writer waiting inside the transaction
-            self._rebuilt = {key: build_view(one) for key, one in stored.items() if isinstance(one, Exemplar)}
-        views = {key: one if isinstance(one, View) else self._rebuilt[key] for key, one in stored.items()}
+            views = {
+                key: with_appearance(one) if isinstance(one, View) else build_view(one) for key, one in stored.items()
+            }
+        self._rebuilt = {key: view for key, view in views.items() if view is not stored[key]}
         return [
             _model(row, {key: views[key] for _, key in sorted(owned[row.id])}, *(one[row.id] for one in relations))
             for row in objects

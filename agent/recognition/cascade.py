@@ -9,8 +9,9 @@ from ...core.arrays import Array
 from ...core.kernels import kernel
 from ...core.pyramid import Pyramid
 from ..model.features import Features
+from .alignment.evidence import IMAGE_EVIDENCE
 from .detections import ACCEPTED_LOG_ODDS, Detection, detection_at
-from .judge import SCREENS, screen, verdict
+from .judge import SCREENS, alignment_evidence, screen, verdict
 from .library import Library
 from .proposers.proposals import Proposals
 
@@ -18,6 +19,7 @@ FINEST_STAGE = len(SCREENS)
 
 _FIRST_BATCH = 16
 _HOPELESS_LOG_ODDS = -5.0
+_AGREEMENT = IMAGE_EVIDENCE.index("agreement")
 
 
 def examine(library: Library, pyramid: Pyramid, features: Features, proposals: Proposals) -> list[Detection]:
@@ -69,14 +71,15 @@ def _screened(library: Library, pyramid: Pyramid, stage: int, alive: Proposals) 
 def _judged(
     library: Library, pyramid: Pyramid, proposals: Proposals, image: Array, context: Array | None
 ) -> list[Detection]:
-    log_odds, agreements = verdict(image, proposals, context)
-    figures = np.column_stack([log_odds, agreements, library.sameness_evidence(pyramid, proposals)[:, 0]]).tolist()
-    return [
-        detection_at(library.views[row], pose, odds, agreement, anchors[anchors[:, 4] > 0, :2], same_share)
-        for row, pose, (odds, agreement, same_share), anchors in zip(
-            proposals.views, proposals.poses, figures, proposals.anchors, strict=True
-        )
-    ]
+    sameness = library.sameness_evidence(pyramid, proposals)
+    evidence = alignment_evidence(image, sameness, proposals, context)
+    figures = np.column_stack([verdict(evidence), np.nan_to_num(image[:, _AGREEMENT]), sameness[:, 0]]).tolist()
+    detections = []
+    for n, (log_odds, agreement, same_share) in enumerate(figures):
+        view, anchors = library.views[proposals.views[n]], proposals.anchors[n]
+        found = detection_at(view, proposals.poses[n], log_odds, agreement, anchors[anchors[:, 4] > 0, :2], same_share)
+        detections.append(replace(found, evidence=evidence[n]))
+    return detections
 
 
 @kernel

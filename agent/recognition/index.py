@@ -5,7 +5,6 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.kernels import kernel
-from ..model.features import DESCRIPTOR_SIZE
 
 _EXACT_UP_TO = 2000  # descriptors; beyond this, only the nearest cells of the descriptor space are searched
 _CELLS_SEARCHED = 8
@@ -16,7 +15,7 @@ class DescriptorIndex:
         self._descriptors, self._cells = descriptors, None
         if len(descriptors) > _EXACT_UP_TO:
             cells = int(1.8 * np.sqrt(len(descriptors)))
-            self._cells = faiss.index_factory(DESCRIPTOR_SIZE, f"IVF{cells},SQ8", faiss.METRIC_INNER_PRODUCT)
+            self._cells = faiss.index_factory(descriptors.shape[1], f"IVF{cells},SQ8", faiss.METRIC_INNER_PRODUCT)
             self._cells.by_residual = False
             self._cells.cp.niter = 4
             self._cells.cp.min_points_per_centroid = 1

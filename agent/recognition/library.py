@@ -16,6 +16,7 @@ from .alignment.stages import agreeing_cells, align
 from .index import DescriptorIndex
 from .look_alikes import LookAlikes, look_alikes_among, sharing_parts
 from .proposers.proposals import Proposals
+from .solids.gallery import Gallery
 
 
 class IndexedParts:
@@ -88,6 +89,10 @@ class Library:
     def parts_for(self, pyramid: Pyramid, features: Features) -> IndexedParts:
         """A black frame from a colour camera has no features, and is no reason to index the grey parts."""
         return self._parts_in_monochrome if len(features) and pyramid.is_monochrome else self._parts
+
+    @cached_property
+    def gallery(self) -> Gallery:
+        return Gallery(self.views, self.object_ids)
 
     @cached_property
     def _parts_in_monochrome(self) -> IndexedParts:

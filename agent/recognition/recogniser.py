@@ -15,16 +15,22 @@ from ..model.views import View
 from .cascade import FINEST_STAGE, examine, examine_all, repeats
 from .descriptors import describe
 from .detections import ACCEPTED_LOG_ODDS, Detection, compete
-from .judge import CHANCE_VOTES
 from .library import Library
 from .peaks import find_peaks
 from .proposers.part_votes import PartVotes
 from .proposers.predictions import Predictions
 from .proposers.proposals import Proposals, Proposer, pooled
+from .solids.candidates import aligned_on, candidates_at, judged
+from .solids.cells import NO_BOXES, SAME_BOX_OVERLAP, overlaps, propose_boxes
+from .solids.looks import can_look, look_at
+from .solids.windows import bounds
 
 PROPOSERS: tuple[Callable[[Library], Proposer], ...] = (PartVotes,)
 PROPOSALS = 56  # examined in any picture
+DOUBTFUL_LOG_ODDS = -5.0  # an alignment that a look may yet bear out
+CERTAIN_LOG_ODDS = 7.0  # one that is worth no look
 
+_CHANCE_VOTES = 3.5
 _FEATURES_AT_VGA, _FEATURES_PER_THING = 950, 100
 _MISSES_PER_THING = 6  # further proposals that may come to nothing, for each thing that is found
 _NO_FEATURES = join_features([])
@@ -53,7 +59,8 @@ class Recogniser:
     def find(self, pyramid: Pyramid, *, was_halved: bool = False) -> list[Detection]:
         """The winners in a whole picture. If it proves crowded, weaker peaks between the things are searched too."""
         most = peak_count(pyramid, was_halved=was_halved)
-        things = compete(self.recognise(pyramid, describe(pyramid, find_peaks(pyramid, most))))
+        first = self.recognise(pyramid, describe(pyramid, find_peaks(pyramid, most)), min_log_odds=DOUBTFUL_LOG_ODDS)
+        things = compete([one for one in first if one.log_odds >= ACCEPTED_LOG_ODDS])
         while peak_count(pyramid, len(things)) > 1.1 * most:
             peaks = find_peaks(pyramid, most := peak_count(pyramid, len(things)))
             covered = np.zeros(pyramid.picture.shape[:2], np.uint8)
@@ -62,6 +69,9 @@ class Recogniser:
                     cv2.fillConvexPoly(covered, detection.hull.astype(np.int32), (1,))
             features = describe(pyramid, peaks[~lie_in(covered, peaks)])
             things = compete(things + self.search(pyramid, features, PROPOSALS + len(things), besides=things))
+        doubtful = [one for one in first if one.log_odds < ACCEPTED_LOG_ODDS]
+        things = self.looked_over(pyramid, compete(things + doubtful), self.propose_boxes(pyramid))
+        things = [one for one in things if one.log_odds >= ACCEPTED_LOG_ODDS]
         return sorted((self.told_apart(pyramid, one) for one in things), key=lambda one: (-one.score, -one.log_odds))
 
     def recognise(
@@ -69,7 +79,7 @@ class Recogniser:
     ) -> list[Detection]:
         """The detections that hold. They may overlap; see `compete`. All with more votes than chance is examined."""
         proposed = self.propose(pyramid, features)
-        least = max(least, int(np.flatnonzero(proposed.votes > CHANCE_VOTES).max(initial=0)) + 1)
+        least = max(least, int(np.flatnonzero(proposed.votes > _CHANCE_VOTES).max(initial=0)) + 1)
         return self.decide(pyramid, features, proposed, least, min_log_odds)
 
     def search(
@@ -103,6 +113,36 @@ class Recogniser:
             end *= 2
         return [one for one in detections if one.log_odds >= min_log_odds]
 
+    @property
+    def can_look(self) -> bool:
+        """Whether the pretrained networks are there, to find things from sides that no view fits."""
+        return len(self.library.gallery) > 0 and can_look()
+
+    def propose_boxes(self, pyramid: Pyramid) -> Array:
+        return propose_boxes(pyramid, self.library.gallery) if self.can_look else NO_BOXES
+
+    def looked_over(
+        self, pyramid: Pyramid, aligned: list[Detection], boxes_xyxy: Array, besides: Sequence[Detection] = ()
+    ) -> list[Detection]:
+        """The winners among the detections and what the boxes hold, once each has had a look that it needs."""
+        if not self.can_look:
+            return aligned
+        certain = [one for one in aligned if one.log_odds >= CERTAIN_LOG_ODDS]
+        for one in (*certain, *besides):
+            boxes_xyxy = boxes_xyxy[overlaps(boxes_xyxy, bounds(one.hull)) < SAME_BOX_OVERLAP]
+        open_ones = [one for one in aligned if DOUBTFUL_LOG_ODDS <= one.log_odds < CERTAIN_LOG_ODDS]
+        found = judged(self.library, candidates_at(self.library, pyramid, boxes_xyxy, open_ones))
+        hopeless = [one for one in aligned if one.log_odds < DOUBTFUL_LOG_ODDS]  # they may still draw the gaze
+        return compete(certain + found + hopeless, self.library.object_of)
+
+    def judge_boxes(self, pyramid: Pyramid, boxes: Sequence[tuple[int, Array]]) -> list[Detection] | None:
+        """A detection of each object id near its box, in order, from any side. None without the networks."""
+        if not self.can_look:
+            return None
+        library, looks = self.library, look_at(pyramid, [box_xyxy for _, box_xyxy in boxes])
+        matched = [(look, library.gallery.match(look, key)) for look, (key, _) in zip(looks, boxes, strict=True)]
+        return judged(library, aligned_on(library, pyramid, matched))
+
     def verify(self, pyramid: Pyramid, poses: Sequence[tuple[View, Array]], first_stage: int) -> list[Detection]:
         """A detection for each view near its expected `scene_from_unit`, in order, on image evidence alone."""
         expected = Predictions(self.library, poses).propose(pyramid, _NO_FEATURES)
@@ -111,7 +151,7 @@ class Recogniser:
     def told_apart(self, pyramid: Pyramid, detection: Detection, bias: float = 0.0) -> Detection:
         """The detection with its lead; or one of a look-alike that the picture favours by over `bias` in log odds."""
         tried: dict[View, Detection] = {}
-        while alikes := self.library.look_alikes(detection.view, pyramid.is_monochrome):
+        while detection.is_aligned and (alikes := self.library.look_alikes(detection.view, pyramid.is_monochrome)):
             leads = alikes.leads(pyramid.picture, detection.scene_from_unit)
             view, own_from_unit = alikes.views[leads.argmin()], alikes.own_from_unit[leads.argmin()]
             tried[detection.view] = replace(detection, lead=float(leads.min()))

@@ -22,6 +22,8 @@ _PHOTOS = (
     "gravel",
     "grass",
     "page",
+    "coins",
+    "text",
 )
 _MONOCHROME_SHARE = 0.1
 
@@ -41,7 +43,7 @@ class Studio:
             return self._cover()
         thing = draw_thing(rng, str(rng.choice([*KINDS, "toy", "fruit", "carton"])), printed=rng.random() < 0.6)
         if rng.random() < 0.3:  # real surfaces are never as clean as drawn ones
-            thing[..., :3] = cv2.addWeighted(thing[..., :3], 0.75, self._photo(size_wh(thing)), 0.25, 0)
+            thing[..., :3] = cv2.addWeighted(thing[..., :3], 0.75, self.photo(size_wh(thing)), 0.25, 0)
         return thing
 
     def relative_of(self, thing: Array) -> Array:
@@ -56,29 +58,45 @@ class Studio:
     def any_thing(self) -> Array:
         return self.things[self.rng.integers(len(self.things))]
 
+    def ground(self, size: tuple[int, int]) -> Array:
+        """A photo or a plain surface."""
+        rng = self.rng
+        if rng.random() < 0.45:
+            return self.photo(size)
+        return artwork.grained(rng, *size, self._household_colour(), rng.uniform(0, 0.04), int(rng.integers(1, 9)))
+
     def backdrop(self, size: tuple[int, int]) -> Array:
-        rng, kind = self.rng, self.rng.random()
-        if kind < 0.4:
-            canvas = self._photo(size)
-        else:  # walls, doors and furniture: large plain faces with straight edges
-            canvas = artwork.grained(rng, *size, artwork.any_colour(rng), rng.uniform(0, 0.04), int(rng.integers(1, 9)))
-            lean = rng.normal(0, 15)
-            for _ in range(rng.integers(0, 30)):
-                box = (tuple(rng.random(2) * size), tuple(np.exp(rng.uniform(1, 5.7, 2))), lean + rng.normal(0, 8))
-                artwork.fill(
-                    canvas, cv2.boxPoints(box), artwork.hsv(rng.normal(0.1, 0.2), rng.random() ** 3, rng.random())
-                )
-        for _ in range(rng.poisson(size[0] * size[1] / 60_000)):
+        """Walls, furniture, papers and cables: large faces with straight edges, and small clutter."""
+        rng, canvas = self.rng, self.ground(size)
+        lean, clutter = rng.normal(0, 15), rng.choice([0, 0.3, 1, 1]) * size[0] * size[1] / 300_000
+        for _ in range(rng.poisson(3 * clutter)):
+            sheet = (
+                self.photo((160, 120))
+                if rng.random() < 0.7
+                else artwork.packaging(rng, 160, 120, self._household_colour())
+            )
+            pose = self.placement(sheet, rng.random(2) * size, np.exp(rng.uniform(4.3, 6)), tilt=0.12)
+            paste(canvas, cv2.cvtColor(sheet, cv2.COLOR_BGR2BGRA), pose)
+        for _ in range(rng.poisson(24 * clutter)):
+            box = (tuple(rng.random(2) * size), tuple(np.exp(rng.uniform(0.5, 5.5, 2))), lean + rng.normal(0, 8))
+            artwork.fill(canvas, cv2.boxPoints(box), self._household_colour())
+        for _ in range(rng.poisson(6 * clutter)):
+            artwork.draw_shape(rng, canvas, rng.random(2) * size, np.exp(rng.uniform(1.5, 4)), self._household_colour())
+        for _ in range(rng.poisson(2 * clutter)):
             thing = self.any_thing()
-            paste(canvas, thing, self.placement(thing, rng.random(2) * size, np.exp(rng.uniform(3.3, 5.3))))
+            paste(canvas, thing, self.placement(thing, rng.random(2) * size, np.exp(rng.uniform(3, 4.5))))
         return canvas
 
-    def placement(self, thing: Array, centre_xy: Array, long_side_px: float, tilt: float = 0.0) -> Array:
-        """`scene_from_thing` at any rotation. `tilt` is how far each corner strays, as a share of the thing's size."""
+    def placement(
+        self, thing: Array, centre_xy: Array, long_side_px: float, tilt: float = 0.0, angle_rad: float | None = None
+    ) -> Array:
+        """`scene_from_thing`, at any angle by default. `tilt` is how far each corner strays, as a share of the size."""
         size = np.array(size_wh(thing))
         corners = box_corners(0, 0, *size).astype(np.float32)
-        strayed = (corners + self.rng.normal(0, tilt, (4, 2)) * size - (size - 1) / 2).astype(np.float32)
-        pose = similarity(scale=long_side_px / size.max(), angle_rad=self.rng.uniform(0, 2 * np.pi), shift=centre_xy)
+        strays = self.rng.normal(0, tilt, (4, 2)).clip(-0.2, 0.2)
+        strayed = (corners + strays * size - (size - 1) / 2).astype(np.float32)
+        angle_rad = self.rng.uniform(0, 2 * np.pi) if angle_rad is None else angle_rad
+        pose = similarity(scale=long_side_px / size.max(), angle_rad=angle_rad, shift=centre_xy)
         placed: Array = pose @ cv2.getPerspectiveTransform(corners, strayed)
         return placed
 
@@ -111,33 +129,42 @@ class Studio:
             changed[beyond, :3] = cv2.resize(self.any_thing(), (width, height))[beyond, :3]
         return changed
 
-    def photographed(self, scene: Array) -> Array:
+    def photographed(self, scene: Array, harshness: float = 1.0) -> Array:
         """Adds what cameras and lamps add: shading, cast, glare, tone, blur, noise and compression."""
         rng, size = self.rng, size_wh(scene)
-        light = np.exp(rng.uniform(0, 0.25) * artwork.clouds(rng, *size, (size[0] // 150 + 1, size[1] // 150 + 1)))
-        scene = artwork.shaded(scene, light * np.exp(rng.uniform(-0.8, 0.3)))
-        saturation = np.exp(rng.normal(-0.08, 0.25))
-        mix = np.diag(np.exp(rng.normal(0, 0.11, 3))) @ (saturation * np.eye(3) + (1 - saturation) / 3)
-        scene = cv2.transform(scene, np.column_stack([mix, np.full(3, rng.exponential(7))]))
-        scene = cv2.LUT(scene, (255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.15))).astype(np.uint8))
-        scene = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.3, 1.5))
-        noise = rng.standard_normal(scene.shape, np.float32) * np.float32(rng.uniform(0, 5))
-        scene = cv2.add(scene, noise, dtype=cv2.CV_8U)
-        if rng.random() < _MONOCHROME_SHARE:
+        light = rng.uniform(0, 0.25) * artwork.clouds(rng, *size, (size[0] // 150 + 1, size[1] // 150 + 1))
+        scene = artwork.shaded(scene, np.exp(harshness * (light + rng.uniform(-0.8, 0.3))))
+        saturation, cast = np.exp(harshness * rng.normal(-0.08, 0.25)), np.exp(harshness * rng.normal(0, 0.11, 3))
+        mix = np.diag(cast) @ (saturation * np.eye(3) + (1 - saturation) / 3)
+        scene = cv2.transform(scene, np.column_stack([mix, np.full(3, harshness * rng.exponential(7))]))
+        gamma = np.exp(harshness * rng.normal(0, 0.15))
+        scene = cv2.LUT(scene, (255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8))
+        scene = cv2.GaussianBlur(scene, (0, 0), 0.3 + harshness * rng.uniform(0, 1.2))
+        if rng.random() < 0.15 * harshness:  # by motion
+            scene = cv2.blur(scene, rng.permutation([1, rng.choice([3, 5, 7])]).tolist())
+        noise = rng.integers(-128, 128, scene.shape, np.int8)
+        scene = cv2.addWeighted(scene, 1, noise, rng.uniform(0, 0.065), 0, dtype=cv2.CV_8U)
+        if harshness >= 1 and rng.random() < _MONOCHROME_SHARE:
             scene = cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY)
         return decode_picture(encode_picture(scene, ".jpg", int(rng.integers(60, 96))), cv2.IMREAD_COLOR)
 
-    def _photo(self, size: tuple[int, int]) -> Array:
+    def photo(self, size: tuple[int, int]) -> Array:
         rng = self.rng
         photo = self._photos[rng.integers(len(self._photos))]
         pose = self.placement(photo, rng.random(2) * size, max(photo.shape) * np.exp(rng.uniform(-0.5, 0.8)))
         crop = warped(photo, pose, size, cv2.BORDER_REFLECT)
         return cv2.transform(crop, np.eye(3)[rng.permutation(3)] * np.exp(rng.normal(0, 0.2, (3, 1))))
 
+    def _household_colour(self) -> artwork.Colour:
+        rng = self.rng
+        if rng.random() < 0.35:
+            return artwork.any_colour(rng)
+        return artwork.hsv(rng.normal(0.1, 0.2), rng.random() ** 3, rng.random())
+
     def _cover(self) -> Array:
         """A book or disc cover: a photo with print over it."""
         rng, size = self.rng, (int(self.rng.uniform(200, 300)), 360)
-        cover = self._photo(size)
+        cover = self.photo(size)
         for _ in range(rng.integers(1, 6)):
             box = (int(rng.integers(60)), int(rng.integers(320)), int(rng.integers(80, 220)), int(rng.integers(14, 70)))
             artwork.write(rng, cover, artwork.word(rng), box, artwork.any_colour(rng))

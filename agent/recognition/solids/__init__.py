@@ -1,0 +1,1 @@
+"""Recognises a thing from a side that no view fits, with pretrained networks."""

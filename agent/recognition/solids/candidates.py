@@ -1,0 +1,84 @@
+"""Brings a look and an alignment together at each place where a thing may be, for the judge to weigh at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ....core.arrays import Array
+from ....core.geometry import similarity, transform_points
+from ....core.pyramid import Pyramid
+from ..cascade import examine_all
+from ..detections import Detection, detection_in_box
+from ..judge import verdict
+from ..library import Library
+from ..proposers.proposals import Proposals
+from .cells import SAME_BOX_OVERLAP, overlaps
+from .gallery import LOOK_EVIDENCE, Match
+from .looks import Look, look_at
+from .windows import bounds
+
+_POSED_LOG_ODDS = -2.0  # of an alignment on its own; given that the object is there, its pose is then likely right
+_OVERLAP = LOOK_EVIDENCE.index("overlap")
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    aligned: Detection  # judged without the look
+    look: Look
+    match: Match
+
+    @property
+    def look_evidence(self) -> Array:
+        evidence = self.match.evidence.copy()
+        evidence[_OVERLAP] = 2 * overlaps(bounds(self.aligned.hull)[None], self.look.box_xyxy)[0]
+        return evidence
+
+    def detection(self, library: Library, log_odds: float) -> Detection:
+        if self.aligned.log_odds > _POSED_LOG_ODDS:
+            return replace(self.aligned, log_odds=log_odds)
+        return detection_in_box(library.views[self.match.row], self.look.box_xyxy, log_odds)
+
+
+def candidates_at(
+    library: Library, pyramid: Pyramid, boxes_xyxy: Array, aligned: Sequence[Detection]
+) -> list[Candidate]:
+    """For the boxes and the aligned detections, which share a look where they lie together."""
+    gallery, looks = library.gallery, look_at(pyramid, list(boxes_xyxy))
+    candidates, unexplained = [], {index: gallery.match(look) for index, look in enumerate(looks)}
+    fitted = np.array([look.box_xyxy for look in looks]).reshape(-1, 4)
+    for detection in aligned:
+        object_id, shares = library.object_of(detection.view), overlaps(fitted, bounds(detection.hull))
+        if shares.max(initial=0) > SAME_BOX_OVERLAP:
+            look, match = looks[index := int(shares.argmax())], unexplained.get(index)
+            if match and library.object_ids[match.row] == object_id and detection.log_odds > _POSED_LOG_ODDS:
+                del unexplained[index]
+        elif detection.log_odds > _POSED_LOG_ODDS:
+            (look,) = look_at(pyramid, [bounds(detection.hull)])
+        else:
+            continue
+        candidates.append(Candidate(detection, look, gallery.match(look, object_id)))
+    return candidates + aligned_on(library, pyramid, [(looks[index], match) for index, match in unexplained.items()])
+
+
+def aligned_on(library: Library, pyramid: Pyramid, matched: Sequence[tuple[Look, Match]]) -> list[Candidate]:
+    """Each look's nearest view is laid in its box at the nearest turn, and aligned from there."""
+    poses = np.empty((len(matched), 3, 3))
+    for pose, (look, match) in zip(poses, matched, strict=True):
+        turn, box = similarity(angle_rad=match.angle_rad), look.box_xyxy
+        own = bounds(transform_points(turn, library.views[match.row].template.hull))
+        scale = np.linalg.norm(box[2:] - box[:2]) / np.linalg.norm(own[2:] - own[:2])
+        pose[:] = similarity(scale=float(scale), shift=(box[:2] + box[2:] - scale * (own[:2] + own[2:])) / 2) @ turn
+    proposals = Proposals.at(np.array([match.row for _, match in matched], np.int64), poses)
+    detections = examine_all(library, pyramid, proposals, 0) if matched else []
+    return [Candidate(detection, *pair) for detection, pair in zip(detections, matched, strict=True)]
+
+
+def judged(library: Library, candidates: Sequence[Candidate]) -> list[Detection]:
+    if not candidates:
+        return []
+    evidence = (
+        np.array([one.aligned.evidence for one in candidates]),
+        np.array([one.look_evidence for one in candidates]),
+    )
+    return [one.detection(library, odds) for one, odds in zip(candidates, verdict(*evidence).tolist(), strict=True)]

@@ -1,0 +1,55 @@
+"""Proposes boxes with the `cells` network: each cell of a picture says what it lies on, and where that thing ends."""
+
+import cv2
+import numpy as np
+
+from ....core.arrays import Array
+from ....core.pyramid import Pyramid
+from ...networks.pretrained import pretrained
+from .gallery import Gallery
+from .windows import BLOCK_PX, CELL_PX
+
+NO_BOXES = np.empty((0, 4))
+SAME_BOX_OVERLAP = 0.45
+
+_OCTAVES_PER_PASS = 2  # one pass sees things from about 30 to 300 pixels
+_MIN_SIDE_PX = 60
+_SHARPNESS, _STRANGER_LIKENESS = 20.0, 0.6
+_MIN_MIDDLE_LOG_ODDS = -3.0
+_MIN_BELIEF = 0.02
+
+
+def propose_boxes(pyramid: Pyramid, gallery: Gallery) -> Array:
+    """(n, 4) left, top, right and bottom of what may be a known thing, the likeliest first."""
+    first = max(pyramid.base_step_px.bit_length() - 2, 0)
+    last = max(int(np.log2(min(pyramid.picture.shape[:2]) / _MIN_SIDE_PX)), first)
+    passes = [_votes(pyramid, gallery, halvings) for halvings in range(first, last + 1, _OCTAVES_PER_PASS)]
+    boxes, beliefs = map(np.concatenate, zip(*passes, strict=True))
+    proposed = []
+    while len(beliefs) and beliefs.max() > _MIN_BELIEF:
+        agrees = overlaps(boxes, boxes[beliefs.argmax()]) > SAME_BOX_OVERLAP
+        proposed.append(np.average(boxes[agrees], 0, beliefs[agrees] ** 2))
+        boxes, beliefs = boxes[~agrees], beliefs[~agrees]
+    return np.array(proposed).reshape(-1, 4)
+
+
+def overlaps(boxes: Array, other: Array) -> Array:
+    """Intersection over union, of (n, 4) boxes with one."""
+    shared = (np.minimum(boxes[:, 2:], other[2:]) - np.maximum(boxes[:, :2], other[:2])).clip(0).prod(1)
+    shares: Array = shared / ((boxes[:, 2:] - boxes[:, :2]).prod(1) + (other[2:] - other[:2]).prod() - shared)
+    return shares
+
+
+def _votes(pyramid: Pyramid, gallery: Gallery, halvings: int) -> tuple[Array, Array]:
+    """Each likely cell's box, and the belief that it is round a known thing."""
+    network, picture = pretrained("cells"), pyramid.octave(halvings)
+    assert network is not None
+    height, width = picture.shape[:2]
+    padded = cv2.copyMakeBorder(picture, 0, -height % BLOCK_PX, 0, -width % BLOCK_PX, cv2.BORDER_REPLICATE)
+    blocks = padded.reshape(len(padded) // BLOCK_PX, BLOCK_PX, -1, BLOCK_PX, 3).astype(np.float32)
+    middles, reaches, keys = (one[0, : -(-height // CELL_PX), : -(-width // CELL_PX)] for one in network(blocks))
+    is_likely = middles > _MIN_MIDDLE_LOG_ODDS
+    likeness = gallery.keys.nearest(keys[is_likely], 1)[0][:, 0]
+    beliefs = 1 / (1 + np.exp(-middles[is_likely])) / (1 + np.exp(_SHARPNESS * (_STRANGER_LIKENESS - likeness)))
+    points = np.tile(CELL_PX * (np.argwhere(is_likely)[:, ::-1] + 0.5), 2)
+    return (points + reaches[is_likely].clip(1) * (-1, -1, 1, 1)) * 2**halvings, beliefs

@@ -1,0 +1,68 @@
+"""Runs the `look` network, on boxes in a scene and on views."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from ....core.arrays import Array
+from ....core.pyramid import Pyramid
+from ...model.appearances import TURNS_RAD, Appearance
+from ...model.views import View
+from ...networks.pretrained import graph_file, is_available, pretrained
+from .windows import WINDOW_PX, scene_window, view_window, window_from_scene
+
+_BATCH = 4  # larger ones fall out of the processor's cache
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """At the thing in the middle of a window. See `Appearance`."""
+
+    gist: Array
+    shares: Array
+    patches: Array
+    wholeness: float  # log odds that the window suits one whole thing
+    box_xyxy: Array  # round that thing, in the scene
+
+
+def can_look() -> bool:
+    return is_available("look") and is_available("cells")
+
+
+def look_at(pyramid: Pyramid, boxes_xyxy: Sequence[Array]) -> list[Look]:
+    if not len(boxes_xyxy):
+        return []
+    gists, _, shares, patches, fits = _run([scene_window(pyramid, box) for box in boxes_xyxy])
+    looks = []
+    for row, box in enumerate(boxes_xyxy):
+        from_scene = window_from_scene(box)
+        fitted = ((fits[row, 1:] + 0.5) * WINDOW_PX - np.tile(from_scene[:2, 2], 2)) / from_scene[0, 0]
+        fitted[2:] = np.maximum(fitted[2:], fitted[:2] + 1)
+        looks.append(Look(gists[row], shares[row], patches[row], float(fits[row, 0]), fitted))
+    return looks
+
+
+def with_appearance(view: View) -> View:
+    """The same view, if its appearance is up to date or there are no weights to make one."""
+    if (view.appearance and view.appearance.fingerprint == _fingerprint()) or not can_look():
+        return view
+    colours, mask = view.portrait.unpacked(in_grey=False)
+    cutout = np.dstack([colours, 255 * mask])
+    rows = _run([view_window(cutout, angle_rad) for angle_rad in TURNS_RAD])[:4]
+    return replace(view, appearance=Appearance(np.array(_fingerprint()), *(one.astype(np.float16) for one in rows)))
+
+
+def _run(windows: list[Array]) -> list[Array]:
+    network, stack = pretrained("look"), np.array(windows, np.float32)
+    assert network is not None
+    batches = [network(stack[start : start + _BATCH]) for start in range(0, len(stack), _BATCH)]
+    gists, keys, covers, patches, fits = map(np.concatenate, zip(*batches, strict=True))
+    return [gists, keys, 0.5 + 0.5 * np.tanh(covers / 2), patches, fits]
+
+
+@cache
+def _fingerprint() -> int:
+    return zlib.crc32(graph_file("look").read_bytes())

@@ -1,0 +1,166 @@
+"""Runs the recogniser on drawn scenes, and records the evidence for each proposal with the truth about it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.geometry import box_corners, size_wh, transform_points
+from ...core.pyramid import Pyramid
+from ...sim.solids import Solid
+from ..model.views import Exemplar, View
+from ..recognition.detections import Detection, compete
+from ..recognition.judge import SCREENS, alignment_evidence, screen_inputs, verdict_inputs
+from ..recognition.recogniser import DOUBTFUL_LOG_ODDS, PROPOSALS, Recogniser, detect_features
+from ..recognition.solids.candidates import candidates_at
+from ..recognition.solids.cells import overlaps, propose_boxes
+from ..recognition.solids.windows import bounds
+from ..recognition.view_building import build_view
+from .stage import Placed, as_taught, crowd, flat_family, graphic_family, solid_family
+from .studio import Studio
+
+UNSURE = -1  # the right thing at a poor pose, or nearly hidden: no example of either kind
+KINDS = (*SCREENS, "in_context", "image_alone", "with_look")
+
+_SCENES, _SCENE_WH, _MOST_VIEWS = 30, (640, 480), 32
+_NEAR_RAD = 0.5  # round a solid; from further off, no alignment is the right one
+
+type _Rows = Iterator[tuple[str, Array, Array]]  # one of KINDS, the judge's inputs, and their labels
+
+
+@dataclass(frozen=True, slots=True)
+class _Subject:
+    thing: Array | Solid  # a flat one is its cut-out
+    sides: Array  # (views, 2) the azimuths and elevations that it is taught from, if at all
+
+
+@dataclass(frozen=True, slots=True)
+class _Shown:
+    placed: Placed
+    side: Array
+    angle_rad: float
+
+
+def trial(seed: int) -> dict[str, tuple[Array, Array]]:
+    """One memory and its scenes. Gives the inputs and the labels of each of KINDS."""
+    studio, rows = Studio(np.random.default_rng(seed), stock=20), defaultdict(list)
+    stage = _Trial(studio)
+    for _ in range(_SCENES):
+        for kind, *columns in stage.rows():
+            rows[kind].append(columns)
+    return {
+        kind: (np.concatenate([a for a, _ in own]), np.concatenate([b for _, b in own])) for kind, own in rows.items()
+    }
+
+
+class _Trial:
+    def __init__(self, studio: Studio) -> None:
+        self._studio, rng = studio, studio.rng
+        # Evidence means something else in a small memory than in a large one, and the untaught must be left unnamed.
+        self._is_flat, self._is_crisp = (kind := rng.random()) < 0.5, kind < 0.15
+        views_each = 1 if self._is_flat else rng.choice([1, 1, 3, 8, 8])
+        taught = min(rng.choice([1, 4, 12, 32, 32]), _MOST_VIEWS * (1 + (views_each > 1)) // views_each)
+        things: list[Array | Solid] = []
+        while len(things) < 1.6 * taught + 3:
+            things += (graphic_family if self._is_crisp else flat_family if self._is_flat else solid_family)(studio)
+        self._subjects = [
+            _Subject(things[row], _sides_all_round(studio, views_each * (number < taught)))
+            for number, row in enumerate([0, *1 + rng.permutation(len(things) - 1)])
+        ]
+        self._sides = np.concatenate([subject.sides for subject in self._subjects])
+        owners = [number for number, subject in enumerate(self._subjects) for _ in subject.sides]
+        views = [self._taught(self._subjects[owner], side) for owner, side in zip(owners, self._sides, strict=True)]
+        self._recogniser = Recogniser(views, owners)
+
+    def rows(self) -> _Rows:
+        """For one new scene."""
+        recogniser, library = self._recogniser, self._recogniser.library
+        scene, shown = self._scene()
+        pyramid = Pyramid(scene)
+        features = detect_features(pyramid)
+        found = recogniser.propose(pyramid, features)[:PROPOSALS]
+        *coarser, fine = (library.image_evidence(pyramid, stage, found) for stage in range(3))
+        sameness = library.sameness_evidence(pyramid, found)
+        labels = np.array([self._is_posed(shown, *one) for one in zip(found.views, found.poses, strict=True)], np.int8)
+        for name, image in zip(SCREENS, coarser, strict=True):
+            yield name, screen_inputs(image, found), labels
+        for kind, context in (
+            ("in_context", library.context_evidence(pyramid, features, found)),
+            ("image_alone", None),
+        ):
+            yield kind, verdict_inputs(alignment_evidence(fine, sameness, found, context), None), labels
+
+        aligned = compete(recogniser.recognise(pyramid, features, min_log_odds=DOUBTFUL_LOG_ODDS))
+        for one in candidates_at(library, pyramid, propose_boxes(pyramid, library.gallery), aligned):
+            assert one.aligned.evidence is not None
+            label = self._is_there(shown, one.detection(library, 0))
+            yield "with_look", verdict_inputs(one.aligned.evidence[None], one.look_evidence[None]), np.array([label])
+
+    def _taught(self, subject: _Subject, side: Array) -> View:
+        cutout = self._seen(subject, side, 190) if isinstance(subject.thing, Solid) else subject.thing
+        taught, is_outlined, taught_from_cutout = as_taught(self._studio, cutout)
+        return build_view(Exemplar(taught, is_outlined, size_wh(cutout), np.linalg.inv(taught_from_cutout)))
+
+    def _seen(self, subject: _Subject, side: Array, side_px: float) -> Array:
+        studio = self._studio
+        if isinstance(subject.thing, Solid):
+            return subject.thing.seen_from(studio.rng, *side, int(np.clip(1.2 * side_px, 60, 240)))
+        if self._is_crisp:
+            return subject.thing
+        seen = studio.turned(subject.thing, 0.2)
+        return studio.partly_changed(seen) if studio.rng.random() < (0.6 if side_px > 200 else 0.15) else seen
+
+    def _scene(self) -> tuple[Array, list[_Shown]]:
+        studio, rng = self._studio, self._studio.rng
+        is_close_up = rng.random() < (0 if self._is_crisp else 0.5 if self._is_flat else 0.15)
+        shrink = 4 if self._is_crisp and rng.random() < 0.4 else 1  # a small picture keeps every pixel
+        count = 1 if is_close_up else rng.integers(2, 6 if self._is_flat else 12)
+        sides_px = np.exp(rng.uniform(5.3, 6.1, 1) if is_close_up else rng.normal(4.65, 0.4, count).clip(3.2, 5.5))
+        sides_px = np.maximum(sides_px / shrink, 15)
+        cast, sides, upright_share = [], [], rng.choice([0, 1])
+        for number, side_px in zip(rng.integers(len(self._subjects), size=count), sides_px, strict=True):
+            subject, is_near = self._subjects[number], rng.random() < 0.5
+            side = rng.choice(subject.sides if len(subject.sides) else _sides_all_round(studio, 1))
+            sides.append(side + (not self._is_flat) * rng.normal(0, (0.2, 0.1) if is_near else (0.6, 0.25)))
+            angle_rad = rng.normal(0, 0.25) if rng.random() < upright_share else rng.uniform(0, 2 * np.pi)
+            cast.append((int(number), self._seen(subject, sides[-1], side_px), angle_rad))
+        size = _SCENE_WH[0] // min(shrink, 2), _SCENE_WH[1] // min(shrink, 2)
+        scene = studio.ground(size) if self._is_crisp and rng.random() < 0.5 else studio.backdrop(size)
+        placed, _ = crowd(studio, scene, cast, sides_px, max_tilt=0.11 if is_close_up and self._is_flat else 0.05)
+        scene = studio.photographed(scene, rng.choice([0, 0.3, 0.6] if self._is_crisp else [0.3, 0.6, 1, 1]))
+        return scene, [_Shown(one, side, part[2]) for one, side, part in zip(placed, sides, cast, strict=True)]
+
+    def _is_posed(self, shown: list[_Shown], row: int, pose: Array) -> int:
+        library = self._recogniser.library
+        view, label = library.views[row], 0
+        box = bounds(transform_points(pose, view.template.hull).clip(0, _SCENE_WH))
+        for one in shown:
+            if one.placed.subject != library.object_ids[row]:
+                continue
+            overlap = overlaps(one.placed.box_xyxy[None], box)[0]
+            if self._is_flat:
+                probes = box_corners(-0.2, -0.2, 1.4, 1.4)
+                unit_from_scene = view.unit_from_object @ np.linalg.inv(one.placed.scene_from_cutout)
+                is_right = (
+                    np.linalg.norm(transform_points(unit_from_scene @ pose, probes) - probes, axis=1).mean() < 0.28
+                )
+            else:
+                is_upright = np.cos(np.arctan2(pose[1, 0], pose[0, 0]) - one.angle_rad) > 0.9
+                is_right = overlap > 0.65 and is_upright and np.linalg.norm(one.side - self._sides[row]) < _NEAR_RAD
+            if is_right and one.placed.visible_share > 0.3:
+                return 1
+            label = UNSURE if overlap > 0.35 else label
+        return label
+
+    def _is_there(self, shown: list[_Shown], detection: Detection) -> int:
+        object_id, box = self._recogniser.library.object_of(detection.view), bounds(detection.hull.clip(0, _SCENE_WH))
+        own = [one.placed for one in shown if one.placed.subject == object_id]
+        overlap, best = max(((overlaps(one.box_xyxy[None], box)[0], one.visible_share) for one in own), default=(0, 0))
+        return 0 if overlap < 0.3 else 1 if overlap > 0.45 and best > 0.3 else UNSURE
+
+
+def _sides_all_round(studio: Studio, count: int) -> Array:
+    azimuths = studio.rng.normal(2 * np.pi * np.arange(count) / max(count, 1), 0.3)
+    return np.column_stack([azimuths, studio.rng.uniform(0, 1, count)])
