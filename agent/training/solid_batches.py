@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -9,14 +10,15 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.geometry import resized
 from ...core.pyramid import Pyramid
+from ...sim import artwork
 from ..recognition.solids.windows import CELL_PX, WINDOW_PX, scene_window, view_window, window_from_scene
-from .stage import SIDES, Placed, as_taught, crowd, flat_family, sides_of, solid_family
+from .stage import SIDES, Placed, as_taught, crowd, flat_family, graphic_family, in_palette, sides_of, solid_family
 from .studio import Studio
 
 _SCENE_WH = (384, 320)
 _VIEWS_TAUGHT = (1, 1, 2, 3, 4, 5, 6, 8)  # by turns
-_NEW_SHARE, _STOCK = 1 / 10, 8  # of a batch's subjects are newly drawn; so many batches' worth are kept
-_THINGS_PER_SCENE = 10
+_NEW_SHARE, _STOCK = 1 / 16, 8  # of a batch's subjects are newly drawn; so many batches' worth are kept
+_THINGS_PER_SCENE, _COLOURS = 10, 5
 _MIN_VISIBLE_SHARE = 0.4
 
 type _Subject = list[Array]
@@ -33,7 +35,12 @@ def batches(seed: int, scenes: int) -> Iterator[dict[str, Array]]:
             families.append(_family(studio))
             owed -= len(families[-1])
         owed += _NEW_SHARE * taught
-        subjects = [one for row in rng.permutation(len(families)) for one in families[row]][: int(1.4 * taught)]
+        studio.palette, subjects = [artwork.any_colour(rng) for _ in range(_COLOURS)], []
+        rows = iter(rng.permutation(len(families)).tolist())
+        while len(subjects) < 1.4 * taught:
+            subjects += in_palette(studio, families[next(rows)])
+        extras = [in_palette(studio, [families[row][0][:1]])[0][0] for row in islice(rows, 20)]
+        studio.things = [*extras, *studio.things[-10:], graphic_family(studio)[0]]
         yield _batch(studio, [subjects[row] for row in rng.permutation(len(subjects))], taught, scenes)
 
 

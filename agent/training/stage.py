@@ -82,6 +82,20 @@ def _in_other_colours(studio: Studio, thing: Array) -> list[Array]:
     return [other] if cv2.absdiff(thing, other)[thing[..., 3] > 127].mean() > 25 else []
 
 
+def in_palette(studio: Studio, family: list[list[Array]]) -> list[list[Array]]:
+    """Mostly dyed in one of the palette's colours, so that colour alone will not tell one family from the next."""
+    rng, first = studio.rng, family[0][0]
+    if rng.random() < 0.2:
+        return family
+    mean = first[first[..., 3] > 127, :3].mean(0) + 5
+    wanted = np.array(studio.palette[rng.integers(len(studio.palette))]) * np.exp(rng.normal(0, 0.04, 3))
+    gain, brightness = np.clip(0.85 * wanted.sum() / mean.sum(), 0.3, 2.2), np.ones(3) / mean.sum()
+    dye = np.eye(4)
+    dye[:3, :3] = gain * np.outer(wanted * mean.sum() / wanted.sum(), brightness)
+    dye[:3, :3] += min(gain, 1) * rng.uniform(0.3, 1) * (np.eye(3) - np.outer(mean, brightness))
+    return [[cv2.transform(side, dye) for side in subject] for subject in family]
+
+
 def as_taught(studio: Studio, cutout: Array) -> tuple[Array, bool, Array]:
     """Mostly a clean cut-out; at times a ragged one or a plain box.
 

@@ -35,6 +35,7 @@ class Studio:
         self.rng = rng
         photos = [getattr(skimage.data, name)() for name in _PHOTOS] + [skimage.data.stereo_motorcycle()[0]] * 3
         self._photos = [cv2.cvtColor(p, cv2.COLOR_GRAY2BGR if p.ndim == 2 else cv2.COLOR_RGB2BGR) for p in photos]
+        self.palette: list[artwork.Colour] = []  # of the things on show, which their surroundings then share
         self.things = [self.new_thing() for _ in range(stock)]
 
     def new_thing(self) -> Array:
@@ -68,7 +69,7 @@ class Studio:
     def backdrop(self, size: tuple[int, int]) -> Array:
         """Walls, furniture, papers and cables: large faces with straight edges, and small clutter."""
         rng, canvas = self.rng, self.ground(size)
-        lean, clutter = rng.normal(0, 15), rng.choice([0, 0.3, 1, 1]) * size[0] * size[1] / 300_000
+        lean, clutter = rng.normal(0, 15), rng.choice([0.1, 0.7, 1.5, 2.5]) * size[0] * size[1] / 300_000
         for _ in range(rng.poisson(3 * clutter)):
             sheet = (
                 self.photo((160, 120))
@@ -82,9 +83,9 @@ class Studio:
             artwork.fill(canvas, cv2.boxPoints(box), self._household_colour())
         for _ in range(rng.poisson(6 * clutter)):
             artwork.draw_shape(rng, canvas, rng.random(2) * size, np.exp(rng.uniform(1.5, 4)), self._household_colour())
-        for _ in range(rng.poisson(2 * clutter)):
+        for _ in range(rng.poisson(5 * clutter)):
             thing = self.any_thing()
-            paste(canvas, thing, self.placement(thing, rng.random(2) * size, np.exp(rng.uniform(3, 4.5))))
+            paste(canvas, thing, self.placement(thing, rng.random(2) * size, np.exp(rng.uniform(3, 4.8))))
         return canvas
 
     def placement(
@@ -157,6 +158,8 @@ class Studio:
 
     def _household_colour(self) -> artwork.Colour:
         rng = self.rng
+        if self.palette and rng.random() < 0.3:
+            return self.palette[rng.integers(len(self.palette))]
         if rng.random() < 0.35:
             return artwork.any_colour(rng)
         return artwork.hsv(rng.normal(0.1, 0.2), rng.random() ** 3, rng.random())

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.geometry import box_corners, size_wh, transform_points
 from ...core.pyramid import Pyramid
-from ...sim.solids import Solid
+from ...sim.solids import Solid, draw_solid
 from ..model.views import Exemplar, View
 from ..recognition.detections import Detection, compete
 from ..recognition.judge import SCREENS, alignment_evidence, screen_inputs, verdict_inputs
@@ -18,13 +19,14 @@ from ..recognition.solids.candidates import candidates_at
 from ..recognition.solids.cells import overlaps, propose_boxes
 from ..recognition.solids.windows import bounds
 from ..recognition.view_building import build_view
-from .stage import Placed, as_taught, crowd, flat_family, graphic_family, solid_family
+from .stage import Placed, as_taught, crowd, flat_family, graphic_family, in_palette, solid_family
 from .studio import Studio
 
 UNSURE = -1  # the right thing at a poor pose, or nearly hidden: no example of either kind
 KINDS = (*SCREENS, "in_context", "image_alone", "with_look")
 
 _SCENES, _SCENE_WH, _MOST_VIEWS = 30, (640, 480), 32
+_STRANGERS = 60
 _NEAR_RAD = 0.5  # round a solid; from further off, no alignment is the right one
 
 type _Rows = Iterator[tuple[str, Array, Array]]  # one of KINDS, the judge's inputs, and their labels
@@ -45,7 +47,7 @@ class _Shown:
 
 def trial(seed: int) -> dict[str, tuple[Array, Array]]:
     """One memory and its scenes. Gives the inputs and the labels of each of KINDS."""
-    studio, rows = Studio(np.random.default_rng(seed), stock=20), defaultdict(list)
+    studio, rows = Studio(np.random.default_rng(seed), stock=12), defaultdict(list)
     stage = _Trial(studio)
     for _ in range(_SCENES):
         for kind, *columns in stage.rows():
@@ -73,6 +75,11 @@ class _Trial:
         owners = [number for number, subject in enumerate(self._subjects) for _ in subject.sides]
         views = [self._taught(self._subjects[owner], side) for owner, side in zip(owners, self._sides, strict=True)]
         self._recogniser = Recogniser(views, owners)
+        # Real rooms are full of strangers, and many have a taught thing's colour.
+        portraits = [view.portrait.unpacked(in_grey=False) for view in views]
+        studio.palette = [cv2.mean(*portrait)[:3] for portrait in portraits]
+        strangers = [draw_solid(rng).seen_from(rng, *side) for side in _sides_all_round(studio, _STRANGERS)]
+        studio.things += [in_palette(studio, [[one]])[0][0] for one in strangers]
 
     def rows(self) -> _Rows:
         """For one new scene."""

@@ -16,7 +16,7 @@ _OCTAVES_PER_PASS = 2  # one pass sees things from about 30 to 300 pixels
 _MIN_SIDE_PX = 60
 _SHARPNESS, _STRANGER_LIKENESS = 20.0, 0.6
 _MIN_MIDDLE_LOG_ODDS = -3.0
-_MIN_BELIEF = 0.02
+_MIN_BELIEF = 0.08
 
 
 def propose_boxes(pyramid: Pyramid, gallery: Gallery) -> Array:
