@@ -89,13 +89,19 @@ def draw_solid(rng: Generator, kind: str | None = None, photo: Array | None = No
 def relative_of(rng: Generator, solid: Solid) -> Solid:
     """Another thing of its kind: of much the same colours, or else of the very same shape."""
     paint, way = solid.paint, rng.random()
-    if way < 0.45:
+    if way < 0.3 and solid.kind != "carton":  # another piece of the same set
+        shape = solid.shape.copy()
+        shape[:, :TURN] *= np.exp(rng.normal(0, 0.1, (len(shape), TURN)) + np.tile(rng.normal(0, 0.1, 3), 2))
+        other_paint = _paint(rng, solid.kind, None)
+        colours = (paint.colours * np.exp(rng.normal(0, 0.08, paint.colours.shape))).clip(0, 255).astype(np.float32)
+        return Solid(solid.kind, shape, replace(other_paint, colours=colours))
+    if way < 0.6:
         colours = (paint.colours * np.exp(rng.normal(0, 0.12, (MATERIALS + 1, 1)) + rng.normal(0, 0.08, 3))).clip(
             0, 255
         )
         other = draw_solid(rng, solid.kind)
         return replace(other, paint=replace(other.paint, colours=colours.astype(np.float32)))
-    if way < 0.75 and paint.label is not None:
+    if way < 0.85 and paint.label is not None:
         label, tall = paint.label.copy(), int(_LABEL_WH[1] * rng.uniform(0.35, 0.7))
         top = rng.integers(_LABEL_WH[1] - tall)
         label[top : top + tall] = _label(rng, artwork.any_colour(rng), None, is_whole=True)[top : top + tall]

@@ -21,9 +21,8 @@ from .proposers.part_votes import PartVotes
 from .proposers.predictions import Predictions
 from .proposers.proposals import Proposals, Proposer, pooled
 from .solids.candidates import aligned_on, candidates_at, judged
-from .solids.cells import NO_BOXES, SAME_BOX_OVERLAP, overlaps, propose_boxes
+from .solids.cells import NO_BOXES, propose_boxes
 from .solids.looks import can_look, look_at
-from .solids.windows import bounds
 
 PROPOSERS: tuple[Callable[[Library], Proposer], ...] = (PartVotes,)
 PROPOSALS = 56  # examined in any picture
@@ -128,10 +127,8 @@ class Recogniser:
         if not self.can_look:
             return aligned
         certain = [one for one in aligned if one.log_odds >= CERTAIN_LOG_ODDS]
-        for one in (*certain, *besides):
-            boxes_xyxy = boxes_xyxy[overlaps(boxes_xyxy, bounds(one.hull)) < SAME_BOX_OVERLAP]
         open_ones = [one for one in aligned if DOUBTFUL_LOG_ODDS <= one.log_odds < CERTAIN_LOG_ODDS]
-        found = judged(self.library, candidates_at(self.library, pyramid, boxes_xyxy, open_ones))
+        found = judged(self.library, candidates_at(self.library, pyramid, boxes_xyxy, open_ones, [*certain, *besides]))
         hopeless = [one for one in aligned if one.log_odds < DOUBTFUL_LOG_ODDS]  # they may still draw the gaze
         return compete(certain + found + hopeless, self.library.object_of)
 

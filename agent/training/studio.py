@@ -116,6 +116,20 @@ class Studio:
             seen[..., :3] += ((255 - seen[..., :3]) * np.clip(veil, 0, 0.9)[..., None]).astype(np.uint8)
         return seen
 
+    def reprinted(self, thing: Array) -> Array:
+        """The same design, laid out a little otherwise, as a package is beside its picture in a catalogue."""
+        rng, (width, height) = self.rng, size_wh(thing)
+        y, x = np.mgrid[:height, :width].astype(np.float32)
+        across, down = (
+            rng.uniform(0.01, 0.06) * side * artwork.clouds(rng, width, height, (1, 4)) for side in (width, height)
+        )
+        return np.dstack(
+            [
+                cv2.remap(thing, x + across, y + down, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)[..., :3],
+                thing[..., 3],
+            ]
+        )
+
     def partly_changed(self, thing: Array) -> Array:
         """Up to nearly half of the thing hidden, or showing something else, as another face or a new label does."""
         rng, (width, height) = self.rng, size_wh(thing)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 
 import cv2
 import numpy as np
@@ -26,7 +27,7 @@ UNSURE = -1  # the right thing at a poor pose, or nearly hidden: no example of e
 KINDS = (*SCREENS, "in_context", "image_alone", "with_look")
 
 _SCENES, _SCENE_WH, _MOST_VIEWS = 30, (640, 480), 32
-_STRANGERS = 60
+_STRANGERS, _MANY_PARTS = 60, 12
 _NEAR_RAD = 0.5  # round a solid; from further off, no alignment is the right one
 
 type _Rows = Iterator[tuple[str, Array, Array]]  # one of KINDS, the judge's inputs, and their labels
@@ -35,6 +36,7 @@ type _Rows = Iterator[tuple[str, Array, Array]]  # one of KINDS, the judge's inp
 @dataclass(frozen=True, slots=True)
 class _Subject:
     thing: Array | Solid  # a flat one is its cut-out
+    family: int
     sides: Array  # (views, 2) the azimuths and elevations that it is taught from, if at all
 
 
@@ -64,11 +66,12 @@ class _Trial:
         self._is_flat, self._is_crisp = (kind := rng.random()) < 0.5, kind < 0.15
         views_each = 1 if self._is_flat else rng.choice([1, 1, 3, 8, 8])
         taught = min(rng.choice([1, 4, 12, 32, 32]), _MOST_VIEWS * (1 + (views_each > 1)) // views_each)
-        things: list[Array | Solid] = []
+        things: list[tuple[Array | Solid, int]] = []
         while len(things) < 1.6 * taught + 3:
-            things += (graphic_family if self._is_crisp else flat_family if self._is_flat else solid_family)(studio)
+            family = (graphic_family if self._is_crisp else flat_family if self._is_flat else solid_family)(studio)
+            things += zip(family, repeat(len(things)))
         self._subjects = [
-            _Subject(things[row], _sides_all_round(studio, views_each * (number < taught)))
+            _Subject(*things[row], _sides_all_round(studio, views_each * (number < taught)))
             for number, row in enumerate([0, *1 + rng.permutation(len(things) - 1)])
         ]
         self._sides = np.concatenate([subject.sides for subject in self._subjects])
@@ -90,7 +93,9 @@ class _Trial:
         found = recogniser.propose(pyramid, features)[:PROPOSALS]
         *coarser, fine = (library.image_evidence(pyramid, stage, found) for stage in range(3))
         sameness = library.sameness_evidence(pyramid, found)
-        labels = np.array([self._is_posed(shown, *one) for one in zip(found.views, found.poses, strict=True)], np.int8)
+        labels = np.array(
+            [self._is_posed(shown, *one) for one in zip(found.views, found.poses, found.anchors, strict=True)], np.int8
+        )
         for name, image in zip(SCREENS, coarser, strict=True):
             yield name, screen_inputs(image, found), labels
         for kind, context in (
@@ -117,6 +122,7 @@ class _Trial:
         if self._is_crisp:
             return subject.thing
         seen = studio.turned(subject.thing, 0.2)
+        seen = studio.reprinted(seen) if side_px > 200 and studio.rng.random() < 0.5 else seen
         return studio.partly_changed(seen) if studio.rng.random() < (0.6 if side_px > 200 else 0.15) else seen
 
     def _scene(self) -> tuple[Array, list[_Shown]]:
@@ -127,7 +133,10 @@ class _Trial:
         sides_px = np.exp(rng.uniform(5.3, 6.1, 1) if is_close_up else rng.normal(4.65, 0.4, count).clip(3.2, 5.5))
         sides_px = np.maximum(sides_px / shrink, 15)
         cast, sides, upright_share = [], [], rng.choice([0, 1])
-        for number, side_px in zip(rng.integers(len(self._subjects), size=count), sides_px, strict=True):
+        has_copies = rng.random() < 0.25
+        numbers = rng.choice(len(self._subjects), count if has_copies else min(count, len(self._subjects)), has_copies)
+        sides_px = sides_px[: len(numbers)]
+        for number, side_px in zip(numbers, sides_px, strict=True):
             subject, is_near = self._subjects[number], rng.random() < 0.5
             side = rng.choice(subject.sides if len(subject.sides) else _sides_all_round(studio, 1))
             sides.append(side + (not self._is_flat) * rng.normal(0, (0.2, 0.1) if is_near else (0.6, 0.25)))
@@ -139,32 +148,46 @@ class _Trial:
         scene = studio.photographed(scene, rng.choice([0, 0.3, 0.6] if self._is_crisp else [0.3, 0.6, 1, 1]))
         return scene, [_Shown(one, side, part[2]) for one, side, part in zip(placed, sides, cast, strict=True)]
 
-    def _is_posed(self, shown: list[_Shown], row: int, pose: Array) -> int:
+    def _is_posed(self, shown: list[_Shown], row: int, pose: Array, anchors: Array) -> int:
+        """It is right if it holds over the whole view, or at least where many parts have matched."""
         library = self._recogniser.library
         view, label = library.views[row], 0
         box = bounds(transform_points(pose, view.template.hull).clip(0, _SCENE_WH))
+        subject, matched = library.object_ids[row], anchors[anchors[:, 4] > 0, :2]
         for one in shown:
-            if one.placed.subject != library.object_ids[row]:
-                continue
             overlap = overlaps(one.placed.box_xyxy[None], box)[0]
+            if one.placed.subject != subject:
+                label = UNSURE if overlap > 0.35 and self._are_look_alikes(one.placed.subject, subject) else label
+                continue
             if self._is_flat:
-                probes = box_corners(-0.2, -0.2, 1.4, 1.4)
                 unit_from_scene = view.unit_from_object @ np.linalg.inv(one.placed.scene_from_cutout)
+                probes = (
+                    matched if len(matched) >= _MANY_PARTS and overlap > 0.45 else box_corners(-0.2, -0.2, 1.4, 1.4)
+                )
                 is_right = (
                     np.linalg.norm(transform_points(unit_from_scene @ pose, probes) - probes, axis=1).mean() < 0.28
                 )
             else:
                 is_upright = np.cos(np.arctan2(pose[1, 0], pose[0, 0]) - one.angle_rad) > 0.9
-                is_right = overlap > 0.65 and is_upright and np.linalg.norm(one.side - self._sides[row]) < _NEAR_RAD
+                is_near = overlap > 0.65 and np.linalg.norm(one.side - self._sides[row]) < _NEAR_RAD
+                is_right = is_upright and (is_near or (len(matched) >= _MANY_PARTS and overlap > 0.45))
             if is_right and one.placed.visible_share > 0.3:
                 return 1
             label = UNSURE if overlap > 0.35 else label
         return label
 
+    def _are_look_alikes(self, number: int, other: int) -> bool:
+        """Prints of one family that are both taught are told apart after the verdict."""
+        one = self._subjects[number]
+        return self._is_flat and len(one.sides) > 0 and one.family == self._subjects[other].family
+
     def _is_there(self, shown: list[_Shown], detection: Detection) -> int:
         object_id, box = self._recogniser.library.object_of(detection.view), bounds(detection.hull.clip(0, _SCENE_WH))
         own = [one.placed for one in shown if one.placed.subject == object_id]
         overlap, best = max(((overlaps(one.box_xyxy[None], box)[0], one.visible_share) for one in own), default=(0, 0))
+        if overlap < 0.3 and detection.is_aligned:
+            alikes = [one.placed.box_xyxy for one in shown if self._are_look_alikes(one.placed.subject, object_id)]
+            return UNSURE if overlaps(np.reshape(alikes, (-1, 4)), box).max(initial=0) > 0.45 else 0
         return 0 if overlap < 0.3 else 1 if overlap > 0.45 and best > 0.3 else UNSURE
 
 

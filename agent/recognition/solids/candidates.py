@@ -14,12 +14,12 @@ from ..judge import verdict
 from ..library import Library
 from ..proposers.proposals import Proposals
 from .cells import SAME_BOX_OVERLAP, overlaps
-from .gallery import LOOK_EVIDENCE, Match
+from .gallery import Match
 from .looks import Look, look_at
 from .windows import bounds
 
 _POSED_LOG_ODDS = -2.0  # of an alignment on its own; given that the object is there, its pose is then likely right
-_OVERLAP = LOOK_EVIDENCE.index("overlap")
+_HOPELESS_LIKENESS = 0.55  # not worth an alignment
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +27,12 @@ class Candidate:
     aligned: Detection  # judged without the look
     look: Look
     match: Match
+    shortfall: float = 0.0
 
     @property
     def look_evidence(self) -> Array:
-        evidence = self.match.evidence.copy()
-        evidence[_OVERLAP] = 2 * overlaps(bounds(self.aligned.hull)[None], self.look.box_xyxy)[0]
-        return evidence
+        overlap = overlaps(bounds(self.aligned.hull)[None], self.look.box_xyxy)[0]
+        return np.append(self.match.evidence, [2 * overlap, 8 * self.shortfall])
 
     def detection(self, library: Library, log_odds: float) -> Detection:
         if self.aligned.log_odds > _POSED_LOG_ODDS:
@@ -41,9 +41,15 @@ class Candidate:
 
 
 def candidates_at(
-    library: Library, pyramid: Pyramid, boxes_xyxy: Array, aligned: Sequence[Detection]
+    library: Library,
+    pyramid: Pyramid,
+    boxes_xyxy: Array,
+    aligned: Sequence[Detection],
+    settled: Sequence[Detection] = (),
 ) -> list[Candidate]:
-    """For the boxes and the aligned detections, which share a look where they lie together."""
+    """For the aligned detections, and the boxes that are not round a settled one. They share a look where they can."""
+    for one in settled:
+        boxes_xyxy = boxes_xyxy[overlaps(boxes_xyxy, bounds(one.hull)) < SAME_BOX_OVERLAP]
     gallery, looks = library.gallery, look_at(pyramid, list(boxes_xyxy))
     candidates, unexplained = [], {index: gallery.match(look) for index, look in enumerate(looks)}
     fitted = np.array([look.box_xyxy for look in looks]).reshape(-1, 4)
@@ -58,7 +64,20 @@ def candidates_at(
         else:
             continue
         candidates.append(Candidate(detection, look, gallery.match(look, object_id)))
-    return candidates + aligned_on(library, pyramid, [(looks[index], match) for index, match in unexplained.items()])
+    hopeful = [(looks[index], match) for index, match in unexplained.items() if match.likeness > _HOPELESS_LIKENESS]
+    return _with_shortfalls(library, pyramid, candidates + aligned_on(library, pyramid, hopeful), settled)
+
+
+def _with_shortfalls(
+    library: Library, pyramid: Pyramid, candidates: list[Candidate], settled: Sequence[Detection]
+) -> list[Candidate]:
+    owners, best = [library.object_of(one.aligned.view) for one in candidates], {}
+    for one in settled:
+        if (owner := library.object_of(one.view)) in owners and owner not in best:
+            best[owner] = library.gallery.match(look_at(pyramid, [bounds(one.hull)])[0], owner).likeness
+    for owner, candidate in zip(owners, candidates, strict=True):
+        best[owner] = max(best.get(owner, 0.0), candidate.match.likeness)
+    return [replace(one, shortfall=best[key] - one.match.likeness) for key, one in zip(owners, candidates, strict=True)]
 
 
 def aligned_on(library: Library, pyramid: Pyramid, matched: Sequence[tuple[Look, Match]]) -> list[Candidate]:

@@ -24,6 +24,7 @@ LOOK_EVIDENCE = (
     "wholeness",
     "cover",
     "overlap",  # of the look's box with the aligned view's
+    "shortfall",  # from the object's best likeness anywhere in the picture: copies lie in one light, so theirs is small
 )
 
 _NEAR_VIEWS, _RIVALS = 8, 3
@@ -38,7 +39,7 @@ class Match:
     row: int  # of its nearest view in the library
     angle_rad: float  # at which that view is nearest
     likeness: float
-    evidence: Array  # LOOK_EVIDENCE, but for the overlap
+    evidence: Array  # LOOK_EVIDENCE, but for the last two
 
 
 class Gallery:
@@ -78,6 +79,6 @@ class Gallery:
         worst = patches - 2 * np.average(np.maximum(patches - nearest, 0), weights=weights)
         back = likeness[:, : shares.shape[1]].max(0, where=look.shares[:, None] > _ON_THE_THING, initial=0)
         likenesses = np.array([gists[0], gists.mean(), patches, worst, np.average(back, weights=shares[0] + 0.01)])
-        others = [0, math.log(min(len(ranked), 12)) / 2, look.wholeness / 2, 2 * look.shares.mean(), 0]
+        others = [0, math.log(min(len(ranked), 12)) / 2, look.wholeness / 2, 2 * look.shares.mean()]
         evidence = np.concatenate([4 * (likenesses - 0.7), others])  # at about the judge's unit scale
         return Match(int(self._rows[ranked[0]]), float(TURNS_RAD[near[0][1]]), float(gists[0] + patches) / 2, evidence)
