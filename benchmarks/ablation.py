@@ -17,7 +17,7 @@ import foveal
 from foveal.agent.learning import learner
 from foveal.agent.learning.proposals import cliques, clusters
 from foveal.agent.model.features import DESCRIPTOR_SIZE
-from foveal.agent.recognition import descriptors, judge
+from foveal.agent.recognition import descriptors
 from foveal.agent.recognition.alignment.evidence import IMAGE_EVIDENCE
 from foveal.agent.recognition.descriptors import orient, sample_patterns
 from foveal.agent.recognition.detections import compete
@@ -76,10 +76,7 @@ def without_planes(names, typical):
 
 def without_context():
     """The verdict that tracks get: on the image alone."""
-    return [
-        patch.object(judge, "verdict_inputs", lambda image, *_: judge.image_only_inputs(image)),
-        patch.object(judge, "CONTEXT_WEIGHT", 0),
-    ]
+    return [patch.object(Library, "context_evidence", lambda *_: None)]
 
 
 def without_the_learned_descriptor(taught):

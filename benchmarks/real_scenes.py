@@ -69,8 +69,14 @@ def beside_sift():
     table(
         ["Set", "Finder", "F1", "Precision", "Recall", "Precision from 0.9", "Find, ms", "Teach, ms"],
         [
-            [f"`{name}`", kind, *(f"{got[key]:.3f}" for key in ("f1", "precision", "recall"))]
-            + ["" if kind == "SIFT" else f"{got['sure_precision']:.3f}", round(got["find_ms"]), round(got["teach_ms"])]
+            [
+                f"`{name}`",
+                kind,
+                *(f"{got[key]:.3f}" for key in ("f1", "precision", "recall")),
+                "" if kind == "SIFT" else f"{got['sure_precision']:.3f}",
+                round(got["find_ms"]),
+                round(got["teach_ms"]),
+            ]
             for name, by_finder in reports.items()
             for kind, got in by_finder.items()
         ],

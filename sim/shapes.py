@@ -170,7 +170,7 @@ SHAPES: dict[str, Callable[[Generator], list[list[float]]]] = {
 
 
 def march(shape: Array, shape_from_camera: Array, side_px: int) -> Array:
-    """(height, width, 9) round the whole shape, with about `side_px` along the longer side. The camera looks down -z."""
+    """(height, width, 9) round the whole shape, with about `side_px` along the longer side. The camera faces -z."""
     axes = np.array([cv2.Rodrigues(turn)[0] for turn in shape[:, TURN : TURN + 3]])
     spread = 1 + abs(shape[:, TAPER, None]) * (1, 0, 1)
     half_sides = shape[:, HALF_SIDES : HALF_SIDES + 3] * spread + shape[:, WALL, None] + shape[:, BLEND, None] / 4

@@ -7,6 +7,7 @@ from foveal.agent.iconic.experiments.early_vision import errors_of
 from foveal.agent.model.cutouts import cut_out
 from foveal.agent.networks.dense import load_network, shipped_network
 from foveal.agent.recognition import judge
+from foveal.agent.recognition.cascade import FINEST_STAGE, examine_all
 from foveal.agent.recognition.descriptors import unit_rows
 from foveal.agent.recognition.recogniser import PROPOSALS, Recogniser, detect_features
 from foveal.agent.recognition.view_building import build_view
@@ -37,7 +38,6 @@ def test_trained_descriptors_match_parts_better_than_raw_patterns(tmp_path):
 def test_evidence_weights_that_are_fitted_again_find_things_and_refuse_strangers(tmp_path, things, monkeypatch):
     assert foveal_command("train", "evidence", "--rounds", 4, "--steps", 300, "--out", tmp_path).returncode == 0
     monkeypatch.setattr(judge, "shipped_network", lambda name: load_network(tmp_path / f"{name}.npz"))
-    monkeypatch.setattr(judge, "CONTEXT_WEIGHT", 0)  # which would carry even an untrained network
     names, right, wrong = ("carton", "can", "mug"), [], []
     recogniser = Recogniser([build_view(cut_out(things[name])) for name in names])
     for pan_deg, (row, name) in product((0, 120, 240), enumerate(names)):
@@ -50,7 +50,7 @@ def test_evidence_weights_that_are_fitted_again_find_things_and_refuse_strangers
         scores = [
             judge.screen(stage, recogniser.library.image_evidence(pyramid, stage, found), found) for stage in (0, 1)
         ]
-        scores.append(judge.verdict(recogniser.library.image_evidence(pyramid, 2, found), found, None)[0])
+        scores.append([one.log_odds for one in examine_all(recogniser.library, pyramid, found, FINEST_STAGE)])
         right.append(np.array(scores)[:, is_right])
         wrong.append(np.array(scores)[:, is_wrong])
     assert (np.hstack(right) > 0).all() and ((np.hstack(wrong) > 0).mean(1) < 0.02).all()

@@ -17,7 +17,7 @@ type Maps = tuple[Tensor, Tensor]  # at strides of 16 and 32
 
 
 class _Backbone(nn.Module):
-    """Gathers all its stages but the last onto the cells, with their colours, which it was trained to make little of."""
+    """Gathers its earlier stages onto the cells, with their colours, which it was trained to make little of."""
 
     def __init__(self, network: str, architecture: str, stages: int) -> None:
         super().__init__()

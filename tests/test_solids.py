@@ -1,0 +1,97 @@
+"""Solid things, from sides that they were not taught from."""
+
+import numpy as np
+import pytest
+
+import foveal
+from foveal.agent.recognition.solids.cells import overlaps
+from foveal.agent.recognition.solids.looks import look_at
+from foveal.core.pyramid import Pyramid
+from foveal.sim.solids import draw_solid
+from testbed.staging import backdrop, staged
+
+KINDS = ("animal", "vehicle", "gadget", "figure")
+TAUGHT_RAD = np.arange(4) * np.pi / 2
+SPOTS = ((130, 130), (480, 140), (170, 350), (470, 340))
+
+
+@pytest.fixture(scope="module")
+def solids():
+    rng = np.random.default_rng(20_270)
+    return {kind: draw_solid(rng, kind) for kind in KINDS}
+
+
+@pytest.fixture(scope="module")
+def strangers():
+    rng = np.random.default_rng(20_271)
+    return {kind: draw_solid(rng, kind) for kind in KINDS}
+
+
+def side(solid, azimuth_rad, elevation_rad=0.3):
+    return solid.seen_from(np.random.default_rng(0), azimuth_rad, elevation_rad)
+
+
+def scene(solids, number):
+    """Each from half way between two taught sides, and from higher up."""
+    sides = [side(solid, TAUGHT_RAD[number] + np.pi / 4, 0.6) for solid in solids.values()]
+    return staged(backdrop(90 * number), *((one, spot, 0.9) for one, spot in zip(sides, SPOTS, strict=True)))
+
+
+def teach_all_round(agent, solids):
+    for label, solid in solids.items():
+        for azimuth_rad in TAUGHT_RAD:
+            agent.teach(label, side(solid, azimuth_rad))
+
+
+def in_place(found):
+    x, y, width, height = found.box
+    return np.hypot(*np.subtract((x + width / 2, y + height / 2), SPOTS[KINDS.index(found.label)])) < 25
+
+
+def count_found(agent, solids):
+    return sum(in_place(found) for number in range(4) for found in agent.find(scene(solids, number)))
+
+
+def test_solids_are_found_between_their_views_and_strangers_are_not(networks, agent, solids, strangers):
+    teach_all_round(agent, solids)
+    results = [found for number in range(4) for found in agent.find(scene(solids, number))]
+    assert len(results) >= 14 and all(map(in_place, results))
+    unaligned = [found for found in results if found.rotation_deg is None]
+    assert unaligned and all(found.agreement is None for found in unaligned)
+    assert sum(len(agent.find(scene(strangers, number))) for number in range(4)) == 0
+
+    frames = [agent.observe(scene(solids, 0), learn=False) for _ in range(6)]
+    assert {found.label for found in frames[-1]} == {found.label for found in agent.find(scene(solids, 0))}
+    assert len({(found.label, found.track) for frame in frames for found in frame}) == len(frames[-1])
+    assert not [agent.observe(backdrop(0), learn=False) for _ in range(3)][-1]
+
+
+def test_a_memory_opens_with_and_without_the_networks(networks, memory, solids, monkeypatch):
+    with monkeypatch.context() as without:
+        without.setenv("FOVEAL_MODELS", "none")
+        with foveal.Agent(memory) as agent:
+            teach_all_round(agent, solids)
+            by_parts = count_found(agent, solids)
+    with foveal.Agent(memory) as agent:
+        assert count_found(agent, solids) >= by_parts + 4
+        agent.rename("animal", "animal")  # the first change saves what was worked out on opening
+    monkeypatch.setenv("FOVEAL_MODELS", "none")
+    with foveal.Agent(memory) as agent:
+        assert all(stored.view.appearance for stored in agent.pictures_of("gadget"))
+        assert count_found(agent, solids) == by_parts
+
+
+@pytest.mark.parametrize("scale", [0.4, 1, 2.5])
+def test_a_look_fits_a_loose_box_to_the_thing(networks, solids, scale):
+    thing = side(solids["vehicle"], 0.5)
+    half_sides = scale * np.array(thing.shape[1::-1]) / 2
+    true = np.tile((320, 240), 2) + np.concatenate([-half_sides, half_sides])
+    loose = true + scale * np.array([-25, -20, 5, 10])
+    (look,) = look_at(Pyramid(staged(backdrop(0), (thing, (320, 240), scale))), [loose])
+    assert overlaps(true[None], look.box_xyxy)[0] > 0.8 > overlaps(true[None], loose)[0]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (40, 700), (65, 63), (2100, 1300)])
+def test_pictures_of_any_shape_are_searched(networks, agent, things, size):
+    agent.teach("mug", things["mug"])
+    assert agent.find(np.full((*size[::-1], 3), (90, 120, 150), np.uint8)) == []
