@@ -104,7 +104,9 @@ def without_each_network():
     cases = {
         "Everything": nullcontext(),
         "Without `cells`: looks only where parts align": patch.object(Recogniser, "propose_boxes", lambda *_: NO_BOXES),
-        "Without the evidence of `look`": patch.object(candidates, "verdict", lambda rows, _: judge.verdict(rows)),
+        "Without the evidence of `look`": patch.object(
+            candidates, "verdict_with_look", lambda rows, _: judge.verdict(rows)
+        ),
         "Without the segmenter": patch("foveal.agent.model.cutouts.segment", lambda *_: None),
         "Without any network": patch.dict(os.environ, FOVEAL_MODELS="none"),
     }

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import foveal
-from foveal.agent.recognition.solids.cells import overlaps
 from foveal.agent.recognition.solids.looks import look_at
+from foveal.core.boxes import overlaps
 from foveal.core.pyramid import Pyramid
 from foveal.sim.solids import draw_solid
 from testbed.staging import backdrop, staged
@@ -77,7 +77,7 @@ def test_a_memory_opens_with_and_without_the_networks(networks, memory, solids, 
         agent.rename("animal", "animal")  # the first change saves what was worked out on opening
     monkeypatch.setenv("FOVEAL_MODELS", "none")
     with foveal.Agent(memory) as agent:
-        assert all(stored.view.appearance for stored in agent.pictures_of("gadget"))
+        assert all(stored.view.embedding for stored in agent.pictures_of("gadget"))
         assert count_found(agent, solids) == by_parts
 
 
@@ -88,7 +88,7 @@ def test_a_look_fits_a_loose_box_to_the_thing(networks, solids, scale):
     true = np.tile((320, 240), 2) + np.concatenate([-half_sides, half_sides])
     loose = true + scale * np.array([-25, -20, 5, 10])
     (look,) = look_at(Pyramid(staged(backdrop(0), (thing, (320, 240), scale))), [loose])
-    assert overlaps(true[None], look.box_xyxy)[0] > 0.8 > overlaps(true[None], loose)[0]
+    assert overlaps(true, look.box_xyxy) > 0.8 > overlaps(true, loose)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (40, 700), (65, 63), (2100, 1300)])

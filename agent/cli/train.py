@@ -82,7 +82,7 @@ def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
     from ..networks.dense import WEIGHTS_FOLDER
     from ..recognition.judge import SCREENS
 
-    folder = _prepare(out, WEIGHTS_FOLDER, *(f"{name}.npz" for name in (*SCREENS, "verdict")))
+    folder = _prepare(out, WEIGHTS_FOLDER, *(f"{name}.npz" for name in (*SCREENS, "verdict", "with_look")))
     _fetch_backbones()
     from ..training.judges import train_judges
 

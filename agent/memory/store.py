@@ -15,7 +15,7 @@ from ...core.errors import FovealError
 from ...drivers.pictures import check_png, decode_picture, encode_picture
 from ..model.objects import ObjectModel, Part, PartLink, ViewLink
 from ..model.views import Exemplar, Provenance, StoredView, View
-from ..recognition.solids.looks import with_appearance
+from ..recognition.solids.looks import with_embedding
 from ..recognition.view_building import build_view, feature_version
 from ..records import Origin
 from .database import Database
@@ -45,7 +45,7 @@ class Store:
             relations = [_by_owner(select(db, kind), owned) for kind in (ViewLink, Part, PartLink)]
         with self.database.errors_named():  # rebuilding is slow, and would keep a writer waiting inside the transaction
             views = {
-                key: with_appearance(one) if isinstance(one, View) else build_view(one) for key, one in stored.items()
+                key: with_embedding(one) if isinstance(one, View) else build_view(one) for key, one in stored.items()
             }
         self._rebuilt = {key: view for key, view in views.items() if view is not stored[key]}
         return [

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ..records import ViewOrigin
-from .appearances import Appearance
+from .embeddings import Embedding
 from .features import Features
 from .portraits import Portrait
 from .templates import Template
@@ -51,7 +51,7 @@ class View:
     box_wh: tuple[int, int]
     unit_from_object: Array
     symmetry: int = 1  # how many turns about the unit frame's origin look alike; 0 if all do
-    appearance: Appearance | None = None  # None without pretrained networks
+    embedding: Embedding | None = None  # None without pretrained networks
 
     @property
     def is_outlined(self) -> bool:

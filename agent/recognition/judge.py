@@ -1,6 +1,6 @@
-"""Turns evidence into log odds: two quick screens, and then the verdict.
+"""Turns evidence into log odds: two quick screens, the verdict on an alignment, and that on a look as well.
 
-One network gives every verdict. Evidence that was not gathered is zero, and a column says so.
+Whatever evidence there is goes into one fitted network, and its output is the score.
 """
 
 import numpy as np
@@ -9,7 +9,6 @@ from ...core.arrays import Array
 from ..networks.dense import shipped_network
 from .alignment.evidence import CONTEXT_EVIDENCE
 from .proposers.proposals import Proposals
-from .solids.gallery import LOOK_EVIDENCE
 
 SCREENS = ("coarse", "medium")
 
@@ -18,9 +17,14 @@ def screen(stage: int, image: Array, proposals: Proposals) -> Array:
     return _log_odds(SCREENS[stage], screen_inputs(image, proposals))
 
 
-def verdict(of_alignment: Array, of_looks: Array | None = None) -> Array:
-    """That the object is there. Takes rows of `alignment_evidence`, and of LOOK_EVIDENCE."""
-    return _log_odds("verdict", verdict_inputs(of_alignment, of_looks))
+def verdict(of_alignment: Array) -> Array:
+    """That the view lies there. Takes rows of `alignment_evidence`."""
+    return _log_odds("verdict", of_alignment)
+
+
+def verdict_with_look(of_alignment: Array, of_looks: Array) -> Array:
+    """That the object is there, from whatever side."""
+    return _log_odds("with_look", with_look_inputs(np.column_stack([of_alignment, of_looks]), verdict(of_alignment)))
 
 
 def screen_inputs(image: Array, proposals: Proposals) -> Array:
@@ -28,16 +32,14 @@ def screen_inputs(image: Array, proposals: Proposals) -> Array:
 
 
 def alignment_evidence(image: Array, sameness: Array, proposals: Proposals, context: Array | None) -> Array:
-    """Without context the votes are left out too, as for a track."""
+    """Without context the votes are left out too, as for a track. A column says which it is."""
     if context is None:
         return np.column_stack([image, np.zeros((len(image), len(CONTEXT_EVIDENCE) + 3)), sameness])
     return np.column_stack([screen_inputs(image, proposals), context, np.ones(len(image)), sameness])
 
 
-def verdict_inputs(of_alignment: Array, of_looks: Array | None) -> Array:
-    count = len(of_alignment)
-    looks = np.zeros((count, len(LOOK_EVIDENCE))) if of_looks is None else of_looks
-    return np.column_stack([of_alignment, looks, np.full(count, of_looks is not None)]).astype(np.float32)
+def with_look_inputs(evidence: Array, log_odds_of_alignment: Array) -> Array:
+    return np.column_stack([evidence, log_odds_of_alignment.clip(-10, 10) / 4])
 
 
 def _log_odds(network: str, inputs: Array) -> Array:

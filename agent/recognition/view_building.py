@@ -12,7 +12,7 @@ from ..model.templates import build_template, unit_frame
 from ..model.views import Exemplar, View
 from ..networks.dense import shipped_network
 from .parts import find_grey_parts, find_parts
-from .solids.looks import with_appearance
+from .solids.looks import with_embedding
 
 _RECIPE = 5  # raise it with any change to parts or templates, so that stored features are rebuilt
 
@@ -24,7 +24,7 @@ def build_view(exemplar: Exemplar) -> View:
         Features(one.keypoints, one.descriptors.astype(np.float16))
         for one in (find_parts(*shown), find_grey_parts(*shown))
     )
-    return with_appearance(replace(view, parts=parts, grey_parts=grey_parts, symmetry=symmetry_of(*shown)))
+    return with_embedding(replace(view, parts=parts, grey_parts=grey_parts, symmetry=symmetry_of(*shown)))
 
 
 def bare_view(exemplar: Exemplar) -> View:

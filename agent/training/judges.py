@@ -11,11 +11,13 @@ from tqdm import tqdm
 
 from ...core.arrays import Array
 from ..networks.dense import Network
-from ..recognition.judge import SCREENS
+from ..recognition.judge import SCREENS, with_look_inputs
+from ..recognition.solids.gallery import LOOK_EVIDENCE
 from .fitting import as_arrays, optimise
 from .trials import KINDS, UNSURE, trial
 
-_SCREEN_UNITS, _VERDICT_UNITS = 16, 32
+_SCREEN_UNITS, _VERDICT_UNITS, _LOOK_UNITS = 16, 24, 8
+_JITTER, _LOOK_JITTER = 0.05, 0.1
 
 type Examples = tuple[Array, Array]  # inputs and labels
 
@@ -28,8 +30,15 @@ def train_judges(*, rounds: int, steps: int, seed: int) -> dict[str, Network]:
 
 def fit_judges(trials: list[Mapping[str, Examples]], *, steps: int, seed: int) -> dict[str, Network]:
     examples = {kind: _usable(one[kind] for one in trials if kind in one) for kind in KINDS}
-    screens = {name: _fit_judge([examples.pop(name)], _SCREEN_UNITS, steps, seed) for name in SCREENS}
-    return screens | {"verdict": _fit_judge(list(examples.values()), _VERDICT_UNITS, steps, seed)}
+    networks = {name: _fit_judge([examples[name]], _SCREEN_UNITS, steps, seed) for name in SCREENS}
+    verdict = _fit_judge([examples["in_context"], examples["image_alone"]], _VERDICT_UNITS, steps, seed)
+    return networks | {"verdict": verdict, "with_look": fit_with_look(examples["with_look"], verdict, steps, seed)}
+
+
+def fit_with_look(examples: Examples, verdict: Network, steps: int, seed: int) -> Network:
+    evidence, labels = examples
+    inputs = with_look_inputs(evidence, verdict(evidence[:, : -len(LOOK_EVIDENCE)])[:, 0])
+    return _fit_judge([(inputs, labels)], _LOOK_UNITS, steps, seed, _LOOK_JITTER)
 
 
 def _usable(batches: Iterable[Examples]) -> Examples:
@@ -38,7 +47,7 @@ def _usable(batches: Iterable[Examples]) -> Examples:
     return inputs[is_usable], labels[is_usable]
 
 
-def _fit_judge(kinds: list[Examples], units: int, steps: int, seed: int) -> Network:
+def _fit_judge(kinds: list[Examples], units: int, steps: int, seed: int, jitter: float = _JITTER) -> Network:
     """Eq. 4's weighted sum, plus a few rectified units for what a sum cannot say, such as "only if it is plain"."""
     torch.manual_seed(seed)
     tables = [torch.from_numpy(np.column_stack(examples)).float() for examples in kinds]
@@ -48,7 +57,7 @@ def _fit_judge(kinds: list[Examples], units: int, steps: int, seed: int) -> Netw
     def batch_loss() -> Tensor:
         rows = torch.cat([table[torch.randint(len(table), (1024,))] for table in tables])
         # Jitter keeps the network from leaning on the fine print of drawn scenes.
-        jittered = rows[:, :-1] + 0.05 * torch.randn(len(rows), columns) * (rows[:, :-1] != 0)
+        jittered = rows[:, :-1] + jitter * torch.randn(len(rows), columns)
         log_odds = direct(jittered) + output(hidden(jittered).relu())
         return functional.binary_cross_entropy_with_logits(log_odds[:, 0], rows[:, -1])
 

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.boxes import bounds
 from ...core.geometry import paste, resized, similarity, size_wh, transform_points
 from ...core.regions import hull_of
 from ...sim import artwork
 from ...sim.solids import Solid, draw_solid, relative_of
 from ...sim.things import trim
-from ..recognition.solids.windows import bounds
 from .studio import Studio
 
 SIDES = 9  # of each subject

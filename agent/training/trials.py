@@ -9,16 +9,16 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.boxes import bounds, overlaps
 from ...core.geometry import box_corners, size_wh, transform_points
 from ...core.pyramid import Pyramid
 from ...sim.solids import Solid, draw_solid
 from ..model.views import Exemplar, View
 from ..recognition.detections import Detection, compete
-from ..recognition.judge import SCREENS, alignment_evidence, screen_inputs, verdict_inputs
+from ..recognition.judge import SCREENS, alignment_evidence, screen_inputs
 from ..recognition.recogniser import DOUBTFUL_LOG_ODDS, PROPOSALS, Recogniser, detect_features
 from ..recognition.solids.candidates import candidates_at
-from ..recognition.solids.cells import overlaps, propose_boxes
-from ..recognition.solids.windows import bounds
+from ..recognition.solids.cells import propose_boxes
 from ..recognition.view_building import build_view
 from .stage import Placed, as_taught, crowd, flat_family, graphic_family, in_palette, solid_family
 from .studio import Studio
@@ -102,13 +102,13 @@ class _Trial:
             ("in_context", library.context_evidence(pyramid, features, found)),
             ("image_alone", None),
         ):
-            yield kind, verdict_inputs(alignment_evidence(fine, sameness, found, context), None), labels
+            yield kind, alignment_evidence(fine, sameness, found, context), labels
 
         aligned = compete(recogniser.recognise(pyramid, features, min_log_odds=DOUBTFUL_LOG_ODDS))
         for one in candidates_at(library, pyramid, propose_boxes(pyramid, library.gallery), aligned):
             assert one.aligned.evidence is not None
             label = self._is_there(shown, one.detection(library, 0))
-            yield "with_look", verdict_inputs(one.aligned.evidence[None], one.look_evidence[None]), np.array([label])
+            yield "with_look", np.append(one.aligned.evidence, one.look_evidence)[None], np.array([label])
 
     def _taught(self, subject: _Subject, side: Array) -> View:
         cutout = self._seen(subject, side, 190) if isinstance(subject.thing, Solid) else subject.thing
@@ -155,7 +155,7 @@ class _Trial:
         box = bounds(transform_points(pose, view.template.hull).clip(0, _SCENE_WH))
         subject, matched = library.object_ids[row], anchors[anchors[:, 4] > 0, :2]
         for one in shown:
-            overlap = overlaps(one.placed.box_xyxy[None], box)[0]
+            overlap = overlaps(one.placed.box_xyxy, box)
             if one.placed.subject != subject:
                 label = UNSURE if overlap > 0.35 and self._are_look_alikes(one.placed.subject, subject) else label
                 continue
@@ -184,7 +184,7 @@ class _Trial:
     def _is_there(self, shown: list[_Shown], detection: Detection) -> int:
         object_id, box = self._recogniser.library.object_of(detection.view), bounds(detection.hull.clip(0, _SCENE_WH))
         own = [one.placed for one in shown if one.placed.subject == object_id]
-        overlap, best = max(((overlaps(one.box_xyxy[None], box)[0], one.visible_share) for one in own), default=(0, 0))
+        overlap, best = max(((overlaps(one.box_xyxy, box), one.visible_share) for one in own), default=(0, 0))
         if overlap < 0.3 and detection.is_aligned:
             alikes = [one.placed.box_xyxy for one in shown if self._are_look_alikes(one.placed.subject, object_id)]
             return UNSURE if overlaps(np.reshape(alikes, (-1, 4)), box).max(initial=0) > 0.45 else 0

@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from ....core.arrays import Array
+from ....core.boxes import areas_of, bounds, intersections, overlaps
 from ....core.geometry import similarity, transform_points
 from ....core.pyramid import Pyramid
 from ..cascade import examine_all
 from ..detections import Detection, detection_in_box
-from ..judge import verdict
+from ..judge import verdict_with_look
 from ..library import Library
 from ..proposers.proposals import Proposals
-from .cells import SAME_BOX_OVERLAP, overlaps
+from .cells import SAME_BOX_OVERLAP
 from .gallery import Match
 from .looks import Look, look_at
-from .windows import bounds
 
 _POSED_LOG_ODDS = -2.0  # of an alignment on its own; given that the object is there, its pose is then likely right
 _HOPELESS_LIKENESS = 0.55  # not worth an alignment
@@ -28,11 +29,16 @@ class Candidate:
     look: Look
     match: Match
     shortfall: float = 0.0
+    encloser: Look | None = None
 
     @property
     def look_evidence(self) -> Array:
-        overlap = overlaps(bounds(self.aligned.hull)[None], self.look.box_xyxy)[0]
-        return np.append(self.match.evidence, [2 * overlap, 8 * self.shortfall])
+        overlap = overlaps(bounds(self.aligned.hull), self.look.box_xyxy)
+        larger = self.encloser
+        enclosure = (
+            (2 * larger.gist @ self.look.gist, (larger.wholeness - self.look.wholeness) / 2) if larger else (0, 0)
+        )
+        return np.append(self.match.evidence, [2 * overlap, 8 * self.shortfall, *enclosure])
 
     def detection(self, library: Library, log_odds: float) -> Detection:
         if self.aligned.log_odds > _POSED_LOG_ODDS:
@@ -65,7 +71,16 @@ def candidates_at(
             continue
         candidates.append(Candidate(detection, look, gallery.match(look, object_id)))
     hopeful = [(looks[index], match) for index, match in unexplained.items() if match.likeness > _HOPELESS_LIKENESS]
-    return _with_shortfalls(library, pyramid, candidates + aligned_on(library, pyramid, hopeful), settled)
+    candidates += aligned_on(library, pyramid, hopeful)
+    candidates = [replace(one, encloser=_encloser(one.look, looks, fitted)) for one in candidates]
+    return _with_shortfalls(library, pyramid, candidates, settled)
+
+
+def _encloser(look: Look, looks: list[Look], boxes_xyxy: Array) -> Look | None:
+    """The most alike of the looks that it may be only a piece of."""
+    box, areas = look.box_xyxy, areas_of(boxes_xyxy)
+    encloses = (areas_of(intersections(boxes_xyxy, box)) > 0.7 * areas_of(box)) & (areas > 1.5 * areas_of(box))
+    return max(compress(looks, encloses), key=lambda other: other.gist @ look.gist, default=None)
 
 
 def _with_shortfalls(
@@ -100,4 +115,5 @@ def judged(library: Library, candidates: Sequence[Candidate]) -> list[Detection]
         np.array([one.aligned.evidence for one in candidates]),
         np.array([one.look_evidence for one in candidates]),
     )
-    return [one.detection(library, odds) for one, odds in zip(candidates, verdict(*evidence).tolist(), strict=True)]
+    log_odds = verdict_with_look(*evidence).tolist()
+    return [one.detection(library, odds) for one, odds in zip(candidates, log_odds, strict=True)]

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from ....core.arrays import Array
+from ....core.boxes import overlaps
 from ....core.pyramid import Pyramid
 from ...networks.pretrained import pretrained
 from .gallery import Gallery
@@ -31,13 +32,6 @@ def propose_boxes(pyramid: Pyramid, gallery: Gallery) -> Array:
         proposed.append(np.average(boxes[agrees], 0, beliefs[agrees] ** 2))
         boxes, beliefs = boxes[~agrees], beliefs[~agrees]
     return np.array(proposed).reshape(-1, 4)
-
-
-def overlaps(boxes: Array, other: Array) -> Array:
-    """Intersection over union, of (n, 4) boxes with one."""
-    shared = (np.minimum(boxes[:, 2:], other[2:]) - np.maximum(boxes[:, :2], other[:2])).clip(0).prod(1)
-    shares: Array = shared / ((boxes[:, 2:] - boxes[:, :2]).prod(1) + (other[2:] - other[:2]).prod() - shared)
-    return shares
 
 
 def _votes(pyramid: Pyramid, gallery: Gallery, halvings: int) -> tuple[Array, Array]:

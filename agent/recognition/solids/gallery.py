@@ -1,4 +1,4 @@
-"""The appearances of a library's views, laid out so that a look is compared with them all at once."""
+"""The embeddings of a library's views, laid out so that a look is compared with them all at once."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ....core.arrays import Array
-from ...model.appearances import TURNS_RAD
+from ...model.embeddings import TURNS_RAD
 from ...model.views import View
 from ..index import DescriptorIndex
 from .looks import Look
@@ -25,6 +25,8 @@ LOOK_EVIDENCE = (
     "cover",
     "overlap",  # of the look's box with the aligned view's
     "shortfall",  # from the object's best likeness anywhere in the picture: copies lie in one light, so theirs is small
+    "piece",  # likeness to a larger look that encloses it
+    "wholeness_of_encloser",
 )
 
 _NEAR_VIEWS, _RIVALS = 8, 3
@@ -39,22 +41,22 @@ class Match:
     row: int  # of its nearest view in the library
     angle_rad: float  # at which that view is nearest
     likeness: float
-    evidence: Array  # LOOK_EVIDENCE, but for the last two
+    evidence: Array  # LOOK_EVIDENCE, up to the overlap
 
 
 class Gallery:
     def __init__(self, views: Sequence[View], object_ids: Array) -> None:
-        self._rows = np.array([row for row, view in enumerate(views) if view.appearance], np.int64)
-        self._appearances = [view.appearance for view in views if view.appearance]
+        self._rows = np.array([row for row, view in enumerate(views) if view.embedding], np.int64)
+        self._embeddings = [view.embedding for view in views if view.embedding]
         self._object_ids = object_ids[self._rows]
-        self._gists = np.array([one.gists for one in self._appearances], np.float32)
+        self._gists = np.array([one.gists for one in self._embeddings], np.float32)
 
     def __len__(self) -> int:
         return len(self._rows)
 
     @cached_property
     def keys(self) -> DescriptorIndex:
-        return DescriptorIndex(np.concatenate([one.keys for one in self._appearances], dtype=np.float32))
+        return DescriptorIndex(np.concatenate([one.keys for one in self._embeddings], dtype=np.float32))
 
     def match(self, look: Look, object_id: int | None = None) -> Match:
         """With that object, or else with the likeliest."""
@@ -70,7 +72,7 @@ class Gallery:
 
     def _match(self, look: Look, by_turn: Array, ranked: Array) -> Match:
         """`ranked` is one object's views, the nearest first."""
-        near = [(self._appearances[index], int(by_turn[index].argmax())) for index in ranked[:_NEAR_VIEWS]]
+        near = [(self._embeddings[index], int(by_turn[index].argmax())) for index in ranked[:_NEAR_VIEWS]]
         shares = np.array([one.shares[turn] for one, turn in near], np.float32)
         likeness = look.patches @ np.concatenate([one.patches[turn] for one, turn in near], dtype=np.float32).T
         nearest = likeness.max(1, where=shares.ravel() > _ON_THE_THING, initial=0)

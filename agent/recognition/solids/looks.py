@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.pyramid import Pyramid
-from ...model.appearances import TURNS_RAD, Appearance
+from ...model.embeddings import TURNS_RAD, Embedding
 from ...model.views import View
 from ...networks.pretrained import graph_file, is_available, pretrained
 from .windows import WINDOW_PX, scene_window, view_window, window_from_scene
@@ -19,7 +19,7 @@ _BATCH = 4  # larger ones fall out of the processor's cache
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    """At the thing in the middle of a window. See `Appearance`."""
+    """At the thing in the middle of a window. See `Embedding`."""
 
     gist: Array
     shares: Array
@@ -45,14 +45,14 @@ def look_at(pyramid: Pyramid, boxes_xyxy: Sequence[Array]) -> list[Look]:
     return looks
 
 
-def with_appearance(view: View) -> View:
-    """The same view, if its appearance is up to date or there are no weights to make one."""
-    if (view.appearance and view.appearance.fingerprint == _fingerprint()) or not can_look():
+def with_embedding(view: View) -> View:
+    """The same view, if its embedding is up to date or there are no weights to make one."""
+    if (view.embedding and view.embedding.fingerprint == _fingerprint()) or not can_look():
         return view
     colours, mask = view.portrait.unpacked(in_grey=False)
     cutout = np.dstack([colours, 255 * mask])
     rows = _run([view_window(cutout, angle_rad) for angle_rad in TURNS_RAD])[:4]
-    return replace(view, appearance=Appearance(np.array(_fingerprint()), *(one.astype(np.float16) for one in rows)))
+    return replace(view, embedding=Embedding(np.array(_fingerprint()), *(one.astype(np.float16) for one in rows)))
 
 
 def _run(windows: list[Array]) -> list[Array]:

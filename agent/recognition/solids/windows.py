@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ....core.arrays import Array
+from ....core.boxes import bounds
 from ....core.geometry import paste, similarity, transform_points
 from ....core.pyramid import Pyramid
 from ....core.regions import hull_of
@@ -14,11 +15,6 @@ CELL_PX, BLOCK_PX = 16, 64  # of the `cells` network: its outputs, and the squar
 WINDOW_PX = 7 * CELL_PX
 WINDOW_PER_BOX = 1.2  # of its longer side
 _GROUND = 120  # the grey behind a view
-
-
-def bounds(points: Array) -> Array:
-    """Left, top, right and bottom of (n, 2) points."""
-    return np.concatenate([points.min(0), points.max(0)])
 
 
 def window_from_scene(box_xyxy: Array) -> Array:

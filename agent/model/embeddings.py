@@ -10,7 +10,7 @@ TURNS_RAD = np.arange(8) * np.pi / 4
 
 
 @dataclass(frozen=True, slots=True)
-class Appearance:
+class Embedding:
     """One row for each of `TURNS_RAD`, at half precision."""
 
     fingerprint: Array  # of the network that made it

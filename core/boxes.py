@@ -1,0 +1,25 @@
+"""Upright boxes, as left, top, right and bottom along an array's last axis."""
+
+import numpy as np
+
+from .arrays import Array
+
+
+def bounds(points: Array) -> Array:
+    return np.concatenate([points.min(0), points.max(0)])
+
+
+def areas_of(boxes: Array) -> Array:
+    areas: Array = (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1)
+    return areas
+
+
+def intersections(boxes: Array, other: Array) -> Array:
+    return np.concatenate([np.maximum(boxes, other)[..., :2], np.minimum(boxes, other)[..., 2:]], -1)
+
+
+def overlaps(boxes: Array, other: Array) -> Array:
+    """Intersection over union."""
+    shared = areas_of(intersections(boxes, other))
+    shares: Array = shared / (areas_of(boxes) + areas_of(other) - shared + 1e-9)
+    return shares
