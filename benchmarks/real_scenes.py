@@ -14,7 +14,6 @@ from peers import Keypoints
 from real_scores import fits, tally, truth_of
 
 import foveal
-from foveal.agent.recognition import judge
 from foveal.agent.recognition.recogniser import Recogniser
 from foveal.agent.recognition.solids import candidates
 from foveal.agent.recognition.solids.cells import NO_BOXES
@@ -104,9 +103,7 @@ def without_each_network():
     cases = {
         "Everything": nullcontext(),
         "Without `cells`: looks only where parts align": patch.object(Recogniser, "propose_boxes", lambda *_: NO_BOXES),
-        "Without the evidence of `look`": patch.object(
-            candidates, "verdict_with_look", lambda rows, _: judge.verdict(rows)
-        ),
+        "Without the evidence of `look`": patch.object(candidates, "verdict_with_look", lambda rows: 4 * rows[:, -1]),
         "Without the segmenter": patch("foveal.agent.model.cutouts.segment", lambda *_: None),
         "Without any network": patch.dict(os.environ, FOVEAL_MODELS="none"),
     }

@@ -72,14 +72,14 @@ def _judged(
     library: Library, pyramid: Pyramid, proposals: Proposals, image: Array, context: Array | None
 ) -> list[Detection]:
     sameness = library.sameness_evidence(pyramid, proposals)
-    evidence = alignment_evidence(image, sameness, proposals, context)
-    figures = np.column_stack([verdict(evidence), np.nan_to_num(image[:, _AGREEMENT]), sameness[:, 0]]).tolist()
-    detections = []
-    for n, (log_odds, agreement, same_share) in enumerate(figures):
-        view, anchors = library.views[proposals.views[n]], proposals.anchors[n]
-        found = detection_at(view, proposals.poses[n], log_odds, agreement, anchors[anchors[:, 4] > 0, :2], same_share)
-        detections.append(replace(found, evidence=evidence[n]))
-    return detections
+    log_odds = verdict(alignment_evidence(image, sameness, proposals, context))
+    figures = np.column_stack([log_odds, np.nan_to_num(image[:, _AGREEMENT]), sameness[:, 0]]).tolist()
+    return [
+        detection_at(library.views[row], pose, odds, agreement, anchors[anchors[:, 4] > 0, :2], same_share)
+        for row, pose, (odds, agreement, same_share), anchors in zip(
+            proposals.views, proposals.poses, figures, proposals.anchors, strict=True
+        )
+    ]
 
 
 @kernel

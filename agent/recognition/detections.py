@@ -39,7 +39,6 @@ class Detection:
     lead: float = math.inf  # log odds that it is this object, and not the likeliest of its look-alikes
     is_aligned: bool = True  # otherwise the pose only stretches the view over the box in which the thing lies
     same_share: float = 0.0  # of the view: what is visibly the same, by a stricter count than `agreement`
-    evidence: Array | None = None  # of the alignment, as the judge had it
 
     @property
     def scene_from_object(self) -> Array:

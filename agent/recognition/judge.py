@@ -1,6 +1,6 @@
 """Turns evidence into log odds: two quick screens, the verdict on an alignment, and that on a look as well.
 
-Whatever evidence there is goes into one fitted network, and its output is the score.
+Each is a fitted network, and the last that has spoken gives the score. Nothing is added to it by hand.
 """
 
 import numpy as np
@@ -22,9 +22,9 @@ def verdict(of_alignment: Array) -> Array:
     return _log_odds("verdict", of_alignment)
 
 
-def verdict_with_look(of_alignment: Array, of_looks: Array) -> Array:
-    """That the object is there, from whatever side."""
-    return _log_odds("with_look", with_look_inputs(np.column_stack([of_alignment, of_looks]), verdict(of_alignment)))
+def verdict_with_look(evidence: Array) -> Array:
+    """That the object is there, from whatever side. Takes rows of `Candidate.evidence`."""
+    return _log_odds("with_look", evidence)
 
 
 def screen_inputs(image: Array, proposals: Proposals) -> Array:
@@ -36,10 +36,6 @@ def alignment_evidence(image: Array, sameness: Array, proposals: Proposals, cont
     if context is None:
         return np.column_stack([image, np.zeros((len(image), len(CONTEXT_EVIDENCE) + 3)), sameness])
     return np.column_stack([screen_inputs(image, proposals), context, np.ones(len(image)), sameness])
-
-
-def with_look_inputs(evidence: Array, log_odds_of_alignment: Array) -> Array:
-    return np.column_stack([evidence, log_odds_of_alignment.clip(-10, 10) / 4])
 
 
 def _log_odds(network: str, inputs: Array) -> Array:

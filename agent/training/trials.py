@@ -106,9 +106,8 @@ class _Trial:
 
         aligned = compete(recogniser.recognise(pyramid, features, min_log_odds=DOUBTFUL_LOG_ODDS))
         for one in candidates_at(library, pyramid, propose_boxes(pyramid, library.gallery), aligned):
-            assert one.aligned.evidence is not None
             label = self._is_there(shown, one.detection(library, 0))
-            yield "with_look", np.append(one.aligned.evidence, one.look_evidence)[None], np.array([label])
+            yield "with_look", one.evidence[None], np.array([label])
 
     def _taught(self, subject: _Subject, side: Array) -> View:
         cutout = self._seen(subject, side, 190) if isinstance(subject.thing, Solid) else subject.thing

@@ -28,17 +28,23 @@ class Candidate:
     aligned: Detection  # judged without the look
     look: Look
     match: Match
-    shortfall: float = 0.0
+    shortfall: float = 0.0  # from its object's best likeness in the picture; copies share a light, so theirs is small
     encloser: Look | None = None
 
     @property
-    def look_evidence(self) -> Array:
-        overlap = overlaps(bounds(self.aligned.hull), self.look.box_xyxy)
-        larger = self.encloser
-        enclosure = (
-            (2 * larger.gist @ self.look.gist, (larger.wholeness - self.look.wholeness) / 2) if larger else (0, 0)
+    def evidence(self) -> Array:
+        """The match's, and then how the look stands to the alignment and to the picture's other looks."""
+        look, larger = self.look, self.encloser
+        return np.append(
+            self.match.evidence,
+            [
+                2 * overlaps(bounds(self.aligned.hull), look.box_xyxy),
+                8 * self.shortfall,
+                2 * larger.gist @ look.gist if larger else 0,
+                (larger.wholeness - look.wholeness) / 2 if larger else 0,
+                np.clip(self.aligned.log_odds, -10, 10) / 4,
+            ],
         )
-        return np.append(self.match.evidence, [2 * overlap, 8 * self.shortfall, *enclosure])
 
     def detection(self, library: Library, log_odds: float) -> Detection:
         if self.aligned.log_odds > _POSED_LOG_ODDS:
@@ -109,11 +115,5 @@ def aligned_on(library: Library, pyramid: Pyramid, matched: Sequence[tuple[Look,
 
 
 def judged(library: Library, candidates: Sequence[Candidate]) -> list[Detection]:
-    if not candidates:
-        return []
-    evidence = (
-        np.array([one.aligned.evidence for one in candidates]),
-        np.array([one.look_evidence for one in candidates]),
-    )
-    log_odds = verdict_with_look(*evidence).tolist()
+    log_odds = verdict_with_look(np.array([one.evidence for one in candidates])).tolist() if candidates else []
     return [one.detection(library, odds) for one, odds in zip(candidates, log_odds, strict=True)]

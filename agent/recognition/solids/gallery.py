@@ -13,7 +13,7 @@ from ...model.views import View
 from ..index import DescriptorIndex
 from .looks import Look
 
-LOOK_EVIDENCE = (
+MATCH_EVIDENCE = (
     "gist",  # likeness to the object's nearest view
     "gist_of_three",  # to its three nearest
     "patches",  # each patch's likeness to the nearest in any of its near views
@@ -23,10 +23,6 @@ LOOK_EVIDENCE = (
     "views",
     "wholeness",
     "cover",
-    "overlap",  # of the look's box with the aligned view's
-    "shortfall",  # from the object's best likeness anywhere in the picture: copies lie in one light, so theirs is small
-    "piece",  # likeness to a larger look that encloses it
-    "wholeness_of_encloser",
 )
 
 _NEAR_VIEWS, _RIVALS = 8, 3
@@ -41,7 +37,7 @@ class Match:
     row: int  # of its nearest view in the library
     angle_rad: float  # at which that view is nearest
     likeness: float
-    evidence: Array  # LOOK_EVIDENCE, up to the overlap
+    evidence: Array  # MATCH_EVIDENCE
 
 
 class Gallery:
@@ -67,7 +63,7 @@ class Gallery:
         matches = {key: self._match(look, by_turn, order[ranked_ids == key]) for key in set(wanted) if key is not None}
         own = matches.pop(max(matches, key=lambda key: matches[key].likeness) if object_id is None else object_id)
         rival = max([_STRANGER_LIKENESS, *(other.likeness for other in matches.values())])
-        own.evidence[LOOK_EVIDENCE.index("lead")] = 4 * (own.likeness - rival)
+        own.evidence[MATCH_EVIDENCE.index("lead")] = 4 * (own.likeness - rival)
         return own
 
     def _match(self, look: Look, by_turn: Array, ranked: Array) -> Match:
