@@ -18,7 +18,7 @@ from .boxes import Box
 _WINDOW_WH = (96, 96)
 _WINDOW_FROM_BOX = similarity(scale=28, shift=(47.5, 47.5))
 _MIN_STRIP_SHARE = 0.04  # of the thing
-_UNCHANGED = 0.15
+_UNCHANGED, _STRICTNESS = 0.15, 3.0  # a thing may be much the colour of what is behind it
 _RECEDED = 0.9
 
 
@@ -38,7 +38,10 @@ class Spot:
             return True
         if (strip := mask & self._is_outside).sum() < _MIN_STRIP_SHARE * mask.sum():
             return None
-        return not mean_over(difference(self._patch, self._cut(pyramid), self._is_outside), strip) < _UNCHANGED
+        return (
+            not mean_over(difference(self._patch, self._cut(pyramid), self._is_outside, _STRICTNESS), strip)
+            < _UNCHANGED
+        )
 
     def _cut(self, pyramid: Pyramid) -> Patch:
         return cut_patch(pyramid, self._window_from_scene, _WINDOW_WH)

@@ -39,7 +39,7 @@ _MAX_CREDIT = 7.0
 _RENAMING_LOG_ODDS = 3.0  # for a look-alike to take the place of a tracked thing
 _FIRM_LOG_ODDS = 5.0  # less might be a stranger, which a follower would never let go
 _SAME_BOX_SHARE = 0.55
-_ONE_THING_SHARE = 0.4
+_ONE_THING_SHARE, _STRAYED_SHARE = 0.4, 0.1
 _PLAIN_CONFIDENCE = 0.65
 _MAX_UNBROKEN_MISSES = 16
 _STILL_PX = 0.4
@@ -283,7 +283,8 @@ def _clash(weaker: Detection, stronger: Detection, object_of: Callable[[View], i
 
 
 def _are_one_thing(one: Detection, other: Detection, object_of: Callable[[View], int]) -> bool:
-    """Two sides of a turning thing may both fit, each a little off the other."""
+    """Two sides of a turning thing may both fit, each a little off the other. A follower strays further."""
     is_same_side = one.view is other.view and one.is_aligned and other.is_aligned
     is_same_object = object_of(one.view) == object_of(other.view)
-    return is_same_object and not is_same_side and max(overlap(one.hull, other.hull)) > _ONE_THING_SHARE
+    share = _ONE_THING_SHARE if one.is_aligned and other.is_aligned else _STRAYED_SHARE
+    return is_same_object and not is_same_side and max(overlap(one.hull, other.hull)) > share
