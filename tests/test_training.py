@@ -35,8 +35,23 @@ def test_trained_descriptors_match_parts_better_than_raw_patterns(tmp_path):
     assert raw < brief < share_matched(shipped_network("key"), fresh)
 
 
-def test_evidence_weights_that_are_fitted_again_find_things_and_refuse_strangers(tmp_path, things, monkeypatch):
-    assert foveal_command("train", "evidence", "--rounds", 4, "--steps", 300, "--out", tmp_path).returncode == 0
+def test_the_heads_for_solids_learn_from_drawn_scenes(networks):
+    import torch
+
+    from foveal.agent.training.solid_batches import batches
+    from foveal.agent.training.solids import Pair, train_solids
+
+    fresh, trained = Pair(), train_solids(steps=25, seed=0, scenes=2)
+    unseen = fresh.digested(next(batches(seed=1, scenes=2)))
+    with torch.no_grad():
+        before, after = fresh(unseen), trained(unseen)
+    assert after.sum() < 0.8 * before.sum()
+
+
+def test_evidence_weights_that_are_fitted_again_find_things_and_refuse_strangers(
+    networks, tmp_path, things, monkeypatch
+):
+    assert foveal_command("train", "evidence", "--rounds", 3, "--steps", 300, "--out", tmp_path).returncode == 0
     monkeypatch.setattr(judge, "shipped_network", lambda name: load_network(tmp_path / f"{name}.npz"))
     names, right, wrong = ("carton", "can", "mug"), [], []
     recogniser = Recogniser([build_view(cut_out(things[name])) for name in names])

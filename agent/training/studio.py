@@ -123,12 +123,8 @@ class Studio:
         across, down = (
             rng.uniform(0.01, 0.06) * side * artwork.clouds(rng, width, height, (1, 4)) for side in (width, height)
         )
-        return np.dstack(
-            [
-                cv2.remap(thing, x + across, y + down, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)[..., :3],
-                thing[..., 3],
-            ]
-        )
+        printed = cv2.remap(thing[..., :3], x + across, y + down, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        return np.dstack([printed, thing[..., 3]])
 
     def partly_changed(self, thing: Array) -> Array:
         """Up to nearly half of the thing hidden, or showing something else, as another face or a new label does."""

@@ -20,6 +20,7 @@ from .gallery import Match
 from .looks import Look, look_at
 
 _POSED_LOG_ODDS = -2.0  # of an alignment on its own; given that the object is there, its pose is then likely right
+_UNHIDDEN_SHARE = 0.75
 _HOPELESS_LIKENESS = 0.55  # not worth an alignment
 
 
@@ -59,9 +60,13 @@ def candidates_at(
     aligned: Sequence[Detection],
     settled: Sequence[Detection] = (),
 ) -> list[Candidate]:
-    """For the aligned detections, and the boxes that are not round a settled one. They share a look where they can."""
+    """For the aligned detections, and the boxes that no settled one explains. They share a look where they can."""
     for one in settled:
-        boxes_xyxy = boxes_xyxy[overlaps(boxes_xyxy, bounds(one.hull)) < SAME_BOX_OVERLAP]
+        box = bounds(one.hull)
+        is_within = areas_of(intersections(boxes_xyxy, box)) > 0.8 * areas_of(boxes_xyxy)
+        # Nothing stands in front of what is all plainly seen.
+        is_spare = (overlaps(boxes_xyxy, box) > SAME_BOX_OVERLAP) | (is_within & (one.same_share > _UNHIDDEN_SHARE))
+        boxes_xyxy = boxes_xyxy[~is_spare]
     gallery, looks = library.gallery, look_at(pyramid, list(boxes_xyxy))
     candidates, unexplained = [], {index: gallery.match(look) for index, look in enumerate(looks)}
     fitted = np.array([look.box_xyxy for look in looks]).reshape(-1, 4)
