@@ -74,7 +74,7 @@ def key(things: int, steps: int, seed: int, out: Path | None) -> None:
     type=click.IntRange(1),
     default=100,
     show_default=True,
-    help="Each teaches new things and photographs 30 scenes.",
+    help="Each teaches new things and photographs 40 scenes.",
 )
 @_training_options(steps=3000)
 def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:

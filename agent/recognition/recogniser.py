@@ -132,10 +132,8 @@ class Recogniser:
         hopeless = [one for one in aligned if one.log_odds < DOUBTFUL_LOG_ODDS]  # they may still draw the gaze
         return compete(certain + found + hopeless, self.library.object_of)
 
-    def judge_boxes(self, pyramid: Pyramid, boxes: Sequence[tuple[int, Array]]) -> list[Detection] | None:
-        """A detection of each object id near its box, in order, from any side. None without the networks."""
-        if not self.can_look:
-            return None
+    def judge_boxes(self, pyramid: Pyramid, boxes: Sequence[tuple[int, Array]]) -> list[Detection]:
+        """A detection of each object id near its box, in order, from any side. Only if it `can_look`."""
         library, looks = self.library, look_at(pyramid, [box_xyxy for _, box_xyxy in boxes])
         matched = [(look, library.gallery.match(look, key)) for look, (key, _) in zip(looks, boxes, strict=True)]
         return judged(library, aligned_on(library, pyramid, matched))

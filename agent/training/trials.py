@@ -26,7 +26,7 @@ from .studio import Studio
 UNSURE = -1  # the right thing at a poor pose, or nearly hidden: no example of either kind
 KINDS = (*SCREENS, "in_context", "image_alone", "with_look")
 
-_SCENES, _SCENE_WH, _MOST_VIEWS = 30, (640, 480), 32
+_SCENES, _SCENE_WH, _MOST_VIEWS = 40, (640, 480), 32
 _STRANGERS, _MANY_PARTS = 60, 12
 _NEAR_RAD = 0.5  # round a solid; from further off, no alignment is the right one
 
@@ -64,6 +64,7 @@ class _Trial:
         self._studio, rng = studio, studio.rng
         # Evidence means something else in a small memory than in a large one, and the untaught must be left unnamed.
         self._is_flat, self._is_crisp = (kind := rng.random()) < 0.5, kind < 0.15
+        self._is_grey = rng.random() < 0.15  # taught and seen by one monochrome camera
         views_each = 1 if self._is_flat else rng.choice([1, 1, 3, 8, 8])
         taught = min(rng.choice([1, 4, 12, 32, 32]), _MOST_VIEWS * (1 + (views_each > 1)) // views_each)
         things: list[tuple[Array | Solid, int]] = []
@@ -88,7 +89,7 @@ class _Trial:
         """For one new scene."""
         recogniser, library = self._recogniser, self._recogniser.library
         scene, shown = self._scene()
-        pyramid = Pyramid(scene)
+        pyramid = Pyramid(self._as_sensed(scene))
         features = detect_features(pyramid)
         found = recogniser.propose(pyramid, features)[:PROPOSALS]
         *coarser, fine = (library.image_evidence(pyramid, stage, found) for stage in range(3))
@@ -112,7 +113,13 @@ class _Trial:
     def _taught(self, subject: _Subject, side: Array) -> View:
         cutout = self._seen(subject, side, 190) if isinstance(subject.thing, Solid) else subject.thing
         taught, is_outlined, taught_from_cutout = as_taught(self._studio, cutout)
+        taught = self._as_sensed(taught)
         return build_view(Exemplar(taught, is_outlined, size_wh(cutout), np.linalg.inv(taught_from_cutout)))
+
+    def _as_sensed(self, picture: Array) -> Array:
+        if not self._is_grey:
+            return picture
+        return np.dstack([*[cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)] * 3, picture[..., 3:]])
 
     def _seen(self, subject: _Subject, side: Array, side_px: float) -> Array:
         studio = self._studio

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from ....core.arrays import Array
+from ....core.boxes import bounds
 from ....core.geometry import size_wh
 from ....core.pyramid import Pyramid
 from ....core.regions import lie_in
@@ -35,10 +36,11 @@ from .tracks import NewSides, Track
 MAX_FOLLOWED = 4  # things in one frame, since each takes milliseconds
 
 _MAX_MISSES, _MAX_MISSES_IF_FOLLOWED = 15, 90  # frames in plain sight
-_MAX_CREDIT = 7.0
+_MIN_CREDIT, _MAX_CREDIT = 2.0, 7.0  # log odds: the judge does not know that a thing was tracked to the spot
 _RENAMING_LOG_ODDS = 3.0  # for a look-alike to take the place of a tracked thing
-_FIRM_LOG_ODDS = 5.0  # less might be a stranger, which a follower would never let go
+_FIRM_LOG_ODDS = 3.0  # less might be a stranger, which a follower would never let go
 _SAME_BOX_SHARE = 0.55
+_FRAMES_PER_LOOK, _LOOK_SHARE, _MAX_CONTINUITY_LOG_ODDS = 3, 0.4, 7.0
 _ONE_THING_SHARE, _STRAYED_SHARE = 0.4, 0.1
 _PLAIN_CONFIDENCE = 0.65
 _MAX_UNBROKEN_MISSES = 16
@@ -55,6 +57,7 @@ class Tracker:
         self._numbers = numbers
         self._pixel_from_stable = np.eye(3)
         self._named_ids: Set[int] = set()
+        self._can_look = False
 
     @property
     def seen(self) -> list[tuple[Track, Detection]]:
@@ -71,11 +74,12 @@ class Tracker:
         """Moves the tracks on to a new frame. Returns the sides that have now proved to be their objects' own."""
         has_head_turned = not np.array_equal(pixel_from_stable, self._pixel_from_stable)
         self._pixel_from_stable, self._named_ids = pixel_from_stable, named_ids
+        self._can_look = recogniser.can_look
         self._sight = Sight(pyramid, pixel_from_stable, has_head_turned)
         self._reassign(recogniser.library, present_ids)
         tracks = self._in_sight(size_wh(pyramid.picture), has_head_turned=has_head_turned)
         self._align(recogniser, pyramid, tracks)
-        holds = self._follow(recogniser.library, pyramid, tracks)
+        holds = self._follow(recogniser, pyramid, tracks)
         for track in tracks:
             if track.detection:
                 self._move(recogniser, pyramid, track, track.detection, holds.get(track))
@@ -103,7 +107,7 @@ class Tracker:
             return
         for track, _ in rivals:
             track.detection = None
-        credit = min(max(1.5 - plain.log_odds, 0), max(detection.log_odds - plain.log_odds, 0), _MAX_CREDIT)
+        credit = float(np.clip(min(1.5, detection.log_odds) - plain.log_odds, _MIN_CREDIT, _MAX_CREDIT))
         if detection.is_aligned:
             detection = recogniser.told_apart(pyramid, detection)
         self._resume_or_start(detection, object_of(detection.view), credit)
@@ -172,20 +176,22 @@ class Tracker:
                     track.detection = replace(found, log_odds=log_odds, support=track.support)
             doubtful = [track for track in doubtful if not track.detection]
 
-    def _follow(self, library: Library, pyramid: Pyramid, tracks: list[Track]) -> dict[Track, Hold]:
+    def _follow(self, recogniser: Recogniser, pyramid: Pyramid, tracks: list[Track]) -> dict[Track, Hold]:
         """Those that no view fits well. A poor alignment stands if the thing is still, or is followed to that spot."""
         doubtful = [
             (track, track.follower)
             for track in sorted(tracks, key=lambda track: (track.misses, track.object_id not in self._named_ids))
             if track.follower and not (track.detection and (track.detection.is_sure or self._is_at_rest(track)))
         ]
-        holds = {}
+        holds, library = {}, recogniser.library
         for track, follower in doubtful[:MAX_FOLLOWED]:
             hold = follower.find(self._sight, track.velocity_px, track.misses)
             if not (hold and hold.box.is_in(size_wh(pyramid.picture))):
                 continue
             if not (track.detection and Box.of(track.detection).shared_with(hold.box) > _SAME_BOX_SHARE):
-                held = detection_at(track.view, hold.box.pose_of(track.view), min(hold.log_odds, track.best_log_odds))
+                if (log_odds := min(hold.log_odds, self._vouched(recogniser, track, hold))) < ACCEPTED_LOG_ODDS:
+                    continue
+                held = detection_at(track.view, hold.box.pose_of(track.view), log_odds)
                 held = replace(held, is_aligned=False, lead=track.lead)
                 rivals = [(t, o) for t, o in self.seen if t is not track and _clash(held, o, library.object_of)]
                 if not all(self._outranks(track.object_id, rival.object_id) for rival, _ in rivals):
@@ -195,6 +201,20 @@ class Tracker:
                 track.detection = held
             holds[track] = hold
         return holds
+
+    def _vouched(self, recogniser: Recogniser, track: Track, hold: Hold) -> float:
+        """The most that a hold's log odds can be: those of the track's best sight, and not far above recent looks."""
+        if not self._can_look:
+            return track.best_log_odds
+        if track.frames_to_look <= 0:
+            (seen,) = recogniser.judge_boxes(self._sight.pyramid, [(track.object_id, bounds(hold.box.corners))])
+            track.look_log_odds += _LOOK_SHARE * (seen.log_odds - track.look_log_odds)
+            track.best_log_odds, track.frames_to_look = max(track.best_log_odds, seen.log_odds), _FRAMES_PER_LOOK
+            if track.follower and seen.log_odds >= ACCEPTED_LOG_ODDS:
+                track.follower.confirm()
+        track.frames_to_look -= 1
+        # Unbroken sight counts for as much as the track was once sure, since it may show a side that no view does.
+        return min(track.best_log_odds, track.look_log_odds + min(2 * track.best_log_odds, _MAX_CONTINUITY_LOG_ODDS))
 
     def _is_at_rest(self, track: Track) -> bool:
         """Whether it is aligned where it was, and as well."""
@@ -236,8 +256,9 @@ class Tracker:
 
     def _anchor(self, track: Track, detection: Detection) -> None:
         track.best_log_odds = max(track.best_log_odds, detection.log_odds)
+        track.look_log_odds = min(detection.log_odds, _FIRM_LOG_ODDS)
         if not track.follower:
-            if detection.log_odds >= _FIRM_LOG_ODDS:
+            if detection.log_odds >= _FIRM_LOG_ODDS or self._can_look:
                 track.follower = Follower(self._sight, Box.of(detection))
         elif detection.is_sure or (not detection.is_aligned and detection.log_odds >= _FIRM_LOG_ODDS):
             face_on, is_still = Box.round(track.view.template.hull, 0), track.moved_px <= _STILL_PX

@@ -40,8 +40,10 @@ class Track:
     credit: float = 0.0  # log odds owed to context, for a thing that its image alone would not confirm
     support: Array = field(default_factory=lambda: NO_SUPPORT)  # of the detection that last found it
     lead: float = 0.0  # over its look-alikes: the best since it was last out of sight
-    follower: Follower | None = None  # once it has been seen beyond doubt
+    follower: Follower | None = None  # once it has been seen beyond doubt, or looks can check on it
     best_log_odds: float = 0.0  # of its views; its follower is never surer
+    look_log_odds: float = 0.0  # of the recent looks at what its follower holds
+    frames_to_look: int = 0
     gatherer: SideGatherer | None = None  # until it is lost, and again from a known view on
     box_in_plain_sight: Box | None = None  # in the current frame, unless it is doubtful or partly covered
 
