@@ -6,6 +6,7 @@ from pathlib import Path
 
 NAMES = (
     "real_scenes",
+    "real_clips",
     "recognition",
     "cases",
     "crowds",
