@@ -5,6 +5,8 @@ import re
 import common
 import learning
 import pytest
+import real_clips
+import real_scenes
 import recognition
 import teabox
 
@@ -13,9 +15,22 @@ from foveal.calibration.files import read_camera
 from testbed.staging import foveal_command
 
 
+@pytest.mark.parametrize(("name", "f1"), [("clutter", 0.75), ("sides", 0.75), ("parts", 0.96)])
+def test_solid_things_are_found_in_real_scenes(networks, name, f1):
+    got = real_scenes.compare(name, with_sift=False, every=2)["Foveal"]
+    assert got["f1"] >= f1 and got["sure_precision"] >= 0.93
+
+
 @pytest.mark.parametrize(("name", "f1"), [("tabletop", 0.97), ("covers", 0.995), ("cartons", 0.92)])
-def test_taught_objects_are_found(name, f1):
-    assert recognition.compare(name, peers=())["foveal"]["f1"] >= f1
+def test_taught_objects_are_found(networks, name, f1):
+    got = recognition.compare(name, peers=())["foveal"]
+    assert got["f1"] >= f1 and got["aligned"] >= 0.95
+
+
+@pytest.mark.parametrize("name", ["can", "tiger"])
+def test_a_thing_is_followed_behind_leaves(networks, name):
+    got = real_clips.follow(name, learn=False)
+    assert got["f1"] >= 0.85 and got["precision"] >= 0.95
 
 
 def test_objects_taught_in_colour_are_found_in_grey():

@@ -103,3 +103,17 @@ def test_agreement_is_the_share_that_is_not_hidden(agent, hidden):
     book[: int(hidden * len(book))] = cover(2)[: int(hidden * len(book))]
     (found,) = agent.find(on_a_table((book, (300, 240), 1, 30)))
     assert found.agreement == pytest.approx(1 - hidden, abs=0.07)
+
+
+@pytest.mark.parametrize(
+    ("thing", "stranger"),
+    [
+        (marker("left door"), marker("store room")),
+        (regular(5, colour=(30, 30, 200)), regular(5, colour=(40, 170, 40))),
+    ],
+    ids=["marker", "colour"],
+)
+def test_a_stranger_of_the_same_kind_is_not_reported(agent, thing, stranger):
+    agent.teach("thing", thing)
+    (found,) = agent.find(on_a_table((thing, (160, 200), 1), (stranger, (470, 260), 1), grey=243))
+    assert found.center == pytest.approx((160, 200), abs=3)
