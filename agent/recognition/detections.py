@@ -124,7 +124,17 @@ def are_rivals(weaker: Detection, stronger: Detection, object_of: Callable[[View
 
 
 def _share_a_hull(weaker: Detection, stronger: Detection, shares: tuple[float, float]) -> bool:
-    return min(shares) > 0.45 or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6))
+    # Were it behind the other, that much of it could not be seen to agree.
+    is_borrowing = (
+        shares[0] > 0.4
+        and weaker.view == stronger.view
+        and 1.2 - shares[0] < weaker.same_share < stronger.same_share - 0.1
+    )
+    return (
+        is_borrowing
+        or min(shares) > 0.45
+        or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6))
+    )
 
 
 def _is_hooked_into(weaker: Detection, stronger: list[Detection]) -> bool:

@@ -16,8 +16,7 @@ from .fitting import as_arrays, optimise
 from .trials import KINDS, UNSURE, trial
 
 _SCREEN_UNITS, _VERDICT_UNITS, _LOOK_UNITS = 16, 24, 8
-_JITTER, _LOOK_JITTER = 0.05, 0.15
-_STRANGERS_PER_DRAWN = 2  # real rooms hold more things that a look may mistake than drawn ones do
+_JITTER, _LOOK_JITTER = 0.05, 0.2
 
 type Examples = tuple[Array, Array]  # inputs and labels
 
@@ -32,13 +31,8 @@ def fit_judges(trials: list[Mapping[str, Examples]], *, steps: int, seed: int) -
     examples = {kind: _usable(one[kind] for one in trials if kind in one) for kind in KINDS}
     networks = {name: _fit_judge([examples[name]], _SCREEN_UNITS, steps, seed) for name in SCREENS}
     verdict = _fit_judge([examples["in_context"], examples["image_alone"]], _VERDICT_UNITS, steps, seed)
-    return networks | {"verdict": verdict, "with_look": fit_with_look(examples["with_look"], steps, seed)}
-
-
-def fit_with_look(examples: Examples, steps: int, seed: int) -> Network:
-    inputs, labels = examples
-    rows = np.repeat(np.arange(len(labels)), np.where(labels, 1, _STRANGERS_PER_DRAWN))
-    return _fit_judge([(inputs[rows], labels[rows])], _LOOK_UNITS, steps, seed, _LOOK_JITTER)
+    with_look = _fit_judge([examples["with_look"]], _LOOK_UNITS, steps, seed, _LOOK_JITTER)
+    return networks | {"verdict": verdict, "with_look": with_look}
 
 
 def _usable(batches: Iterable[Examples]) -> Examples:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 
@@ -30,22 +29,15 @@ class Candidate:
     look: Look
     match: Match
     shortfall: float = 0.0  # from its object's best likeness in the picture; copies share a light, so theirs is small
-    encloser: Look | None = None
 
     @property
     def evidence(self) -> Array:
-        """The match's, and then how the look stands to the alignment and to the picture's other looks."""
-        look, larger = self.look, self.encloser
-        return np.append(
-            self.match.evidence,
-            [
-                2 * overlaps(bounds(self.aligned.hull), look.box_xyxy),
-                8 * self.shortfall,
-                2 * larger.gist @ look.gist if larger else 0,
-                (larger.wholeness - look.wholeness) / 2 if larger else 0,
-                np.clip(self.aligned.log_odds, -10, 10) / 4,
-            ],
+        """The match's; then the overlap of the two boxes, the shortfall and the alignment's own verdict."""
+        overlap, verdict = (
+            overlaps(bounds(self.aligned.hull), self.look.box_xyxy),
+            np.clip(self.aligned.log_odds, -10, 10),
         )
+        return np.append(self.match.evidence, [2 * overlap, 8 * self.shortfall, verdict / 4])
 
     def detection(self, library: Library, log_odds: float) -> Detection:
         if self.aligned.log_odds > _POSED_LOG_ODDS:
@@ -82,16 +74,7 @@ def candidates_at(
             continue
         candidates.append(Candidate(detection, look, gallery.match(look, object_id)))
     hopeful = [(looks[index], match) for index, match in unexplained.items() if match.likeness > _HOPELESS_LIKENESS]
-    candidates += aligned_on(library, pyramid, hopeful)
-    candidates = [replace(one, encloser=_encloser(one.look, looks, fitted)) for one in candidates]
-    return _with_shortfalls(library, pyramid, candidates, settled)
-
-
-def _encloser(look: Look, looks: list[Look], boxes_xyxy: Array) -> Look | None:
-    """The most alike of the looks that it may be only a piece of."""
-    box, areas = look.box_xyxy, areas_of(boxes_xyxy)
-    encloses = (areas_of(intersections(boxes_xyxy, box)) > 0.7 * areas_of(box)) & (areas > 1.5 * areas_of(box))
-    return max(compress(looks, encloses), key=lambda other: other.gist @ look.gist, default=None)
+    return _with_shortfalls(library, pyramid, candidates + aligned_on(library, pyramid, hopeful), settled)
 
 
 def _with_shortfalls(
