@@ -107,10 +107,12 @@ def _vessel(rng: Generator) -> list[list[float]]:
     rows = [block((0, 0, 0), (radius, tall, depth), section=section, ends=rng.random() ** 3, taper=taper)]
     if rng.random() < 0.45:
         ring = rng.uniform(0.18, 0.35)
-        rows.append(block((radius, 0.05, 0), (ring, 0.05, ring), _FACING, wall=0.045, material=rng.choice([0, 0, 2])))
+        rows.append(
+            block((radius, 0.05, 0), (ring, 0.05, ring), _FACING, wall=0.045, material=2 * (rng.random() < 1 / 3))
+        )
     if rng.random() < 0.5:
         hollow = radius - 0.05, tall, depth - 0.05
-        inside = rng.choice([0, 0, 1])
+        inside = int(rng.random() < 1 / 3)
         return [*rows, block((0, 0.1, 0), hollow, section=section, ends=0, taper=taper, is_cut=True, material=inside)]
     for material in (0, 1)[rng.integers(2) :]:
         radius, height = min(depth, radius) * rng.uniform(0.35, 1.03), rng.uniform(0.04, 0.25 - 0.13 * material)
@@ -128,15 +130,16 @@ def _carton(rng: Generator) -> list[list[float]]:
 def _gadget(rng: Generator) -> list[list[float]]:
     """Tools and machine parts: blocks at right angles, with holes, and some in rows."""
     rows = [block((0, 0, 0), np.exp(rng.uniform(-1.8, -0.3, 3)), section=rng.random(), ends=rng.random() ** 2)]
-    cuts, blend = [], rng.choice([0, 0, 0.1])
+    cuts: list[list[float]] = []
+    blend = float(rng.choice([0, 0, 0.1]))
     for _ in range(rng.integers(1, 9)):
         base = np.array(rng.choice(rows[:3]))
-        half_sides, section = np.exp(rng.uniform(-2.9, -0.7, 3)), rng.choice([0.1, 1])
+        half_sides, section = np.exp(rng.uniform(-2.9, -0.7, 3)), float(rng.choice([0.1, 1]))
         half_sides[2] = half_sides[0] if section == 1 else half_sides[2]
         turn = np.array(rng.choice([(0, 0, 0), _LYING, _FACING])) + (rng.random() < 0.2) * rng.normal(0, 0.5, 3)
         centre, is_cut = base[:3] + base[3:6] * rng.uniform(-1.1, 1.1, 3), bool(rng.random() < 0.25)
         row = block(centre, half_sides * (0.6 if is_cut else 1), turn, section=section, ends=rng.random() ** 3)
-        row[WALL:] = 0.04 * (rng.random() < 0.15), blend, is_cut, rng.integers(MATERIALS)
+        row[WALL:] = 0.04 * (rng.random() < 0.15), blend, is_cut, int(rng.integers(MATERIALS))
         copies = rng.integers(2, 6) if half_sides.min() < 0.08 and rng.random() < 0.3 else 1
         for copy in range(copies):
             (cuts if is_cut else rows).append([row[0] + 0.16 * copy, *row[1:]])

@@ -35,7 +35,8 @@ def batches(seed: int, scenes: int) -> Iterator[dict[str, Array]]:
             families.append(_family(studio))
             owed -= len(families[-1])
         owed += _NEW_SHARE * taught
-        studio.palette, subjects = [artwork.any_colour(rng) for _ in range(_COLOURS)], []
+        studio.palette = [artwork.any_colour(rng) for _ in range(_COLOURS)]
+        subjects: list[_Subject] = []
         rows = iter(rng.permutation(len(families)).tolist())
         while len(subjects) < 1.4 * taught:
             subjects += in_palette(studio, families[next(rows)])

@@ -57,7 +57,7 @@ class Pair(nn.Module):
         # A patch that is off the thing is put out of reach, through one more column.
         theirs = torch.cat([view_patches, view_covers[..., None] < -1], 2).index_select(0, near.flatten())
         likeness = functional.pad(patches, (0, 1), value=-2) @ theirs.view(len(near), -1, theirs.shape[2]).mT
-        nearest = likeness.unflatten(2, (_VIEWS_COMPARED, -1)).max(3).values
+        nearest = torch.unflatten(likeness, 2, (_VIEWS_COMPARED, -1)).max(3).values
         shares = covers.sigmoid().detach()[..., None] + 0.01
         by_patches = (by_subject(nearest, owners[near][:, None]) * shares).sum(1) / shares.sum(1)
         by_gist = by_subject(by_view)
@@ -77,8 +77,8 @@ class Pair(nn.Module):
         weights = counts * centrality / true_reaches.sum(-1).clamp(min=64)  # a small thing counts nearly as a large one
         asked = (middles > -3) | (centrality > 0.3)
         cell_naming = naming(by_subject(keys[asked] @ view_keys.T), 3, cell_subjects[asked])
-        overlap = torch.minimum(reaches, true_reaches).unflatten(-1, (2, 2)).sum(-2).clamp(min=1).prod(-1)
-        union = torch.maximum(reaches, true_reaches).unflatten(-1, (2, 2)).sum(-2).prod(-1)
+        overlap = _area(torch.minimum(reaches, true_reaches))
+        union = _area(torch.maximum(reaches, true_reaches))
         return torch.stack(
             [
                 *namings,
@@ -115,6 +115,10 @@ def _cell_truth(batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
     before, after = (points - boxes[..., :2]).clamp(min=1), (boxes[..., 2:] - points).clamp(min=1)
     off_centre = (before - after) / (before + after + CELL_PX)
     return torch.cat([before, after], -1), batch["cell_is_thing"] * (-2 * off_centre.square().sum(-1)).exp()
+
+
+def _area(reaches: Tensor) -> Tensor:
+    return (reaches[..., :2] + reaches[..., 2:]).clamp(min=1).prod(-1)
 
 
 def _surprise(log_odds: Tensor, truth: Tensor) -> Tensor:

@@ -39,7 +39,7 @@ def sides_of(studio: Studio, solid: Solid) -> list[Array]:
         angles = rng.normal((0, 0.2), (0.5, 0.25), (SIDES, 2))
     else:
         angles = rng.uniform((0, -0.1), (2 * np.pi, 1.2), (SIDES, 2))
-    return [solid.seen_from(rng, *pair, int(rng.uniform(100, 170))) for pair in angles]
+    return [solid.seen_from(rng, azimuth, elevation, int(rng.uniform(100, 170))) for azimuth, elevation in angles]
 
 
 def flat_family(studio: Studio) -> list[Array]:
@@ -106,7 +106,7 @@ def as_taught(studio: Studio, cutout: Array) -> tuple[Array, bool, Array]:
     if kind > 0.7:
         return cutout, True, small_from_cutout
     margin = int(max(cutout.shape) * rng.uniform(0.02, 0.2 if kind < 0.15 else 0.06)) + 2
-    cutout = cv2.copyMakeBorder(cutout, *[margin] * 4, cv2.BORDER_CONSTANT)
+    cutout = cv2.copyMakeBorder(cutout, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
     picture, mask = studio.ground(size_wh(cutout)), cutout[..., 3]
     paste(picture, cutout, np.eye(3))
     if kind < 0.15:

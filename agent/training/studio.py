@@ -152,7 +152,7 @@ class Studio:
         scene = cv2.LUT(scene, (255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8))
         scene = cv2.GaussianBlur(scene, (0, 0), 0.3 + harshness * rng.uniform(0, 1.2))
         if rng.random() < 0.15 * harshness:  # by motion
-            scene = cv2.blur(scene, rng.permutation([1, rng.choice([3, 5, 7])]).tolist())
+            scene = cv2.blur(scene, rng.permutation([1, int(rng.choice([3, 5, 7]))]).tolist())
         noise = rng.integers(-128, 128, scene.shape, np.int8)
         scene = cv2.addWeighted(scene, 1, noise, rng.uniform(0, 0.065), 0, dtype=cv2.CV_8U)
         if harshness >= 1 and rng.random() < _MONOCHROME_SHARE:

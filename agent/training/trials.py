@@ -65,8 +65,8 @@ class _Trial:
         # Evidence means something else in a small memory than in a large one, and the untaught must be left unnamed.
         self._is_flat, self._is_crisp = (kind := rng.random()) < 0.5, kind < 0.15
         self._is_grey = rng.random() < 0.15  # taught and seen by one monochrome camera
-        views_each = 1 if self._is_flat else rng.choice([1, 1, 3, 8, 8])
-        taught = min(rng.choice([1, 4, 12, 32, 32]), _MOST_VIEWS * (1 + (views_each > 1)) // views_each)
+        views_each = 1 if self._is_flat else int(rng.choice([1, 1, 3, 8, 8]))
+        taught = min(int(rng.choice([1, 4, 12, 32, 32])), _MOST_VIEWS * (1 + (views_each > 1)) // views_each)
         things: list[tuple[Array | Solid, int]] = []
         while len(things) < 1.6 * taught + 3:
             family = (graphic_family if self._is_crisp else flat_family if self._is_flat else solid_family)(studio)
@@ -124,7 +124,7 @@ class _Trial:
     def _seen(self, subject: _Subject, side: Array, side_px: float) -> Array:
         studio = self._studio
         if isinstance(subject.thing, Solid):
-            return subject.thing.seen_from(studio.rng, *side, int(np.clip(1.2 * side_px, 60, 240)))
+            return subject.thing.seen_from(studio.rng, side[0], side[1], int(np.clip(1.2 * side_px, 60, 240)))
         if self._is_crisp:
             return subject.thing
         seen = studio.turned(subject.thing, 0.2)
@@ -151,7 +151,7 @@ class _Trial:
         size = _SCENE_WH[0] // min(shrink, 2), _SCENE_WH[1] // min(shrink, 2)
         scene = studio.ground(size) if self._is_crisp and rng.random() < 0.5 else studio.backdrop(size)
         placed, _ = crowd(studio, scene, cast, sides_px, max_tilt=0.11 if is_close_up and self._is_flat else 0.05)
-        scene = studio.photographed(scene, rng.choice([0, 0.3, 0.6] if self._is_crisp else [0.3, 0.6, 1, 1]))
+        scene = studio.photographed(scene, float(rng.choice([0, 0.3, 0.6] if self._is_crisp else [0.3, 0.6, 1, 1])))
         return scene, [_Shown(one, side, part[2]) for one, side, part in zip(placed, sides, cast, strict=True)]
 
     def _is_posed(self, shown: list[_Shown], row: int, pose: Array, anchors: Array) -> int:
