@@ -17,7 +17,7 @@ from .studio import Studio
 
 _SCENE_WH = (384, 320)
 _VIEWS_TAUGHT = (1, 1, 2, 3, 4, 5, 6, 8)  # by turns
-_NEW_SHARE, _STOCK = 1 / 16, 8  # of a batch's subjects are newly drawn; so many batches' worth are kept
+_NEW_SHARE, _STOCK = 1 / 10, 8  # of a batch's subjects are newly drawn; so many batches' worth are kept
 _THINGS_PER_SCENE, _COLOURS = 10, 5
 _MIN_VISIBLE_SHARE = 0.4
 
@@ -91,16 +91,11 @@ def _scene(studio: Studio, cast: list[tuple[int, Array, float]], taught: int) ->
     halves = (boxes[chosen, 2:] - boxes[chosen, :2]).max(1, keepdims=True) / 2
     slack = rng.uniform(0.03, 0.25, halves.shape)
     middles = (boxes[chosen, :2] + boxes[chosen, 2:]) / 2 + halves * rng.normal(0, slack, (len(chosen), 2))
-    tried = np.tile(middles, 2) + np.exp(rng.normal(0, slack)) * halves * (-1, -1, 1, 1)
+    tried = _squares(middles, np.exp(rng.normal(0, slack)) * halves)
     # Stray windows: anywhere, on a piece of a thing, and round far more than a thing.
-    strays = np.tile(rng.random((3, 2)) * _SCENE_WH, 2) + np.exp(rng.uniform(2.7, 4.5, (3, 1))) * (-1, -1, 1, 1)
-    piece = np.tile(middles[0] + halves[0] * rng.normal(0, 0.5, 2), 2) + halves[0] * rng.uniform(0.25, 0.55) * (
-        -1,
-        -1,
-        1,
-        1,
-    )
-    wide = np.tile(middles[1] + halves[1] * rng.normal(0, 0.7, 2), 2) + halves[1] * rng.uniform(1.8, 3) * (-1, -1, 1, 1)
+    strays = _squares(rng.random((3, 2)) * _SCENE_WH, np.exp(rng.uniform(2.7, 4.5, (3, 1))))
+    piece = _squares(middles[0] + halves[0] * rng.normal(0, 0.5, 2), halves[0] * rng.uniform(0.25, 0.55))
+    wide = _squares(middles[1] + halves[1] * rng.normal(0, 0.7, 2), halves[1] * rng.uniform(1.8, 3))
     pyramid = Pyramid(scene)
     windows = [_window(pyramid, box, boxes[:-1], subjects, owners) for box in (*tried, *strays, piece, wide)]
     return {
@@ -109,6 +104,10 @@ def _scene(studio: Studio, cast: list[tuple[int, Array, float]], taught: int) ->
         "cell_subjects": subjects[cells],
         "cell_is_thing": cells >= 0,
     } | {name: np.stack([window[name] for window in windows]) for name in windows[0]}
+
+
+def _squares(middles: Array, half_sides: Array) -> Array:
+    return np.concatenate([middles - half_sides, middles + half_sides], -1)
 
 
 def _label(placed: Placed, taught: int) -> int:

@@ -1,12 +1,14 @@
 """Trains the heads of the `cells` and `look` networks together, to tell drawn solids apart from any side."""
 
-from itertools import islice
+import os
+from collections import deque
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from tqdm import tqdm
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from ...core.arrays import Array
 from ..recognition.solids.windows import BLOCK_PX, CELL_PX, WINDOW_PX
@@ -17,9 +19,18 @@ from .solid_networks import Cells, Look
 
 _SHARPNESS = 20.0  # log odds per unit of likeness
 _NEITHER = -2
-MAP_NAMES = ("scenes_at_16", "scenes_at_32", "windows_at_16", "windows_at_32")
+_MAP_NAMES = ("scenes_at_16", "scenes_at_32", "windows_at_16", "windows_at_32")
 _VIEWS_COMPARED = 12  # patch by patch, for each window: its own thing's and the likeliest others
-_STEPS_PER_BATCH = 5  # drawing one and running the backbones on it takes as long as that
+_ECHOES, _BATCHES_KEPT = 2, 150
+
+
+class _Drawn(IterableDataset[dict[str, Array]]):
+    def __init__(self, seed: int, scenes: int) -> None:
+        self._seed, self._scenes = seed, scenes
+
+    def __iter__(self) -> Iterator[dict[str, Array]]:
+        worker = get_worker_info()
+        return batches(1000 * self._seed + (worker.id if worker else 0), self._scenes)
 
 
 class Pair(nn.Module):
@@ -28,16 +39,16 @@ class Pair(nn.Module):
         self.cells, self.look = Cells(), Look()
         self.strangers = nn.Parameter(torch.full((4,), 0.6))  # the likeness of "none of these", for each measure
 
-    def digested(self, drawn: dict[str, Array]) -> dict[str, Tensor]:
+    def digested(self, drawn: Mapping[str, Array | Tensor]) -> dict[str, Tensor]:
         """With the backbones' maps in place of the pictures, at half precision."""
-        batch = {name: torch.as_tensor(column) for name, column in drawn.items()}
+        batch = {name: torch.as_tensor(column, device=self.strangers.device) for name, column in drawn.items()}
         windows = torch.cat([batch.pop("windows").flatten(0, 1), batch.pop("views")])
         maps = *self.cells.backbone(batch.pop("scenes").float()), *self.look.backbone(windows.float())
-        return batch | {name: one.half() for name, one in zip(MAP_NAMES, maps, strict=True)}
+        return batch | {name: one.half() for name, one in zip(_MAP_NAMES, maps, strict=True)}
 
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
         """The losses."""
-        subjects, maps = batch["window_subjects"].flatten(), [batch[name].float() for name in MAP_NAMES]
+        subjects, maps = batch["window_subjects"].flatten(), [batch[name].float() for name in _MAP_NAMES]
         (middles, reaches, keys), looks = self.cells.head((maps[0], maps[1])), self.look.head((maps[2], maps[3]))
         gists, _, covers, patches, fits = (one[: len(subjects)] for one in looks)
         view_gists, view_keys, view_covers, view_patches, _ = (one[len(subjects) :] for one in looks)
@@ -91,13 +102,21 @@ class Pair(nn.Module):
 
 
 def train_solids(*, steps: int, seed: int, scenes: int = 16) -> Pair:
+    """On a GPU if there is one."""
     torch.manual_seed(seed)
-    pair, count = Pair(), steps // _STEPS_PER_BATCH
-    drawn = tqdm(islice(batches(seed, scenes), count), "Drawing", count, disable=None)
-    stock = [pair.digested(batch) for batch in drawn]
-    turns = (row for _ in range(steps) for row in torch.randperm(count).tolist())
-    optimise(pair, lambda: pair(stock[next(turns)]).sum(), steps=steps, rate=6e-3, orthogonal=True)
-    return pair.eval()
+    pair = Pair().to("cuda" if torch.cuda.is_available() else "cpu")
+    stream = echoed(pair, seed, scenes)
+    optimise(pair, lambda: pair(next(stream)).sum(), steps=steps, rate=5e-3, orthogonal=True)
+    return pair.cpu().eval()
+
+
+def echoed(pair: Pair, seed: int, scenes: int) -> Iterator[dict[str, Tensor]]:
+    """Drawing takes every spare core and is still the slow part, so recent batches come round again."""
+    recent: deque[dict[str, Tensor]] = deque(maxlen=_BATCHES_KEPT)
+    for drawn in DataLoader(_Drawn(seed, scenes), None, num_workers=(os.process_cpu_count() or 1) - 1):
+        recent.append(pair.digested(drawn))
+        yield recent[-1]
+        yield from (recent[row] for row in torch.randint(len(recent), (_ECHOES,)).tolist())
 
 
 def export_solids(pair: Pair, folder: Path) -> list[Path]:

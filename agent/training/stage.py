@@ -130,6 +130,10 @@ def crowd(
         edge = np.minimum(0.25 * side_px, size / 2)
         spots = rng.uniform(edge, size - edge, (2 if is_heaped else 8, 2))
         centre = spots[np.linalg.norm(spots[:, None] - centres, axis=2).min(1, initial=1e9).argmax()]
+        if is_heaped and number and rng.random() < 0.5:  # leaning on another
+            other, way = rng.integers(number), rng.normal(0, 1, 2)
+            reach_px = rng.uniform(0.2, 0.45) * (side_px + long_sides_px[other])
+            centre = (centres[other] + reach_px * way / np.linalg.norm(way)).clip(edge, size - edge)
         centres = np.vstack([centres, centre])
         pose = studio.placement(cutout, centre, side_px, rng.uniform(0, max_tilt), angle_rad)
         if rng.random() < 0.5:

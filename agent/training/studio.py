@@ -70,12 +70,8 @@ class Studio:
         """Walls, furniture, papers and cables: large faces with straight edges, and small clutter."""
         rng, canvas = self.rng, self.ground(size)
         lean, clutter = rng.normal(0, 15), rng.choice([0.1, 0.7, 1.5, 2.5]) * size[0] * size[1] / 300_000
-        for _ in range(rng.poisson(3 * clutter)):
-            sheet = (
-                self.photo((160, 120))
-                if rng.random() < 0.7
-                else artwork.packaging(rng, 160, 120, self._household_colour())
-            )
+        for _ in range(rng.poisson(4 * clutter)):
+            sheet = self._sheet()
             pose = self.placement(sheet, rng.random(2) * size, np.exp(rng.uniform(4.3, 6)), tilt=0.12)
             paste(canvas, cv2.cvtColor(sheet, cv2.COLOR_BGR2BGRA), pose)
         for _ in range(rng.poisson(24 * clutter)):
@@ -165,6 +161,18 @@ class Studio:
         pose = self.placement(photo, rng.random(2) * size, max(photo.shape) * np.exp(rng.uniform(-0.5, 0.8)))
         crop = warped(photo, pose, size, cv2.BORDER_REFLECT)
         return cv2.transform(crop, np.eye(3)[rng.permutation(3)] * np.exp(rng.normal(0, 0.2, (3, 1))))
+
+    def _sheet(self) -> Array:
+        """A photo, a page of print, or a bold chequered pattern."""
+        rng, kind = self.rng, self.rng.random()
+        if kind < 0.6:
+            return self.photo((160, 120))
+        if kind < 0.85:
+            return artwork.packaging(rng, 160, 120, self._household_colour())
+        inks = np.array([ink := self._household_colour(), artwork.contrasting_colour(rng, ink)], np.uint8)
+        return cv2.resize(
+            inks[rng.integers(2, size=rng.integers(4, 24, 2))], (160, 120), interpolation=cv2.INTER_NEAREST
+        )
 
     def _household_colour(self) -> artwork.Colour:
         rng = self.rng
