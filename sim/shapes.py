@@ -161,6 +161,21 @@ def _figure(rng: Generator) -> list[list[float]]:
     return rows
 
 
+def _hand(rng: Generator) -> list[list[float]]:
+    """Its fingers point along x, and curl away from the viewer."""
+    rows = [
+        block((-0.3, 0, 0), (0.3, 0.27, 0.1), section=0.9, ends=0.9),
+        _limb(np.array([-0.5, 0, 0]), rng.normal((-1, 0, 0), 0.1), 0.19, 0.05, 0.1, 0),
+    ]
+    for finger, y in enumerate((0.2, 0.07, -0.06, -0.19, 0.25)):
+        is_thumb = finger == 4
+        root = np.array([-0.05 - 0.3 * is_thumb, y, 0])
+        knuckle = root + rng.normal((0.27, 0.2 * y + 0.2 * is_thumb, 0), 0.04)
+        tip = knuckle + rng.normal((0.2, 0, -0.1), 0.06)
+        rows += [_limb(root, knuckle, 0.065, 0, 0.04, 0), _limb(knuckle, tip, 0.058, -0.1, 0.01, 0)]
+    return rows
+
+
 SHAPES: dict[str, Callable[[Generator], list[list[float]]]] = {
     "fruit": _fruit,
     "animal": _animal,
@@ -169,6 +184,7 @@ SHAPES: dict[str, Callable[[Generator], list[list[float]]]] = {
     "carton": _carton,
     "gadget": _gadget,
     "figure": _figure,
+    "hand": _hand,
 }
 
 

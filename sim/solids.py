@@ -117,11 +117,13 @@ def _paint(rng: Generator, kind: str, photo: Array | None) -> Paint:
         colours[1:4] = np.array([[0.2], [0.7], [0.1]]) * rng.uniform(150, 300, (3, 1))
     elif kind == "gadget" and rng.random() < 0.4:
         colours[:] = 255 * rng.uniform(0.25, 1, (len(colours), 1)) ** 2
+    elif kind == "hand":
+        colours[:] = artwork.hsv(rng.normal(0.05, 0.015), rng.uniform(0.25, 0.55), rng.uniform(0.3, 0.95))
     if kind != "vehicle" and rng.random() < 0.4:
         colours[:MATERIALS] = colours[0]
     frequencies = np.repeat(np.exp(rng.uniform((0.3, 2, 2), (2.3, 3.7, 3.5))), _WAVES)[:, None]
     waves = np.column_stack([frequencies * rng.normal(0, 0.7, (3 * _WAVES, 3)), rng.uniform(0, 7, 3 * _WAVES)])
-    has_blotches = rng.random() < {"animal": 0.7, "fruit": 0.7, "figure": 0.3}.get(kind, 0.08)
+    has_blotches = rng.random() < {"hand": 0, "animal": 0.7, "fruit": 0.7, "figure": 0.3}.get(kind, 0.08)
     has_label = rng.random() < {"carton": 0.92, "vessel": 0.6, "vehicle": 0.4, "gadget": 0.15}.get(kind, 0)
     is_whole = kind == "carton" or (kind == "vessel" and rng.random() < 0.55)
     return Paint(
@@ -130,7 +132,7 @@ def _paint(rng: Generator, kind: str, photo: Array | None) -> Paint:
         (rng.uniform(-0.5, 1) if has_blotches else 9, 0.4 if kind == "fruit" else math.exp(rng.uniform(-0.7, 2.5))),
         mottle=0.1 * rng.random() ** 3,
         relief=(0.02 if kind in ("vessel", "carton") else 0.14) * rng.random() ** 2,
-        gloss=(0.8 * rng.random() ** 2, math.exp(rng.uniform(2, 5.3))),
+        gloss=((0.1 if kind == "hand" else 0.8) * rng.random() ** 2, math.exp(rng.uniform(2, 5.3))),
         label=_label(rng, tuple(colours[0].tolist()), photo, is_whole=is_whole) if has_label else None,
     )
 

@@ -20,6 +20,7 @@ _VIEWS_TAUGHT = (1, 1, 2, 3, 4, 5, 6, 8)  # by turns
 _NEW_SHARE, _STOCK = 1 / 10, 8  # of a batch's subjects are newly drawn; so many batches' worth are kept
 _THINGS_PER_SCENE, _COLOURS = 10, 5
 _MIN_VISIBLE_SHARE = 0.4
+_GREY_SHARE = 0.08  # of batches, as from a monochrome camera
 
 type _Subject = list[Array]
 
@@ -66,19 +67,27 @@ def _batch(studio: Studio, subjects: list[_Subject], taught: int, scenes: int) -
     rows = []
     for _ in range(scenes):
         cast = []
-        for number in rng.integers(len(subjects), size=rng.integers(3, _THINGS_PER_SCENE + 4)):
+        for number in rng.integers(len(subjects), size=rng.integers(1, _THINGS_PER_SCENE + 4)):
             first = counts[number] if number < taught and rng.random() < 0.85 else 0
             cast.append((number, subjects[number][rng.integers(first, SIDES)], angles[number] + rng.normal(0, 0.2)))
         rows.append(_scene(studio, cast, taught))
     batch = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
-    return batch | {"views": np.stack(views), "view_subjects": np.repeat(np.arange(taught), counts)}
+    batch |= {"views": np.stack(views), "view_subjects": np.repeat(np.arange(taught), counts)}
+    if rng.random() < _GREY_SHARE:
+        for name in ("scenes", "windows", "views"):
+            batch[name][:] = cv2.cvtColor(batch[name].reshape(1, -1, 3), cv2.COLOR_BGR2GRAY).reshape(
+                *batch[name].shape[:-1], 1
+            )
+    return batch
 
 
 def _scene(studio: Studio, cast: list[tuple[int, Array, float]], taught: int) -> dict[str, Array]:
     rng, scene = studio.rng, studio.backdrop(_SCENE_WH)
-    sides_px = np.exp(rng.normal(5.25 - 0.085 * len(cast), 0.4, len(cast))).clip(24, 330)
-    placed, owners = crowd(studio, scene, cast, np.sort(sides_px)[::-1] if rng.random() < 0.6 else sides_px)
-    scene = studio.photographed(scene, rng.uniform(0.1, 0.9))
+    sides_px = np.exp(rng.normal(5.4 - 0.1 * len(cast), 0.4, len(cast))).clip(24, 330)
+    placed, owners = crowd(
+        studio, scene, cast, np.sort(sides_px)[::-1] if rng.random() < 0.6 else sides_px, rng.uniform(0.02, 0.12)
+    )
+    scene = studio.photographed(scene, rng.uniform(0.1, 1.2), grey_share=0)
     boxes = np.array([one.box_xyxy for one in placed] + [[0, 0, 1, 1]], np.float32)
     subjects = np.array([_label(one, taught) for one in placed] + [-1])
     cells = owners[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX].copy()

@@ -115,7 +115,7 @@ def as_taught(studio: Studio, cutout: Array) -> tuple[Array, bool, Array]:
         ragged = cv2.GaussianBlur(mask, (0, 0), 2) + 30 * artwork.clouds(rng, *size_wh(mask), (6, 6)).clip(-3, 3)
         ragged = 255 * (np.roll(ragged, rng.integers(-2, 3, 2), (0, 1)) > 127).astype(np.uint8)
         mask = ragged if ragged.sum() > mask.sum() / 2 else mask
-    taught = np.dstack([studio.photographed(picture, rng.uniform(0, 0.6)), mask])
+    taught = np.dstack([studio.photographed(picture, rng.uniform(0, 0.6), grey_share=0), mask])
     return taught, kind >= 0.15, similarity(shift=(margin, margin)) @ small_from_cutout
 
 
@@ -125,6 +125,7 @@ def crowd(
     """Pastes each subject's cut-out, turned so far. Returns where, and which of them each pixel shows, or -1."""
     rng, size = studio.rng, np.array(size_wh(scene))
     owners, poses, areas = np.full(scene.shape[:2], -1, np.int8), [], []
+    held_share = 1.5 / len(cast) if rng.random() < 0.6 else 0
     is_heaped, centres = rng.random() < 0.4, np.empty((0, 2))
     for number, ((_, cutout, angle_rad), side_px) in enumerate(zip(cast, long_sides_px, strict=True)):
         edge = np.minimum(0.25 * side_px, size / 2)
@@ -139,8 +140,13 @@ def crowd(
         if rng.random() < 0.5:
             _cast_shadow(studio, scene, cutout, pose)
         paste(scene, _relit(studio, cutout), pose)
-        is_covered = cv2.warpPerspective(cutout[..., 3], pose, size.tolist(), flags=cv2.INTER_NEAREST) > 127
-        owners[is_covered] = number
+        owners[_covered(cutout, pose, scene)] = number
+        if rng.random() < held_share:
+            hand, way_rad = studio.hands[rng.integers(len(studio.hands))], rng.uniform(0, 2 * np.pi)
+            long_px = side_px * rng.uniform(0.9, 1.8)
+            wrist = centre - (0.5 * long_px + side_px * rng.uniform(-0.15, 0.25)) * similarity(angle_rad=way_rad)[:2, 0]
+            paste(scene, hand, hand_pose := studio.placement(hand, wrist, long_px, 0.03, way_rad))
+            owners[_covered(hand, hand_pose, scene)] = -1
         poses.append(pose)
         areas.append(np.count_nonzero(cutout[..., 3] > 127) * (side_px / max(cutout.shape)) ** 2)
     shown = np.bincount(owners.ravel() + 1, minlength=len(cast) + 1)[1:] / areas
@@ -148,6 +154,10 @@ def crowd(
         Placed(subject, pose, bounds(transform_points(pose, hull_of(cutout[..., 3] > 127)).clip(0, size - 1)), share)
         for (subject, cutout, _), pose, share in zip(cast, poses, shown, strict=True)
     ], owners
+
+
+def _covered(cutout: Array, pose: Array, scene: Array) -> Array:
+    return cv2.warpPerspective(cutout[..., 3], pose, size_wh(scene), flags=cv2.INTER_NEAREST) > 127
 
 
 def _cast_shadow(studio: Studio, scene: Array, cutout: Array, pose: Array) -> None:

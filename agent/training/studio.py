@@ -1,5 +1,7 @@
 """Makes up training pictures: drawn things and the photos bundled with scikit-image, under changing conditions."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 import skimage.data
@@ -9,6 +11,7 @@ from ...core.arrays import Array
 from ...core.geometry import box_corners, paste, similarity, size_wh, warped
 from ...drivers.pictures import decode_picture, encode_picture
 from ...sim import artwork
+from ...sim.solids import draw_solid
 from ...sim.things import KINDS, draw_thing, inflated
 
 _PHOTOS = (
@@ -25,7 +28,6 @@ _PHOTOS = (
     "coins",
     "text",
 )
-_MONOCHROME_SHARE = 0.1
 
 
 class Studio:
@@ -37,6 +39,12 @@ class Studio:
         self._photos = [cv2.cvtColor(p, cv2.COLOR_GRAY2BGR if p.ndim == 2 else cv2.COLOR_RGB2BGR) for p in photos]
         self.palette: list[artwork.Colour] = []  # of the things on show, which their surroundings then share
         self.things = [self.new_thing() for _ in range(stock)]
+
+    @cached_property
+    def hands(self) -> list[Array]:
+        """Their fingers point to the right."""
+        rng = self.rng
+        return [draw_solid(rng, "hand").seen_from(rng, rng.normal(0, 0.3), rng.normal(0, 0.7), 200) for _ in range(24)]
 
     def new_thing(self) -> Array:
         rng = self.rng
@@ -136,7 +144,7 @@ class Studio:
             changed[beyond, :3] = cv2.resize(self.any_thing(), (width, height))[beyond, :3]
         return changed
 
-    def photographed(self, scene: Array, harshness: float = 1.0) -> Array:
+    def photographed(self, scene: Array, harshness: float = 1.0, grey_share: float = 0.1) -> Array:
         """Adds what cameras and lamps add: shading, cast, glare, tone, blur, noise and compression."""
         rng, size = self.rng, size_wh(scene)
         light = rng.uniform(0, 0.25) * artwork.clouds(rng, *size, (size[0] // 150 + 1, size[1] // 150 + 1))
@@ -151,7 +159,7 @@ class Studio:
             scene = cv2.blur(scene, rng.permutation([1, int(rng.choice([3, 5, 7]))]).tolist())
         noise = rng.integers(-128, 128, scene.shape, np.int8)
         scene = cv2.addWeighted(scene, 1, noise, rng.uniform(0, 0.065), 0, dtype=cv2.CV_8U)
-        if harshness >= 1 and rng.random() < _MONOCHROME_SHARE:
+        if rng.random() < grey_share:
             scene = cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY)
         return decode_picture(encode_picture(scene, ".jpg", int(rng.integers(60, 96))), cv2.IMREAD_COLOR)
 

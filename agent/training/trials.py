@@ -151,7 +151,9 @@ class _Trial:
         size = _SCENE_WH[0] // min(shrink, 2), _SCENE_WH[1] // min(shrink, 2)
         scene = studio.ground(size) if self._is_crisp and rng.random() < 0.5 else studio.backdrop(size)
         placed, _ = crowd(studio, scene, cast, sides_px, max_tilt=0.11 if is_close_up and self._is_flat else 0.05)
-        scene = studio.photographed(scene, float(rng.choice([0, 0.3, 0.6] if self._is_crisp else [0.3, 0.6, 1, 1])))
+        scene = studio.photographed(
+            scene, rng.uniform(0, 0.6) if self._is_crisp else rng.uniform(0.2, 1.2), grey_share=0.06
+        )
         return scene, [_Shown(one, side, part[2]) for one, side, part in zip(placed, sides, cast, strict=True)]
 
     def _is_posed(self, shown: list[_Shown], row: int, pose: Array, anchors: Array) -> int:
