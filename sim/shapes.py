@@ -161,6 +161,13 @@ def _figure(rng: Generator) -> list[list[float]]:
     return rows
 
 
+def _utensil(rng: Generator) -> list[list[float]]:
+    """Long and thin, as spoons, pens and screwdrivers are."""
+    head, blend = np.exp(rng.uniform((-2.6, -1.6, -3), (-1.4, -0.7, -1.6))), rng.uniform(0, 0.15)
+    handle = _limb(np.array([-0.9, 0, 0]), np.array([0.5, 0, 0]), rng.uniform(0.04, 0.13), rng.normal(0, 0.2), 0, 0)
+    return [handle, block((0.6, 0, 0), head, _LYING, ends=rng.random(), blend=blend, material=int(rng.integers(2)))]
+
+
 def _hand(rng: Generator) -> list[list[float]]:
     """Its fingers point along x, and curl away from the viewer."""
     rows = [
@@ -184,6 +191,7 @@ SHAPES: dict[str, Callable[[Generator], list[list[float]]]] = {
     "carton": _carton,
     "gadget": _gadget,
     "figure": _figure,
+    "utensil": _utensil,
     "hand": _hand,
 }
 

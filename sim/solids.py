@@ -12,7 +12,7 @@ from . import artwork
 from .shapes import COVER, HALF_SIDES, MATERIALS, NORMAL, OPENNESS, SEEN_MATERIAL, SHAPES, TURN, march
 from .things import trim
 
-_KIND_SHARES = {"fruit": 1, "animal": 2, "vehicle": 1, "vessel": 4, "carton": 2, "gadget": 4, "figure": 2}
+_KIND_SHARES = {"fruit": 1, "animal": 2, "vehicle": 1, "vessel": 4, "carton": 2, "gadget": 4, "figure": 2, "utensil": 1}
 _LABEL_WH, _WAVES = (384, 192), 6
 
 

@@ -55,6 +55,13 @@ class Studio:
             thing[..., :3] = cv2.addWeighted(thing[..., :3], 0.75, self.photo(size_wh(thing)), 0.25, 0)
         return thing
 
+    def numbered(self, thing: Array) -> Array:
+        """The same but for a small mark, like the next volume of a series."""
+        marked, (width, height) = np.ascontiguousarray(thing[..., :3]), size_wh(thing)
+        box = width // 2, height // 2, width // 8 + 1, height // 8 + 1
+        artwork.write(self.rng, marked, str(self.rng.integers(10)), box, artwork.any_colour(self.rng))
+        return np.dstack([marked, thing[..., 3]])
+
     def relative_of(self, thing: Array) -> Array:
         """The same shape and brand, but with a band of other print and colour, like another flavour."""
         rng, (width, height) = self.rng, size_wh(thing)
@@ -80,7 +87,7 @@ class Studio:
         lean, clutter = rng.normal(0, 15), rng.choice([0.1, 0.7, 1.5, 2.5]) * size[0] * size[1] / 300_000
         for _ in range(rng.poisson(4 * clutter)):
             sheet = self._sheet()
-            pose = self.placement(sheet, rng.random(2) * size, np.exp(rng.uniform(4.3, 6)), tilt=0.12)
+            pose = self.placement(sheet, rng.random(2) * size, np.exp(rng.uniform(4.3, 6.2)), tilt=0.12)
             paste(canvas, cv2.cvtColor(sheet, cv2.COLOR_BGR2BGRA), pose)
         for _ in range(rng.poisson(24 * clutter)):
             box = (tuple(rng.random(2) * size), tuple(np.exp(rng.uniform(0.5, 5.5, 2))), lean + rng.normal(0, 8))
@@ -171,11 +178,14 @@ class Studio:
         return cv2.transform(crop, np.eye(3)[rng.permutation(3)] * np.exp(rng.normal(0, 0.2, (3, 1))))
 
     def _sheet(self) -> Array:
-        """A photo, a page of print, or a bold chequered pattern."""
+        """A photo, slats, a page of print, or a bold chequered pattern."""
         rng, kind = self.rng, self.rng.random()
-        if kind < 0.6:
+        if kind < 0.4:
             return self.photo((160, 120))
-        if kind < 0.85:
+        if kind < 0.68:  # as frames, boards and curtains are
+            stripes = rng.uniform(0.1, 0.5) * artwork.clouds(rng, 160, 120, (int(rng.integers(4, 30)), 1))
+            return artwork.shaded(artwork.filled(160, 120, self._household_colour()), np.exp(stripes))
+        if kind < 0.88:
             return artwork.packaging(rng, 160, 120, self._household_colour())
         inks = np.array([ink := self._household_colour(), artwork.contrasting_colour(rng, ink)], np.uint8)
         return cv2.resize(

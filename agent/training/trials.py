@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 
 import cv2
@@ -75,6 +75,9 @@ class _Trial:
             _Subject(*things[row], _sides_all_round(studio, views_each * (number < taught)))
             for number, row in enumerate([0, *1 + rng.permutation(len(things) - 1)])
         ]
+        if self._is_flat and not self._is_crisp:
+            series = [one for one in self._subjects[: min(taught, 3)] for _ in range(rng.integers(4))]
+            self._subjects += [replace(one, thing=studio.numbered(np.asarray(one.thing))) for one in series]
         self._sides = np.concatenate([subject.sides for subject in self._subjects])
         owners = [number for number, subject in enumerate(self._subjects) for _ in subject.sides]
         views = [self._taught(self._subjects[owner], side) for owner, side in zip(owners, self._sides, strict=True)]
