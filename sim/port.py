@@ -2,7 +2,9 @@
 
 import os
 import select
+import socket
 import socketserver
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +21,8 @@ class EmulatedPort:
                 with suppress(ConnectionError):
                     while data := self.request.recv(4096):
                         self.request.sendall(feed(data))
+                        if sys.platform == "linux":  # or a request that follows an unanswered one waits for 40 ms
+                            self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
         self._server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Wire)
         self._server.daemon_threads = True

@@ -37,6 +37,7 @@ def users_files(tmp_path, things, monkeypatch):
     write_video(
         tmp_path / "desk.avi", [scene for scene in scenes(things, ["carton"], [0] * 5) for _ in range(5)]
     ).rename("desk.mp4")
+    write_video(tmp_path / "turn.avi", [kitchen] * 3).rename("turn.mp4")
 
 
 def test_the_readmes_commands(users_files):
@@ -74,7 +75,7 @@ def test_every_link_leads_somewhere_and_every_flag_exists(page):
 
     for target, heading in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists()
-        assert not heading or f"# {heading}\n" in (page.parent / target).read_text(encoding="utf-8").lower()
+        assert not heading or f"# {heading.replace("-", " ")}\n" in (page.parent / target).read_text(encoding="utf-8").lower()
     for words in commands(page):
         command = group
         while hasattr(command, "commands"):
