@@ -75,7 +75,10 @@ def test_every_link_leads_somewhere_and_every_flag_exists(page):
 
     for target, heading in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists()
-        assert not heading or f"# {heading.replace("-", " ")}\n" in (page.parent / target).read_text(encoding="utf-8").lower()
+        assert (
+            not heading
+            or f"# {heading.replace('-', ' ')}\n" in (page.parent / target).read_text(encoding="utf-8").lower()
+        )
     for words in commands(page):
         command = group
         while hasattr(command, "commands"):

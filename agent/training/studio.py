@@ -177,14 +177,22 @@ class Studio:
         crop = warped(photo, pose, size, cv2.BORDER_REFLECT)
         return cv2.transform(crop, np.eye(3)[rng.permutation(3)] * np.exp(rng.normal(0, 0.2, (3, 1))))
 
+    def slats(self, size: tuple[int, int]) -> Array:
+        """Long shaded strips, as of frames, boards and curtains."""
+        rng, widths = self.rng, np.exp(self.rng.uniform(0.5, 3.5, size[0])).astype(int)
+        gains = np.repeat(rng.normal(0, rng.uniform(0.1, 0.5), len(widths)), widths)[: size[0]].astype(np.float32)
+        gains = cv2.GaussianBlur(gains[None], (0, 0), rng.uniform(0.5, 3)) + 0.15 * artwork.clouds(
+            rng, *size, (size[0] // 25 + 1, size[1] // 120 + 1)
+        )
+        return artwork.shaded(artwork.filled(*size, self._household_colour()), np.exp(gains))
+
     def _sheet(self) -> Array:
         """A photo, slats, a page of print, or a bold chequered pattern."""
         rng, kind = self.rng, self.rng.random()
         if kind < 0.4:
             return self.photo((160, 120))
-        if kind < 0.68:  # as frames, boards and curtains are
-            stripes = rng.uniform(0.1, 0.5) * artwork.clouds(rng, 160, 120, (int(rng.integers(4, 30)), 1))
-            return artwork.shaded(artwork.filled(160, 120, self._household_colour()), np.exp(stripes))
+        if kind < 0.68:
+            return self.slats((160, 120))
         if kind < 0.88:
             return artwork.packaging(rng, 160, 120, self._household_colour())
         inks = np.array([ink := self._household_colour(), artwork.contrasting_colour(rng, ink)], np.uint8)

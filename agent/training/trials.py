@@ -1,7 +1,7 @@
 """Runs the recogniser on drawn scenes, and records the evidence for each proposal with the truth about it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 
@@ -10,8 +10,9 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.boxes import bounds, overlaps
-from ...core.geometry import box_corners, size_wh, transform_points
+from ...core.geometry import box_corners, paste, size_wh, transform_points
 from ...core.pyramid import Pyramid
+from ...sim import artwork
 from ...sim.solids import Solid, draw_solid
 from ..model.views import Exemplar, View
 from ..recognition.detections import Detection, compete
@@ -65,12 +66,13 @@ class _Trial:
         # Evidence means something else in a small memory than in a large one, and the untaught must be left unnamed.
         self._is_flat, self._is_crisp = (kind := rng.random()) < 0.5, kind < 0.15
         self._is_grey = rng.random() < 0.15  # taught and seen by one monochrome camera
+        # Plain things in a room of their own colour, where every edge is a little like them.
+        self._is_plain = kind > 0.8
         views_each = 1 if self._is_flat else int(rng.choice([1, 1, 3, 8, 8]))
         taught = min(int(rng.choice([1, 4, 12, 32, 32])), _MOST_VIEWS * (1 + (views_each > 1)) // views_each)
         things: list[tuple[Array | Solid, int]] = []
         while len(things) < 1.6 * taught + 3:
-            family = (graphic_family if self._is_crisp else flat_family if self._is_flat else solid_family)(studio)
-            things += zip(family, repeat(len(things)))
+            things += zip(self._family(), repeat(len(things)))
         self._subjects = [
             _Subject(*things[row], _sides_all_round(studio, views_each * (number < taught)))
             for number, row in enumerate([0, *1 + rng.permutation(len(things) - 1)])
@@ -113,6 +115,11 @@ class _Trial:
             label = self._is_there(shown, one.detection(library, 0))
             yield "with_look", one.evidence[None], np.array([label])
 
+    def _family(self) -> Sequence[Array | Solid]:
+        if self._is_flat:
+            return (graphic_family if self._is_crisp else flat_family)(self._studio)
+        return [_plain_solid(self._studio)] if self._is_plain else solid_family(self._studio)
+
     def _taught(self, subject: _Subject, side: Array) -> View:
         cutout = self._seen(subject, side, 190) if isinstance(subject.thing, Solid) else subject.thing
         taught, is_outlined, taught_from_cutout = as_taught(self._studio, cutout)
@@ -153,6 +160,9 @@ class _Trial:
             cast.append((int(number), self._seen(subject, sides[-1], side_px), angle_rad))
         size = _SCENE_WH[0] // min(shrink, 2), _SCENE_WH[1] // min(shrink, 2)
         scene = studio.ground(size) if self._is_crisp and rng.random() < 0.5 else studio.backdrop(size)
+        for _ in range(rng.integers(2, 7) * self._is_plain):
+            slats = cv2.cvtColor(studio.slats((320, 320)), cv2.COLOR_BGR2BGRA)
+            paste(scene, slats, studio.placement(slats, rng.random(2) * size, rng.uniform(150, 500), tilt=0.15))
         placed, _ = crowd(studio, scene, cast, sides_px, max_tilt=0.11 if is_close_up and self._is_flat else 0.05)
         scene = studio.photographed(
             scene, rng.uniform(0, 0.6) if self._is_crisp else rng.uniform(0.2, 1.2), grey_share=0.06
@@ -200,6 +210,15 @@ class _Trial:
             alikes = [one.placed.box_xyxy for one in shown if self._are_look_alikes(one.placed.subject, object_id)]
             return UNSURE if overlaps(np.reshape(alikes, (-1, 4)), box).max(initial=0) > 0.45 else 0
         return 0 if overlap < 0.3 else 1 if overlap > 0.45 and best > 0.3 else UNSURE
+
+
+def _plain_solid(studio: Studio) -> Solid:
+    rng = studio.rng
+    solid = draw_solid(rng, str(rng.choice(["utensil", "utensil", "gadget", "vessel", "figure"])))
+    colours = np.full_like(
+        solid.paint.colours, artwork.hsv(rng.normal(0.08, 0.03), *rng.uniform((0, 0.4), (0.6, 0.95)))
+    )
+    return replace(solid, paint=replace(solid.paint, colours=colours, label=None))
 
 
 def _sides_all_round(studio: Studio, count: int) -> Array:
