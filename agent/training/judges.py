@@ -15,7 +15,7 @@ from ..recognition.judge import SCREENS
 from .fitting import as_arrays, optimise
 from .trials import KINDS, UNSURE, trial
 
-_SCREEN_UNITS, _VERDICT_UNITS, _LOOK_UNITS = 16, 24, 8
+_SCREEN_UNITS, _VERDICT_UNITS, _LOOK_UNITS = 16, 48, 8
 _JITTER, _LOOK_JITTER = 0.05, 0.2
 
 type Examples = tuple[Array, Array]  # inputs and labels
