@@ -72,11 +72,11 @@ def key(things: int, steps: int, seed: int, out: Path | None) -> None:
 @click.option(
     "--rounds",
     type=click.IntRange(1),
-    default=100,
+    default=150,
     show_default=True,
     help="Each teaches new things and photographs 40 scenes.",
 )
-@_training_options(steps=3000)
+@_training_options(steps=6000)
 def evidence(rounds: int, steps: int, seed: int, out: Path | None) -> None:
     """Fit the weights that turn evidence into a score, for the installed descriptors."""
     from ..networks.dense import WEIGHTS_FOLDER
@@ -108,7 +108,7 @@ def segmenter(out: Path | None) -> None:
 
 @train.command()
 @click.option("--scenes", type=click.IntRange(2), default=16, show_default=True, help="How many in each step.")
-@_training_options(steps=2000)
+@_training_options(steps=4000)
 def solids(scenes: int, steps: int, seed: int, out: Path | None) -> None:
     """Train the heads of the `cells` and `look` networks. Then run `foveal train evidence`."""
     from ..networks.dense import WEIGHTS_FOLDER

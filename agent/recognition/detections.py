@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.boxes import areas_of, bounds, intersections
 from ...core.geometry import box_corners, transform_points
 from ...core.kernels import kernel
 from ..model.views import View
@@ -113,28 +114,25 @@ def overlap(one: Array, other: Array) -> tuple[float, float]:
 
 def are_rivals(weaker: Detection, stronger: Detection, object_of: Callable[[View], int] = id) -> bool:
     """Whether both lie on the same pixels. A small thing may still stand in front of a large one, if it is sure."""
-    shares = overlap(weaker.hull, stronger.hull)
     if not (weaker.is_aligned and stronger.is_aligned):
         # A box says little about what is in it: another thing may be, but hardly a second copy.
         is_one_object = object_of(weaker.view) == object_of(stronger.view)
-        return (max(shares) if is_one_object else min(shares)) > _SAME_BOX_SHARE
-    if _share_a_hull(weaker, stronger, shares):
+        boxes = np.array([bounds(weaker.hull), bounds(stronger.hull)])
+        covered = areas_of(intersections(boxes[0], boxes[1])) / (areas_of(boxes) + 1e-6)
+        return bool((covered.max() if is_one_object else covered.min()) > _SAME_BOX_SHARE)
+    if _share_a_hull(weaker, stronger, overlap(weaker.hull, stronger.hull)):
         return not _is_hooked_into(weaker, [stronger])
     return is_explained_by(weaker, [stronger])
 
 
 def _share_a_hull(weaker: Detection, stronger: Detection, shares: tuple[float, float]) -> bool:
-    # Were it behind the other, that much of it could not be seen to agree.
-    is_borrowing = (
-        shares[0] > 0.4
-        and weaker.view == stronger.view
-        and 1.2 - shares[0] < weaker.same_share < stronger.same_share - 0.1
-    )
-    return (
-        is_borrowing
-        or min(shares) > 0.45
-        or (max(shares) > 0.6 and (weaker.view == stronger.view or weaker.log_odds < 6))
-    )
+    if min(shares) > 0.45:
+        return True
+    if weaker.view != stronger.view:
+        return max(shares) > 0.6 and weaker.log_odds < 6
+    # Were it a copy behind the other, less of it would be seen to agree.
+    agrees_where_hidden = weaker.same_share + shares[0] > 1.2 and weaker.same_share < stronger.same_share - 0.1
+    return max(shares) > 0.6 or (shares[0] > 0.4 and agrees_where_hidden)
 
 
 def _is_hooked_into(weaker: Detection, stronger: list[Detection]) -> bool:

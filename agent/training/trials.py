@@ -153,9 +153,10 @@ class _Trial:
         numbers = rng.choice(len(self._subjects), count if has_copies else min(count, len(self._subjects)), has_copies)
         sides_px = sides_px[: len(numbers)]
         for number, side_px in zip(numbers, sides_px, strict=True):
-            subject, is_near = self._subjects[number], rng.random() < 0.5
+            subject = self._subjects[number]
+            spread_rad = rng.choice([(0.2, 0.1), (0.6, 0.25), (0.8, 0.5)])
             side = rng.choice(subject.sides if len(subject.sides) else _sides_all_round(studio, 1))
-            sides.append(side + (not self._is_flat) * rng.normal(0, (0.2, 0.1) if is_near else (0.6, 0.25)))
+            sides.append(side + (not self._is_flat) * rng.normal(0, spread_rad))
             angle_rad = rng.normal(0, 0.25) if rng.random() < upright_share else rng.uniform(0, 2 * np.pi)
             cast.append((int(number), self._seen(subject, sides[-1], side_px), angle_rad))
         size = _SCENE_WH[0] // min(shrink, 2), _SCENE_WH[1] // min(shrink, 2)

@@ -33,10 +33,8 @@ class Candidate:
     @property
     def evidence(self) -> Array:
         """The match's; then the overlap of the two boxes, the shortfall and the alignment's own verdict."""
-        overlap, verdict = (
-            overlaps(bounds(self.aligned.hull), self.look.box_xyxy),
-            np.clip(self.aligned.log_odds, -10, 10),
-        )
+        overlap = overlaps(bounds(self.aligned.hull), self.look.box_xyxy)
+        verdict = np.clip(self.aligned.log_odds, -10, 10)
         return np.append(self.match.evidence, [2 * overlap, 8 * self.shortfall, verdict / 4])
 
     def detection(self, library: Library, log_odds: float) -> Detection:
