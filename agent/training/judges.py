@@ -15,8 +15,9 @@ from ..recognition.judge import SCREENS
 from .fitting import as_arrays, optimise
 from .trials import KINDS, UNSURE, trial
 
-_SCREEN_UNITS, _VERDICT_UNITS, _LOOK_UNITS = 16, 48, 8
+_SCREEN_UNITS, _VERDICT_UNITS, _LOOK_UNITS = 16, 48, 16
 _JITTER, _LOOK_JITTER = 0.05, 0.2
+_LOOK_NEGATIVE_WEIGHT = 1.7  # real rooms hold more that a look may mistake than drawn ones do
 
 type Examples = tuple[Array, Array]  # inputs and labels
 
@@ -31,7 +32,7 @@ def fit_judges(trials: list[Mapping[str, Examples]], *, steps: int, seed: int) -
     examples = {kind: _usable(one[kind] for one in trials if kind in one) for kind in KINDS}
     networks = {name: _fit_judge([examples[name]], _SCREEN_UNITS, steps, seed) for name in SCREENS}
     verdict = _fit_judge([examples["in_context"], examples["image_alone"]], _VERDICT_UNITS, steps, seed)
-    with_look = _fit_judge([examples["with_look"]], _LOOK_UNITS, steps, seed, _LOOK_JITTER)
+    with_look = _fit_judge([examples["with_look"]], _LOOK_UNITS, steps, seed, _LOOK_JITTER, _LOOK_NEGATIVE_WEIGHT)
     return networks | {"verdict": verdict, "with_look": with_look}
 
 
@@ -41,7 +42,9 @@ def _usable(batches: Iterable[Examples]) -> Examples:
     return inputs[is_usable], labels[is_usable]
 
 
-def _fit_judge(kinds: list[Examples], units: int, steps: int, seed: int, jitter: float = _JITTER) -> Network:
+def _fit_judge(
+    kinds: list[Examples], units: int, steps: int, seed: int, jitter: float = _JITTER, negative_weight: float = 1.0
+) -> Network:
     """Eq. 4's weighted sum, plus a few rectified units for what a sum cannot say, such as "only if it is plain"."""
     torch.manual_seed(seed)
     tables = [torch.from_numpy(np.column_stack(examples)).float() for examples in kinds]
@@ -53,7 +56,8 @@ def _fit_judge(kinds: list[Examples], units: int, steps: int, seed: int, jitter:
         # Jitter keeps the network from leaning on the fine print of drawn scenes.
         jittered = rows[:, :-1] + jitter * torch.randn(len(rows), columns)
         log_odds = direct(jittered) + output(hidden(jittered).relu())
-        return functional.binary_cross_entropy_with_logits(log_odds[:, 0], rows[:, -1])
+        weights = torch.where(rows[:, -1] > 0, 1, negative_weight)
+        return functional.binary_cross_entropy_with_logits(log_odds[:, 0], rows[:, -1], weights)
 
     optimise(nn.ModuleList(layers), batch_loss, steps=steps, rate=3e-2)
     # The sum passes through two more hidden units, one for each sign.

@@ -49,17 +49,18 @@ def flat_family(studio: Studio) -> list[Array]:
 
 
 def graphic_family(studio: Studio) -> list[Array]:
-    """Markers that share their corner squares, lines of print that share their words, or one-colour parts."""
+    """Markers that share their corners and more, lines of print that share their words, or one-colour parts."""
     rng, kind = studio.rng, studio.rng.random()
-    if kind < 0.25:
-        modules = rng.integers(2, size=(3, side := rng.integers(8, 30), side), dtype=np.uint8)
+    if kind < 0.4:
+        modules = rng.integers(2, size=(3, side := rng.integers(17, 30), side), dtype=np.uint8)
+        modules[1:] = np.where(rng.random(modules.shape[1:]) < rng.uniform(0, 0.6), modules[0], modules[1:])
         corner = np.pad(np.pad(np.pad(np.zeros((3, 3)), 1, constant_values=1), 1), 1, constant_values=1)[1:, 1:]
         if side > 18:
             modules[:, :8, :8], modules[:, :8, -8:], modules[:, -8:, :8] = corner, corner[:, ::-1], corner[::-1]
         framed = [255 * np.pad(np.pad(one, int(side <= 18)), 2, constant_values=1) for one in modules]
         return [cv2.cvtColor(np.kron(one, np.ones((6, 6), np.uint8)), cv2.COLOR_GRAY2BGRA) for one in framed]
     colour = artwork.any_colour(rng)
-    if kind < 0.5:
+    if kind < 0.6:
         width, ink = int(rng.choice([64, 64, 220])), artwork.contrasting_colour(rng, colour)
         signs = [artwork.filled(width, 64, colour)]
         artwork.write(rng, signs[0], artwork.word(rng), (70, 12, 140, 40), ink)

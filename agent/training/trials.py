@@ -64,10 +64,10 @@ class _Trial:
     def __init__(self, studio: Studio) -> None:
         self._studio, rng = studio, studio.rng
         # Evidence means something else in a small memory than in a large one, and the untaught must be left unnamed.
-        self._is_flat, self._is_crisp = (kind := rng.random()) < 0.5, kind < 0.15
+        self._is_flat, self._is_crisp = (kind := rng.random()) < 0.55, kind < 0.2
         self._is_grey = rng.random() < 0.15  # taught and seen by one monochrome camera
         # Plain things in a room of their own colour, where every edge is a little like them.
-        self._is_plain = kind > 0.8
+        self._is_plain = kind > 0.82
         views_each = 1 if self._is_flat else int(rng.choice([1, 1, 3, 8, 8]))
         taught = min(int(rng.choice([1, 4, 12, 32, 32])), _MOST_VIEWS * (1 + (views_each > 1)) // views_each)
         things: list[tuple[Array | Solid, int]] = []
@@ -144,10 +144,10 @@ class _Trial:
     def _scene(self) -> tuple[Array, list[_Shown]]:
         studio, rng = self._studio, self._studio.rng
         is_close_up = rng.random() < (0 if self._is_crisp else 0.5 if self._is_flat else 0.15)
-        shrink = 4 if self._is_crisp and rng.random() < 0.4 else 1  # a small picture keeps every pixel
+        shrink = 6 if self._is_crisp and rng.random() < 0.3 else 1  # a small picture keeps every pixel
         count = 1 if is_close_up else rng.integers(2, 6 if self._is_flat else 12)
         sides_px = np.exp(rng.uniform(5.3, 6.1, 1) if is_close_up else rng.normal(4.65, 0.4, count).clip(3.2, 5.5))
-        sides_px = np.maximum(sides_px / shrink, 15)
+        sides_px = np.maximum(sides_px * (1.4 if self._is_crisp else 1) / shrink, 15)
         cast, sides, upright_share = [], [], rng.choice([0, 1])
         has_copies = rng.random() < 0.25
         numbers = rng.choice(len(self._subjects), count if has_copies else min(count, len(self._subjects)), has_copies)

@@ -32,10 +32,15 @@ class Candidate:
 
     @property
     def evidence(self) -> Array:
-        """The match's; then the overlap of the two boxes, the shortfall and the alignment's own verdict."""
-        overlap = overlaps(bounds(self.aligned.hull), self.look.box_xyxy)
-        verdict = np.clip(self.aligned.log_odds, -10, 10)
-        return np.append(self.match.evidence, [2 * overlap, 8 * self.shortfall, verdict / 4])
+        """The match's; the overlap of the two boxes and the shortfall; the alignment's verdict, support and sameness."""
+        aligned = self.aligned
+        of_boxes = 2 * overlaps(bounds(aligned.hull), self.look.box_xyxy), 8 * self.shortfall
+        of_alignment = (
+            np.clip(aligned.log_odds, -10, 10) / 2,
+            np.log1p(len(aligned.support)) / 2,
+            4 * aligned.same_share,
+        )
+        return np.concatenate([self.match.evidence, of_boxes, of_alignment])
 
     def detection(self, library: Library, log_odds: float) -> Detection:
         if self.aligned.log_odds > _POSED_LOG_ODDS:
