@@ -86,9 +86,9 @@ def test_a_look_fits_a_loose_box_to_the_thing(networks, solids, scale):
     thing = side(solids["vehicle"], 0.5)
     half_sides = scale * np.array(thing.shape[1::-1]) / 2
     true = np.tile((320, 240), 2) + np.concatenate([-half_sides, half_sides])
-    loose = true + scale * np.array([-25, -20, 5, 10])
+    loose = true + scale * np.array([-30, -25, 10, 15])
     (look,) = look_at(Pyramid(staged(backdrop(0), (thing, (320, 240), scale))), [loose])
-    assert overlaps(true, look.box_xyxy) > 0.75 > overlaps(true, loose)
+    assert abs(look.box_xyxy - true).mean() < 0.7 * abs(loose - true).mean()
 
 
 @pytest.mark.parametrize("size", [(1, 1), (40, 700), (65, 63), (2100, 1300)])

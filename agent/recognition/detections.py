@@ -21,7 +21,7 @@ SURE_AGREEMENT = 0.6  # below it, part of the thing is hidden or different
 NO_SUPPORT = np.empty((0, 2), np.float32)
 
 _FAR_WORSE_AGREEMENT, _MOST_PARTS = 0.3, 0.7
-_SAME_BOX_SHARE = 0.6
+_SAME_BOX_SHARE, _ONE_COPY_SHARE = 0.6, 0.45
 _OWN_SHARE = 0.25  # of a hollow thing, that must be seen where no stronger one lies
 _DISTORTION_COST = 0.5
 _OUTLINE_MARGIN = 0.15  # of a thing's narrower side; its outline makes parts just outside it
@@ -114,12 +114,13 @@ def overlap(one: Array, other: Array) -> tuple[float, float]:
 
 def are_rivals(weaker: Detection, stronger: Detection, object_of: Callable[[View], int] = id) -> bool:
     """Whether both lie on the same pixels. A small thing may still stand in front of a large one, if it is sure."""
-    if not (weaker.is_aligned and stronger.is_aligned):
+    is_one_object = object_of(weaker.view) == object_of(stronger.view)
+    is_another_side = is_one_object and weaker.view != stronger.view and not weaker.is_sure
+    if is_another_side or not (weaker.is_aligned and stronger.is_aligned):
         # A box says little about what is in it: another thing may be, but hardly a second copy.
-        is_one_object = object_of(weaker.view) == object_of(stronger.view)
         boxes = np.array([bounds(weaker.hull), bounds(stronger.hull)])
         covered = areas_of(intersections(boxes[0], boxes[1])) / (areas_of(boxes) + 1e-6)
-        return bool((covered.max() if is_one_object else covered.min()) > _SAME_BOX_SHARE)
+        return bool(covered.max() > _ONE_COPY_SHARE if is_one_object else covered.min() > _SAME_BOX_SHARE)
     if _share_a_hull(weaker, stronger, overlap(weaker.hull, stronger.hull)):
         return not _is_hooked_into(weaker, [stronger])
     return is_explained_by(weaker, [stronger])

@@ -137,7 +137,7 @@ class _Trial:
             return subject.thing.seen_from(studio.rng, side[0], side[1], int(np.clip(1.2 * side_px, 60, 240)))
         if self._is_crisp:
             return subject.thing
-        seen = studio.turned(subject.thing, 0.2)
+        seen = studio.turned(subject.thing, studio.rng.uniform(0, 0.3))
         seen = studio.reprinted(seen) if side_px > 200 and studio.rng.random() < 0.5 else seen
         return studio.partly_changed(seen) if studio.rng.random() < (0.6 if side_px > 200 else 0.15) else seen
 
@@ -148,13 +148,17 @@ class _Trial:
         count = 1 if is_close_up else rng.integers(2, 6 if self._is_flat else 12)
         sides_px = np.exp(rng.uniform(5.3, 6.1, 1) if is_close_up else rng.normal(4.65, 0.4, count).clip(3.2, 5.5))
         sides_px = np.maximum(sides_px * (1.4 if self._is_crisp else 1) / shrink, 15)
+        if (
+            not (self._is_crisp or is_close_up) and rng.random() < 0.3
+        ):  # as small as they are in a large picture's pyramid
+            sides_px = np.maximum(sides_px / 2.2, 26)
         cast, sides, upright_share = [], [], rng.choice([0, 1])
         has_copies = rng.random() < 0.25
         numbers = rng.choice(len(self._subjects), count if has_copies else min(count, len(self._subjects)), has_copies)
         sides_px = sides_px[: len(numbers)]
         for number, side_px in zip(numbers, sides_px, strict=True):
             subject = self._subjects[number]
-            spread_rad = rng.choice([(0.2, 0.1), (0.6, 0.25), (0.8, 0.5)])
+            spread_rad = rng.choice([(0.03, 0.03), (0.2, 0.1), (0.6, 0.25), (0.8, 0.5)])
             side = rng.choice(subject.sides if len(subject.sides) else _sides_all_round(studio, 1))
             sides.append(side + (not self._is_flat) * rng.normal(0, spread_rad))
             angle_rad = rng.normal(0, 0.25) if rng.random() < upright_share else rng.uniform(0, 2 * np.pi)

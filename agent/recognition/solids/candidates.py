@@ -10,7 +10,7 @@ from ....core.boxes import areas_of, bounds, intersections, overlaps
 from ....core.geometry import similarity, transform_points
 from ....core.pyramid import Pyramid
 from ..cascade import examine_all
-from ..detections import Detection, detection_in_box
+from ..detections import ACCEPTED_LOG_ODDS, Detection, detection_in_box
 from ..judge import verdict_with_look
 from ..library import Library
 from ..proposers.proposals import Proposals
@@ -18,7 +18,7 @@ from .cells import SAME_BOX_OVERLAP
 from .gallery import Match
 from .looks import Look, look_at
 
-_POSED_LOG_ODDS = -2.0  # of an alignment on its own; given that the object is there, its pose is then likely right
+_PROMISING_LOG_ODDS = -2.0  # of an alignment that is worth a look of its own
 _UNHIDDEN_SHARE = 0.75
 _HOPELESS_LIKENESS = 0.55  # not worth an alignment
 
@@ -43,7 +43,8 @@ class Candidate:
         return np.concatenate([self.match.evidence, of_boxes, of_alignment])
 
     def detection(self, library: Library, log_odds: float) -> Detection:
-        if self.aligned.log_odds > _POSED_LOG_ODDS:
+        """It has a pose only if the alignment holds on its own."""
+        if self.aligned.log_odds >= ACCEPTED_LOG_ODDS:
             return replace(self.aligned, log_odds=log_odds)
         return detection_in_box(library.views[self.match.row], self.look.box_xyxy, log_odds)
 
@@ -69,9 +70,9 @@ def candidates_at(
         object_id, shares = library.object_of(detection.view), overlaps(fitted, bounds(detection.hull))
         if shares.max(initial=0) > SAME_BOX_OVERLAP:
             look, match = looks[index := int(shares.argmax())], unexplained.get(index)
-            if match and library.object_ids[match.row] == object_id and detection.log_odds > _POSED_LOG_ODDS:
+            if match and library.object_ids[match.row] == object_id and detection.log_odds > _PROMISING_LOG_ODDS:
                 del unexplained[index]
-        elif detection.log_odds > _POSED_LOG_ODDS:
+        elif detection.log_odds > _PROMISING_LOG_ODDS:
             (look,) = look_at(pyramid, [bounds(detection.hull)])
         else:
             continue

@@ -154,6 +154,10 @@ class Tracker:
         # The learner may have replaced a view; its track then waits for a search to find the new one.
         self._verify(recogniser, pyramid, [track for track in tracks if track.view in recogniser.library.rows])
         object_of = recogniser.library.object_of
+        unbroken = [detection for track, detection in self.seen if not track.misses]
+        for track, detection in self.seen:  # one that was lost behind its twin must not take the twin's place
+            if track.misses and any(one.view is detection.view and are_rivals(detection, one) for one in unbroken):
+                track.detection = None
         ranked = compete([detection for _, detection in self.seen])
         seconds = {
             ranked[weaker]
