@@ -15,7 +15,8 @@ from ..recognition.judge import SCREENS
 from .fitting import as_arrays, optimise
 from .trials import KINDS, UNSURE, trial
 
-_SCREEN_UNITS, _VERDICT_UNITS, _LOOK_UNITS = 16, 48, 16
+_SCREEN_UNITS, _VERDICT_UNITS, _LOOK_UNITS = 16, 32, 16
+_FITS = 3
 _JITTER, _LOOK_JITTER = 0.05, 0.2
 _LOOK_NEGATIVE_WEIGHT = 1.7  # real rooms hold more that a look may mistake than drawn ones do
 
@@ -31,9 +32,19 @@ def train_judges(*, rounds: int, steps: int, seed: int) -> dict[str, Network]:
 def fit_judges(trials: list[Mapping[str, Examples]], *, steps: int, seed: int) -> dict[str, Network]:
     examples = {kind: _usable(one[kind] for one in trials if kind in one) for kind in KINDS}
     networks = {name: _fit_judge([examples[name]], _SCREEN_UNITS, steps, seed) for name in SCREENS}
-    verdict = _fit_judge([examples["in_context"], examples["image_alone"]], _VERDICT_UNITS, steps, seed)
-    with_look = _fit_judge([examples["with_look"]], _LOOK_UNITS, steps, seed, _LOOK_JITTER, _LOOK_NEGATIVE_WEIGHT)
+    seeds, alignments = range(seed, seed + _FITS), [examples["in_context"], examples["image_alone"]]
+    verdict = _averaged([_fit_judge(alignments, _VERDICT_UNITS, steps, one) for one in seeds])
+    of_looks = _LOOK_JITTER, _LOOK_NEGATIVE_WEIGHT
+    with_look = _averaged([_fit_judge([examples["with_look"]], _LOOK_UNITS, steps, one, *of_looks) for one in seeds])
     return networks | {"verdict": verdict, "with_look": with_look}
+
+
+def _averaged(networks: list[Network]) -> Network:
+    """Fits agree on drawn scenes, and each strays its own way on real ones."""
+    hidden, output = zip(*(network.layers for network in networks), strict=True)
+    first = np.hstack([weights for weights, _ in hidden]), np.concatenate([biases for _, biases in hidden])
+    last = np.vstack([weights for weights, _ in output]) / len(networks), np.mean([bias for _, bias in output], 0)
+    return Network((first, last))
 
 
 def _usable(batches: Iterable[Examples]) -> Examples:
