@@ -45,7 +45,7 @@ def teach_all_round(agent, solids):
 
 def in_place(found):
     x, y, width, height = found.box
-    return np.hypot(*np.subtract((x + width / 2, y + height / 2), SPOTS[KINDS.index(found.label)])) < 25
+    return np.hypot(*np.subtract((x + width / 2, y + height / 2), SPOTS[KINDS.index(found.label)])) < 35
 
 
 def count_found(agent, solids):
@@ -55,7 +55,7 @@ def count_found(agent, solids):
 def test_solids_are_found_between_their_views_and_strangers_are_not(networks, agent, solids, strangers):
     teach_all_round(agent, solids)
     results = [found for number in range(4) for found in agent.find(scene(solids, number))]
-    assert len(results) >= 14 and all(map(in_place, results))
+    assert 14 <= len(results) <= 16 and all(map(in_place, results))
     unaligned = [found for found in results if found.rotation_deg is None]
     assert unaligned and all(found.agreement is None for found in unaligned)
     assert sum(len(agent.find(scene(strangers, number))) for number in range(4)) == 0

@@ -22,6 +22,7 @@ NO_SUPPORT = np.empty((0, 2), np.float32)
 
 _FAR_WORSE_AGREEMENT, _MOST_PARTS = 0.3, 0.7
 _SAME_BOX_SHARE, _ONE_COPY_SHARE = 0.6, 0.45
+_WHOLE_PER_PIECE = 2.0  # in area
 _OWN_SHARE = 0.25  # of a hollow thing, that must be seen where no stronger one lies
 _DISTORTION_COST = 0.5
 _OUTLINE_MARGIN = 0.15  # of a thing's narrower side; its outline makes parts just outside it
@@ -178,7 +179,7 @@ def compete(detections: list[Detection], object_of: Callable[[View], int] = id) 
     for row, is_near in enumerate(are_near(ranked, ranked)):
         detection, near = ranked[row], [ranked[other] for other in np.flatnonzero(is_near & has_won)]
         rival = next((other for other in near if are_rivals(detection, other, object_of)), None)
-        if rival and _is_better_pose(detection, rival):
+        if rival and (_is_better_pose(detection, rival) or _is_whole_of(detection, rival, object_of)):
             near.remove(rival)
             if not any(are_rivals(detection, other, object_of) for other in near):
                 ranked[ranked.index(rival)] = detection
@@ -190,6 +191,13 @@ def _is_better_pose(weaker: Detection, stronger: Detection) -> bool:
     """The odds say that a thing is there, and say it as loudly of a pose that is a little wrong."""
     is_alternative = weaker.view == stronger.view and weaker.is_aligned and stronger.is_aligned
     return is_alternative and weaker.log_odds >= ACCEPTED_LOG_ODDS and weaker.fit > stronger.fit
+
+
+def _is_whole_of(weaker: Detection, stronger: Detection, object_of: Callable[[View], int]) -> bool:
+    """A look at a piece of a thing is often as sure as one at all of it."""
+    if stronger.is_aligned or weaker.log_odds < ACCEPTED_LOG_ODDS or object_of(weaker.view) != object_of(stronger.view):
+        return False
+    return bool(areas_of(bounds(weaker.hull)) > _WHOLE_PER_PIECE * areas_of(bounds(stronger.hull)))
 
 
 def are_near(ones: list[Detection], others: list[Detection]) -> Array:

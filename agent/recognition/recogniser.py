@@ -1,5 +1,6 @@
 """The recogniser: finds a fixed set of views in pictures. It keeps no state, so threads can share it."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -20,7 +21,7 @@ from .peaks import find_peaks
 from .proposers.part_votes import PartVotes
 from .proposers.predictions import Predictions
 from .proposers.proposals import Proposals, Proposer, pooled
-from .solids.candidates import aligned_on, candidates_at, judged
+from .solids.candidates import MANY_COPIES, aligned_on, candidates_at, judged
 from .solids.cells import NO_BOXES, propose_boxes
 from .solids.looks import can_look, look_at
 
@@ -29,7 +30,7 @@ PROPOSALS = 56  # examined in any picture
 DOUBTFUL_LOG_ODDS = -5.0  # an alignment that a look may yet bear out
 CERTAIN_LOG_ODDS = 7.0  # one that is worth no look
 
-_CHANCE_VOTES = 3.5
+_CHANCE_VOTES, _EXACT_SHARE = 3.5, 0.9
 _FEATURES_AT_VGA, _FEATURES_PER_THING = 950, 100
 _MISSES_PER_THING = 6  # further proposals that may come to nothing, for each thing that is found
 _NO_FEATURES = join_features([])
@@ -126,8 +127,17 @@ class Recogniser:
         """The winners among the detections and what the boxes hold, once each has had a look that it needs."""
         if not self.can_look:
             return aligned
-        certain = [one for one in aligned if one.log_odds >= CERTAIN_LOG_ODDS]
-        open_ones = [one for one in aligned if DOUBTFUL_LOG_ODDS <= one.log_odds < CERTAIN_LOG_ODDS]
+        # A tray of copies that are each the same as a view needs no looks, which would take longer than all else.
+        exact = {
+            one: self.library.object_of(one.view) for one in aligned if one.is_sure and one.same_share > _EXACT_SHARE
+        }
+        copies = Counter(exact.values())
+        is_certain = {
+            one: one.log_odds >= CERTAIN_LOG_ODDS or (one in exact and copies[exact[one]] >= MANY_COPIES)
+            for one in aligned
+        }
+        certain = [one for one in aligned if is_certain[one]]
+        open_ones = [one for one in aligned if one.log_odds >= DOUBTFUL_LOG_ODDS and not is_certain[one]]
         found = judged(self.library, candidates_at(self.library, pyramid, boxes_xyxy, open_ones, [*certain, *besides]))
         hopeless = [one for one in aligned if one.log_odds < DOUBTFUL_LOG_ODDS]  # they may still draw the gaze
         return compete(certain + found + hopeless, self.library.object_of)

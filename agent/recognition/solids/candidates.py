@@ -1,5 +1,6 @@
 """Brings a look and an alignment together at each place where a thing may be, for the judge to weigh at once."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,8 @@ from .cells import SAME_BOX_OVERLAP
 from .gallery import Match
 from .looks import Look, look_at
 
+MANY_COPIES = 4
+
 _PROMISING_LOG_ODDS = -2.0  # of an alignment that is worth a look of its own
 _UNHIDDEN_SHARE = 0.75
 _HOPELESS_LIKENESS = 0.55  # not worth an alignment
@@ -28,7 +31,7 @@ class Candidate:
     aligned: Detection  # judged without the look
     look: Look
     match: Match
-    shortfall: float = 0.0  # from its object's best likeness in the picture; copies share a light, so theirs is small
+    shortfall: float = 0.0  # in likeness, beside others of its object; copies share a light, so theirs is small
 
     @property
     def evidence(self) -> Array:
@@ -84,13 +87,18 @@ def candidates_at(
 def _with_shortfalls(
     library: Library, pyramid: Pyramid, candidates: list[Candidate], settled: Sequence[Detection]
 ) -> list[Candidate]:
+    """From the object's best likeness in the picture. That says nothing where the object plainly has many copies."""
     owners, best = [library.object_of(one.aligned.view) for one in candidates], {}
+    copies = Counter(library.object_of(one.view) for one in (*settled, *(c.aligned for c in candidates)) if one.is_sure)
     for one in settled:
         if (owner := library.object_of(one.view)) in owners and owner not in best:
             best[owner] = library.gallery.match(look_at(pyramid, [bounds(one.hull)])[0], owner).likeness
     for owner, candidate in zip(owners, candidates, strict=True):
         best[owner] = max(best.get(owner, 0.0), candidate.match.likeness)
-    return [replace(one, shortfall=best[key] - one.match.likeness) for key, one in zip(owners, candidates, strict=True)]
+    return [
+        one if copies[owner] >= MANY_COPIES else replace(one, shortfall=best[owner] - one.match.likeness)
+        for owner, one in zip(owners, candidates, strict=True)
+    ]
 
 
 def aligned_on(library: Library, pyramid: Pyramid, matched: Sequence[tuple[Look, Match]]) -> list[Candidate]:
