@@ -5,7 +5,6 @@ import pytest
 
 import foveal
 from foveal.agent.recognition.solids.looks import look_at
-from foveal.core.boxes import overlaps
 from foveal.core.pyramid import Pyramid
 from foveal.sim.solids import draw_solid
 from testbed.staging import backdrop, staged

@@ -35,7 +35,7 @@ class Candidate:
 
     @property
     def evidence(self) -> Array:
-        """The match's; the overlap of the two boxes and the shortfall; the alignment's verdict, support and sameness."""
+        """The match's; the overlap of the two boxes and the shortfall; the alignment's verdict, support, sameness."""
         aligned = self.aligned
         of_boxes = 2 * overlaps(bounds(aligned.hull), self.look.box_xyxy), 8 * self.shortfall
         of_alignment = (
