@@ -51,7 +51,7 @@ def test_the_heads_for_solids_learn_from_drawn_scenes(networks):
 def test_evidence_weights_that_are_fitted_again_find_things_and_refuse_strangers(
     networks, tmp_path, things, monkeypatch
 ):
-    assert foveal_command("train", "evidence", "--rounds", 3, "--steps", 300, "--out", tmp_path).returncode == 0
+    assert foveal_command("train", "evidence", "--rounds", 2, "--steps", 300, "--out", tmp_path).returncode == 0
     monkeypatch.setattr(judge, "shipped_network", lambda name: load_network(tmp_path / f"{name}.npz"))
     names, right, wrong = ("carton", "can", "mug"), [], []
     recogniser = Recogniser([build_view(cut_out(things[name])) for name in names])

@@ -181,10 +181,9 @@ class Studio:
         """Long shaded strips, as of frames, boards and curtains."""
         rng, widths = self.rng, np.exp(self.rng.uniform(0.5, 3.5, size[0])).astype(int)
         gains = np.repeat(rng.normal(0, rng.uniform(0.1, 0.5), len(widths)), widths)[: size[0]].astype(np.float32)
-        gains = cv2.GaussianBlur(gains[None], (0, 0), rng.uniform(0.5, 3)) + 0.15 * artwork.clouds(
-            rng, *size, (size[0] // 25 + 1, size[1] // 120 + 1)
-        )
-        return artwork.shaded(artwork.filled(*size, self._household_colour()), np.exp(gains))
+        across = cv2.GaussianBlur(gains[None], (0, 0), rng.uniform(0.5, 3))
+        along = 0.15 * artwork.clouds(rng, *size, (size[0] // 25 + 1, size[1] // 120 + 1))
+        return artwork.shaded(artwork.filled(*size, self._household_colour()), np.exp(across + along))
 
     def _sheet(self) -> Array:
         """A photo, slats, a page of print, or a bold chequered pattern."""
