@@ -17,7 +17,7 @@ from ....core.pyramid import Pyramid
 from ....core.regions import disc, filled
 from ...model.cutouts import MAX_SIDE_PX, trimmed
 from ...model.views import Exemplar, View
-from ..detections import Detection
+from ..detections import SURE_AGREEMENT, Detection
 from ..recogniser import Recogniser
 from ..view_building import bare_view
 from .boxes import Box
@@ -75,7 +75,8 @@ class _Candidate:
 
     def seen_in(self, pyramid: Pyramid, box: Box) -> Detection | None:
         (detection,) = self._recogniser.verify(pyramid, [(self._view, self._pose_in(box))], 0)
-        return detection if detection.is_sure else None
+        # Its odds are those of a guess anywhere in a picture, and this is where it was a moment ago.
+        return detection if detection.agreement > SURE_AGREEMENT else None
 
     def has_moved(self, pyramid: Pyramid, detection: Detection) -> bool:
         """Whether it looks as it first did, and its surroundings do not."""

@@ -17,6 +17,7 @@ from ...model.views import View
 from ..cascade import FINEST_STAGE
 from ..detections import (
     ACCEPTED_LOG_ODDS,
+    SURE_AGREEMENT,
     Detection,
     are_near,
     are_rivals,
@@ -36,7 +37,7 @@ from .tracks import NewSides, Track
 MAX_FOLLOWED = 4  # things in one frame, since each takes milliseconds
 
 _MAX_MISSES, _MAX_MISSES_IF_FOLLOWED = 15, 90  # frames in plain sight
-_MIN_CREDIT, _MAX_CREDIT = 2.0, 7.0  # log odds: the judge does not know that a thing was tracked to the spot
+_SURE_CREDIT, _MAX_CREDIT = 3.0, 7.0  # log odds: the judge does not know that a thing was tracked to the spot
 _RENAMING_LOG_ODDS = 3.0  # for a look-alike to take the place of a tracked thing
 _FIRM_LOG_ODDS = 3.0  # less might be a stranger, which a follower would never let go
 _SAME_BOX_SHARE = 0.55
@@ -107,7 +108,7 @@ class Tracker:
             return
         for track, _ in rivals:
             track.detection = None
-        credit = float(np.clip(min(1.5, detection.log_odds) - plain.log_odds, _MIN_CREDIT, _MAX_CREDIT))
+        credit = float(np.clip(min(1.5, detection.log_odds) - plain.log_odds, 0, _MAX_CREDIT))
         if detection.is_aligned:
             detection = recogniser.told_apart(pyramid, detection)
         self._resume_or_start(detection, object_of(detection.view), credit)
@@ -174,7 +175,7 @@ class Tracker:
             due = [track for track in doubtful if stage < FINEST_STAGE or track.steady_agreement]
             poses = [(track.view, track.expected(self._pixel_from_stable)) for track in due]
             for track, found in zip(due, recogniser.verify(pyramid, poses, stage) if due else [], strict=True):
-                log_odds = found.log_odds + track.credit
+                log_odds = found.log_odds + max(track.credit, _SURE_CREDIT * (found.agreement > SURE_AGREEMENT))
                 is_as_before = stage < FINEST_STAGE or found.agreement > track.steady_agreement - 0.03
                 if log_odds >= ACCEPTED_LOG_ODDS and is_as_before:
                     track.detection = replace(found, log_odds=log_odds, support=track.support)
