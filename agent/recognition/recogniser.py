@@ -21,7 +21,7 @@ from .peaks import find_peaks
 from .proposers.part_votes import PartVotes
 from .proposers.predictions import Predictions
 from .proposers.proposals import Proposals, Proposer, pooled
-from .solids.candidates import MANY_COPIES, aligned_on, candidates_at, judged
+from .solids.candidates import MANY_COPIES, aligned_on, candidates_at, judged, with_shortfalls
 from .solids.cells import NO_BOXES, propose_boxes
 from .solids.looks import can_look, look_at
 
@@ -142,11 +142,11 @@ class Recogniser:
         hopeless = [one for one in aligned if one.log_odds < DOUBTFUL_LOG_ODDS]  # they may still draw the gaze
         return compete(certain + found + hopeless, self.library.object_of)
 
-    def judge_boxes(self, pyramid: Pyramid, boxes: Sequence[tuple[int, Array]]) -> list[Detection]:
-        """A detection of each object id near its box, in order, from any side. Only if it `can_look`."""
-        library, looks = self.library, look_at(pyramid, [box_xyxy for _, box_xyxy in boxes])
-        matched = [(look, library.gallery.match(look, key)) for look, (key, _) in zip(looks, boxes, strict=True)]
-        return judged(library, aligned_on(library, pyramid, matched))
+    def judge_box(self, pyramid: Pyramid, object_id: int, box_xyxy: Array, besides: Sequence[Detection]) -> float:
+        """The log odds that the box shows that object, from any side. Only if it `can_look`."""
+        library, (look,) = self.library, look_at(pyramid, [box_xyxy])
+        candidates = aligned_on(library, pyramid, [(look, library.gallery.match(look, object_id))])
+        return judged(library, with_shortfalls(library, pyramid, candidates, besides))[0].log_odds
 
     def verify(self, pyramid: Pyramid, poses: Sequence[tuple[View, Array]], first_stage: int) -> list[Detection]:
         """A detection for each view near its expected `scene_from_unit`, in order, on image evidence alone."""

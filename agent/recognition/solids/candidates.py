@@ -81,10 +81,10 @@ def candidates_at(
             continue
         candidates.append(Candidate(detection, look, gallery.match(look, object_id)))
     hopeful = [(looks[index], match) for index, match in unexplained.items() if match.likeness > _HOPELESS_LIKENESS]
-    return _with_shortfalls(library, pyramid, candidates + aligned_on(library, pyramid, hopeful), settled)
+    return with_shortfalls(library, pyramid, candidates + aligned_on(library, pyramid, hopeful), settled)
 
 
-def _with_shortfalls(
+def with_shortfalls(
     library: Library, pyramid: Pyramid, candidates: list[Candidate], settled: Sequence[Detection]
 ) -> list[Candidate]:
     """From the object's best likeness in the picture. That says nothing where the object plainly has many copies."""

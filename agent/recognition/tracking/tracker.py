@@ -211,11 +211,18 @@ class Tracker:
         """The most that a hold's log odds can be: those of the track's best sight, and not far above recent looks."""
         if not self._can_look:
             return track.best_log_odds
+        others = [(other, detection) for other, detection in self.seen if other is not track]
+        if track.best_log_odds < _FIRM_LOG_ODDS and any(
+            t.object_id == track.object_id and t.best_log_odds >= _FIRM_LOG_ODDS for t, _ in others
+        ):
+            return -math.inf  # a doubtful twin of what is surely elsewhere is far more often a stranger
         if track.frames_to_look <= 0:
-            (seen,) = recogniser.judge_boxes(self._sight.pyramid, [(track.object_id, bounds(hold.box.corners))])
-            track.look_log_odds += _LOOK_SHARE * (seen.log_odds - track.look_log_odds)
-            track.best_log_odds, track.frames_to_look = max(track.best_log_odds, seen.log_odds), _FRAMES_PER_LOOK
-            if track.follower and seen.log_odds >= ACCEPTED_LOG_ODDS:
+            besides = [detection for _, detection in others]
+            seen = recogniser.judge_box(self._sight.pyramid, track.object_id, bounds(hold.box.corners), besides)
+            track.look_log_odds += _LOOK_SHARE * (seen - track.look_log_odds)
+            track.best_log_odds = max(track.best_log_odds, track.look_log_odds)
+            track.frames_to_look = _FRAMES_PER_LOOK
+            if track.follower and seen >= ACCEPTED_LOG_ODDS:
                 track.follower.confirm()
         track.frames_to_look -= 1
         # Unbroken sight counts for as much as the track was once sure, since it may show a side that no view does.
