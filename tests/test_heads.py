@@ -14,6 +14,8 @@ from foveal import FovealError
 from foveal.core.poses import Bearing, Limits
 from foveal.drivers.clock import SimulatedClock, SystemClock
 from foveal.drivers.heads import serial_link
+from foveal.drivers.heads.codecs import maestro
+from foveal.drivers.heads.codecs.codec import Wiring
 from foveal.drivers.heads.head import CODECS, Head
 from foveal.drivers.heads.mounting import Mounting
 from foveal.sim.dynamics import Mechanism
@@ -109,6 +111,25 @@ def test_echoed_and_split_replies(bench):
     bench.wire = dribble
     with bench.head() as head:
         assert bench.lands(head, -12, 7)
+
+
+def test_the_late_echo_of_a_command_is_not_taken_for_a_reply(tmp_path):
+    """A Maestro's reply is any two bytes, and the last two of a move may well be a pulse."""
+
+    def lagging(request):
+        if bytes([maestro.SET_TARGET]) in request:
+            time.sleep(0.02)
+            bench.port.write(request[request.rindex(maestro.SET_TARGET) :][2:4])
+            time.sleep(0.03)
+        return request + bench.emulator.feed(request)
+
+    bench = Bench("maestro", tmp_path / "ttyUSB0")
+    bench.wire = lagging
+    with closing(bench.port), closing(serial_link.SerialLink(str(bench.device), 9600)) as link:
+        codec = maestro.Maestro(link, Wiring())
+        codec.connect()
+        codec.move(Bearing(0, 0))
+        assert codec.read_pose().degrees_from(Bearing(0, 0)) < 0.1
 
 
 @pytest.mark.parametrize("fault", ["late", "garbled"])
