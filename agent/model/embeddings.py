@@ -7,14 +7,16 @@ import numpy as np
 from ...core.arrays import Array
 
 TURNS_RAD = np.arange(8) * np.pi / 4
+PATCH_LENGTH = 127
 
 
 @dataclass(frozen=True, slots=True)
 class Embedding:
-    """One row for each of `TURNS_RAD`, at half precision."""
+    """One row for each of `TURNS_RAD`, at half precision or less."""
 
     fingerprint: Array  # of the network that made it
     gists: Array  # unit vectors for the whole thing
+    kinds: Array  # the same by the backbone alone, which was trained on photos and knows a duck from a yellow page
     keys: Array  # the same, as the `cells` network would give them
     shares: Array  # (turns, patches) how surely each patch is on the thing
-    patches: Array  # (turns, patches, size) unit vectors
+    patches: Array  # (turns, patches, size) int8 vectors of `PATCH_LENGTH`

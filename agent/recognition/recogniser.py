@@ -21,7 +21,7 @@ from .peaks import find_peaks
 from .proposers.part_votes import PartVotes
 from .proposers.predictions import Predictions
 from .proposers.proposals import Proposals, Proposer, pooled
-from .solids.candidates import MANY_COPIES, aligned_on, candidates_at, judged, with_shortfalls
+from .solids.candidates import aligned_on, candidates_at, in_company, judged
 from .solids.cells import NO_BOXES, propose_boxes
 from .solids.looks import can_look, look_at
 
@@ -30,7 +30,8 @@ PROPOSALS = 56  # examined in any picture
 DOUBTFUL_LOG_ODDS = -5.0  # an alignment that a look may yet bear out
 CERTAIN_LOG_ODDS = 7.0  # one that is worth no look
 
-_CHANCE_VOTES, _EXACT_SHARE = 3.5, 0.9
+_CHANCE_VOTES = 3.5
+_TRAY_COPIES, _EXACT_SHARE = 4, 0.9
 _FEATURES_AT_VGA, _FEATURES_PER_THING = 950, 100
 _MISSES_PER_THING = 6  # further proposals that may come to nothing, for each thing that is found
 _NO_FEATURES = join_features([])
@@ -133,7 +134,7 @@ class Recogniser:
         }
         copies = Counter(exact.values())
         is_certain = {
-            one: one.log_odds >= CERTAIN_LOG_ODDS or (one in exact and copies[exact[one]] >= MANY_COPIES)
+            one: one.log_odds >= CERTAIN_LOG_ODDS or (one in exact and copies[exact[one]] >= _TRAY_COPIES)
             for one in aligned
         }
         certain = [one for one in aligned if is_certain[one]]
@@ -146,7 +147,7 @@ class Recogniser:
         """The log odds that the box shows that object, from any side. Only if it `can_look`."""
         library, (look,) = self.library, look_at(pyramid, [box_xyxy])
         candidates = aligned_on(library, pyramid, [(look, library.gallery.match(look, object_id))])
-        return judged(library, with_shortfalls(library, pyramid, candidates, besides))[0].log_odds
+        return judged(library, in_company(library, pyramid, candidates, besides))[0].log_odds
 
     def verify(self, pyramid: Pyramid, poses: Sequence[tuple[View, Array]], first_stage: int) -> list[Detection]:
         """A detection for each view near its expected `scene_from_unit`, in order, on image evidence alone."""

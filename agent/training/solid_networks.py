@@ -13,6 +13,8 @@ from .export import borrowed_weights
 
 KEY_SIZE, GIST_SIZE, PATCH_SIZE = 64, 128, 32
 
+_VARIANCE_FLOOR = 0.3  # keeps whitening from raising noise
+
 type Maps = tuple[Tensor, Tensor]  # at strides of 16 and 32
 
 
@@ -23,18 +25,20 @@ class _Backbone(nn.Module):
         super().__init__()
         whole = timm.create_model(architecture)
         whole.load_state_dict(borrowed_weights(network))
-        self.stem = nn.Sequential(whole.get_submodule("conv_stem"), whole.get_submodule("bn1"))
+        self.stem, self.after_stem = whole.get_submodule("conv_stem"), whole.get_submodule("bn1")
         self.stages = nn.ModuleList(list(whole.get_submodule("blocks").children())[:stages])
-        self.mean = nn.Buffer(torch.tensor([124, 116, 104.0])[:, None, None])
+        self.mean = nn.Buffer(torch.tensor([104, 116, 124.0])[:, None, None])
         self.requires_grad_(False).eval()
 
     def forward(self, pictures: Tensor) -> Maps:
-        rgb = pictures.permute(0, 3, 1, 2).flip(1)
-        maps = [self.stem((rgb - self.mean) / 57.6)]
+        # Whatever can be done to the stem's weights is not done to every pixel.
+        weights = self.stem.get_parameter("weight").flip(1) / 57.6
+        maps = [self.after_stem(functional.conv2d(pictures.permute(0, 3, 1, 2) - self.mean, weights, None, 2, 1))]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         *finer, at_8, first_at_16, second_at_16, at_32 = maps[1:]
-        colours = functional.avg_pool2d(rgb, 8)
+        rows = pictures.flatten(2).unflatten(1, (-1, 8)).mean(2)  # ONNX Runtime pools three channels far more slowly
+        colours = rows.unflatten(2, (-1, 8, 3)).mean(3).permute(0, 3, 1, 2).flip(1)
         brightness = colours.mean(1, keepdim=True) + 12
         at_8 = torch.cat([brightness.log(), (colours + 12) / brightness, at_8], 1)
         pooled = [functional.avg_pool2d(one, 4 * 2**index) for index, one in enumerate(reversed(finer))]
@@ -55,6 +59,22 @@ class _Inlet(nn.Module):
             self.mean[:], self.deviation[:] = values.mean((0, 1, 2)), values.std((0, 1, 2)) + 1e-2
         weights = self.mix.weight / self.deviation
         return functional.linear(values, weights, self.mix.bias - weights @ self.mean)
+
+
+class _Whitening(nn.Module):
+    """Evens out a backbone's map by the first batch that it is trained on. Nothing in it is fitted to drawn things."""
+
+    def __init__(self, side: int, width: int) -> None:
+        super().__init__()
+        self.mean, self.weights = nn.Buffer(torch.zeros(side, side, width)), nn.Buffer(torch.eye(width))
+
+    def forward(self, values: Tensor) -> Tensor:
+        if self.training and not self.mean.any():
+            self.mean[:] = values.mean(0)
+            centred = (values - self.mean).flatten(0, 2)
+            variances, axes = torch.linalg.eigh(centred.T.corrcoef())
+            self.weights[:] = axes / (variances + _VARIANCE_FLOOR).sqrt() / centred.std(0)[:, None]
+        return (values - self.mean) @ self.weights
 
 
 class _Block(nn.Module):
@@ -116,13 +136,14 @@ class Look(nn.Module):
         self.patches, self.spread = nn.Linear(width, 4 + PATCH_SIZE), nn.Linear(width, 2 * width)
         self.summary = nn.Linear(3 * width, GIST_SIZE + KEY_SIZE)
         self.fit = nn.Sequential(nn.Linear(4 * side**2, 96), nn.ReLU(), nn.Linear(96, 5))
+        self.whitening = _Whitening((side + 1) // 2, 160)
         self.usual_fit = nn.Buffer(torch.tensor([0, -0.35, -0.35, 0.35, 0.35]))
 
-    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+    def forward(self, windows: Tensor) -> tuple[Tensor, ...]:
         return self.head(self.backbone(windows))
 
-    def head(self, maps: Maps) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
-        """Its gist; its key, for `Cells`; the log odds that each patch is on it, and the patches' descriptors; its fit.
+    def head(self, maps: Maps) -> tuple[Tensor, ...]:
+        """Its gist, kind and key, and its patches' log odds of being on it and descriptors (see `Embedding`); its fit.
 
         A fit is the log odds that the window suits a whole thing, and then that thing's box in windows from the middle.
         """
@@ -132,5 +153,6 @@ class Look(nn.Module):
         shares = layout[:, None, :, 0].sigmoid() + 0.01
         pooled = torch.cat([shares @ values, shares @ self.spread(values).relu()], 2)[:, 0] / shares.sum(2)
         gist, key = self.summary(pooled).split([GIST_SIZE, KEY_SIZE], 1)
-        gist, key, descriptors = (functional.normalize(one, dim=-1) for one in (gist, key, descriptors))
-        return gist, key, layout[..., 0], descriptors, 0.3 * self.fit(layout.flatten(1)) + self.usual_fit
+        kind = (shares @ _doubled(self.whitening(maps[1]))[:, :-1, :-1].flatten(1, 2))[:, 0]
+        gist, kind, key, descriptors = (functional.normalize(one, dim=-1) for one in (gist, kind, key, descriptors))
+        return gist, kind, key, layout[..., 0], descriptors, 0.3 * self.fit(layout.flatten(1)) + self.usual_fit

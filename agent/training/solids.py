@@ -50,8 +50,8 @@ class Pair(nn.Module):
         """The losses."""
         subjects, maps = batch["window_subjects"].flatten(), [batch[name].float() for name in _MAP_NAMES]
         (middles, reaches, keys), looks = self.cells.head((maps[0], maps[1])), self.look.head((maps[2], maps[3]))
-        gists, _, covers, patches, fits = (one[: len(subjects)] for one in looks)
-        view_gists, view_keys, view_covers, view_patches, _ = (one[len(subjects) :] for one in looks)
+        gists, _, _, covers, patches, fits = (one[: len(subjects)] for one in looks)
+        view_gists, _, view_keys, view_covers, view_patches, _ = (one[len(subjects) :] for one in looks)
         owners = batch["view_subjects"]
 
         def by_subject(likeness: Tensor, whose: Tensor = owners) -> Tensor:

@@ -155,10 +155,12 @@ class _Trial:
         cast, sides, upright_share = [], [], rng.choice([0, 1])
         has_copies = rng.random() < 0.25
         numbers = rng.choice(len(self._subjects), count if has_copies else min(count, len(self._subjects)), has_copies)
+        if is_tray := has_copies and rng.random() < 0.4:  # mostly copies of one thing, which lie alike
+            numbers[rng.random(count) < 0.8] = numbers[0]
         sides_px = sides_px[: len(numbers)]
         for number, side_px in zip(numbers, sides_px, strict=True):
             subject = self._subjects[number]
-            spread_rad = rng.choice([(0.03, 0.03), (0.2, 0.1), (0.6, 0.25), (0.8, 0.5)])
+            spread_rad = rng.choice([(0.03, 0.03), (0.2, 0.1), (0.6, 0.25), (0.8, 0.5)][: 2 if is_tray else 4])
             side = rng.choice(subject.sides if len(subject.sides) else _sides_all_round(studio, 1))
             sides.append(side + (not self._is_flat) * rng.normal(0, spread_rad))
             angle_rad = rng.normal(0, 0.25) if rng.random() < upright_share else rng.uniform(0, 2 * np.pi)

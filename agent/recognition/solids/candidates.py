@@ -16,11 +16,12 @@ from ..judge import verdict_with_look
 from ..library import Library
 from ..proposers.proposals import Proposals
 from .cells import SAME_BOX_OVERLAP
-from .gallery import Match
+from .gallery import MATCH_EVIDENCE, Match
 from .looks import Look, look_at
 
-MANY_COPIES = 4
+CANDIDATE_EVIDENCE = (*MATCH_EVIDENCE, "box_overlap", "shortfall", "copies", "verdict", "support", "same_share")
 
+_MOST_COPIES = 10  # more say no more
 _PROMISING_LOG_ODDS = -2.0  # of an alignment that is worth a look of its own
 _UNHIDDEN_SHARE = 0.75
 _HOPELESS_LIKENESS = 0.55  # not worth an alignment
@@ -32,18 +33,20 @@ class Candidate:
     look: Look
     match: Match
     shortfall: float = 0.0  # in likeness, beside others of its object; copies share a light, so theirs is small
+    copies: int = 0  # other sure alignments of its object in the picture
 
     @property
     def evidence(self) -> Array:
-        """The match's; the overlap of the two boxes and the shortfall; the alignment's verdict, support, sameness."""
+        """In the order of CANDIDATE_EVIDENCE."""
         aligned = self.aligned
-        of_boxes = 2 * overlaps(bounds(aligned.hull), self.look.box_xyxy), 8 * self.shortfall
+        box_overlap = overlaps(bounds(aligned.hull), self.look.box_xyxy)
+        of_picture = 2 * box_overlap, 8 * self.shortfall, np.log1p(min(self.copies, _MOST_COPIES))
         of_alignment = (
             np.clip(aligned.log_odds, -10, 10) / 2,
             np.log1p(len(aligned.support)) / 2,
             4 * aligned.same_share,
         )
-        return np.concatenate([self.match.evidence, of_boxes, of_alignment])
+        return np.concatenate([self.match.evidence, of_picture, of_alignment])
 
     def detection(self, library: Library, log_odds: float) -> Detection:
         """It has a pose only if the alignment holds on its own."""
@@ -81,13 +84,13 @@ def candidates_at(
             continue
         candidates.append(Candidate(detection, look, gallery.match(look, object_id)))
     hopeful = [(looks[index], match) for index, match in unexplained.items() if match.likeness > _HOPELESS_LIKENESS]
-    return with_shortfalls(library, pyramid, candidates + aligned_on(library, pyramid, hopeful), settled)
+    return in_company(library, pyramid, candidates + aligned_on(library, pyramid, hopeful), settled)
 
 
-def with_shortfalls(
+def in_company(
     library: Library, pyramid: Pyramid, candidates: list[Candidate], settled: Sequence[Detection]
 ) -> list[Candidate]:
-    """From the object's best likeness in the picture. That says nothing where the object plainly has many copies."""
+    """Each with its `shortfall` and its `copies`."""
     owners, best = [library.object_of(one.aligned.view) for one in candidates], {}
     copies = Counter(library.object_of(one.view) for one in (*settled, *(c.aligned for c in candidates)) if one.is_sure)
     for one in settled:
@@ -96,7 +99,7 @@ def with_shortfalls(
     for owner, candidate in zip(owners, candidates, strict=True):
         best[owner] = max(best.get(owner, 0.0), candidate.match.likeness)
     return [
-        one if copies[owner] >= MANY_COPIES else replace(one, shortfall=best[owner] - one.match.likeness)
+        replace(one, shortfall=best[owner] - one.match.likeness, copies=copies[owner] - one.aligned.is_sure)
         for owner, one in zip(owners, candidates, strict=True)
     ]
 

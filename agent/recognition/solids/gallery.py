@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from ....core.arrays import Array
-from ...model.embeddings import TURNS_RAD
+from ....core.kernels import kernel
+from ...model.embeddings import PATCH_LENGTH, TURNS_RAD
 from ...model.views import View
 from ..index import DescriptorIndex
 from .looks import Look
@@ -23,11 +24,13 @@ MATCH_EVIDENCE = (
     "views",
     "wholeness",
     "cover",
+    "kind",  # likeness to the object's nearest view
+    "kind_lead",  # over the nearest of any other object's
 )
 
 _NEAR_VIEWS, _RIVALS = 8, 3
 _ON_THE_THING = 0.27
-_STRANGER_LIKENESS = 0.5  # stands in for a rival in a memory that has none
+_STRANGER_LIKENESS, _STRANGER_KIND = 0.5, 0.25  # they stand in for a rival in a memory that has none
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +49,7 @@ class Gallery:
         self._embeddings = [view.embedding for view in views if view.embedding]
         self._object_ids = object_ids[self._rows]
         self._gists = np.array([one.gists for one in self._embeddings], np.float32)
+        self._kinds = np.array([one.kinds for one in self._embeddings], np.float32)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -56,27 +60,67 @@ class Gallery:
 
     def match(self, look: Look, object_id: int | None = None) -> Match:
         """With that object, or else with the likeliest."""
-        by_turn = (self._gists.reshape(-1, len(look.gist)) @ look.gist).reshape(len(self), -1)
+        by_turn = _by_turn(self._gists, look.gist)
         order = np.argsort(-by_turn.max(1))
         ranked_ids = self._object_ids[order]
         wanted = [*list(dict.fromkeys(ranked_ids[: _RIVALS * _NEAR_VIEWS * 4].tolist()))[:_RIVALS], object_id]
-        matches = {key: self._match(look, by_turn, order[ranked_ids == key]) for key in set(wanted) if key is not None}
-        own = matches.pop(max(matches, key=lambda key: matches[key].likeness) if object_id is None else object_id)
-        rival = max([_STRANGER_LIKENESS, *(other.likeness for other in matches.values())])
-        own.evidence[MATCH_EVIDENCE.index("lead")] = 4 * (own.likeness - rival)
-        return own
+        views = {key: order[ranked_ids == key] for key in dict.fromkeys(wanted) if key is not None}
+        measures = {key: self._measures(look, by_turn, ranked[:_NEAR_VIEWS]) for key, ranked in views.items()}
+        likenesses = {key: float(one[0] + one[2]) / 2 for key, one in measures.items()}
+        if object_id is None:
+            object_id = max(likenesses, key=likenesses.__getitem__)
+        likeness, nearest = likenesses.pop(object_id), views[object_id][0]
+        kinds, is_own = _by_turn(self._kinds, look.kind).max(1), self._object_ids == object_id
+        kind = kinds[is_own].max()
+        evidence = np.array(  # at about the judge's unit scale
+            [
+                *4 * (measures[object_id] - 0.7),
+                4 * (likeness - max([_STRANGER_LIKENESS, *likenesses.values()])),
+                math.log(min(len(views[object_id]), 12)) / 2,
+                look.wholeness / 2,
+                2 * look.shares.mean(),
+                4 * (kind - 0.5),
+                4 * (kind - kinds[~is_own].max(initial=_STRANGER_KIND)),
+            ]
+        )
+        return Match(int(self._rows[nearest]), float(TURNS_RAD[by_turn[nearest].argmax()]), likeness, evidence)
 
-    def _match(self, look: Look, by_turn: Array, ranked: Array) -> Match:
-        """`ranked` is one object's views, the nearest first."""
-        near = [(self._embeddings[index], int(by_turn[index].argmax())) for index in ranked[:_NEAR_VIEWS]]
-        shares = np.array([one.shares[turn] for one, turn in near], np.float32)
-        likeness = look.patches @ np.concatenate([one.patches[turn] for one, turn in near], dtype=np.float32).T
-        nearest = likeness.max(1, where=shares.ravel() > _ON_THE_THING, initial=0)
-        weights = look.shares + 0.01
-        patches, gists = float(np.average(nearest, weights=weights)), by_turn[ranked[:3]].max(1)
-        worst = patches - 2 * np.average(np.maximum(patches - nearest, 0), weights=weights)
-        back = likeness[:, : shares.shape[1]].max(0, where=look.shares[:, None] > _ON_THE_THING, initial=0)
-        likenesses = np.array([gists[0], gists.mean(), patches, worst, np.average(back, weights=shares[0] + 0.01)])
-        others = [0, math.log(min(len(ranked), 12)) / 2, look.wholeness / 2, 2 * look.shares.mean()]
-        evidence = np.concatenate([4 * (likenesses - 0.7), others])  # at about the judge's unit scale
-        return Match(int(self._rows[ranked[0]]), float(TURNS_RAD[near[0][1]]), float(gists[0] + patches) / 2, evidence)
+    def _measures(self, look: Look, by_turn: Array, ranked: Array) -> Array:
+        """The first five of MATCH_EVIDENCE. `ranked` is one object's near views, the nearest first."""
+        turns = by_turn[ranked].argmax(1)
+        near = [(self._embeddings[row], turn) for row, turn in zip(ranked.tolist(), turns.tolist(), strict=True)]
+        shares = np.concatenate([one.shares[turn] for one, turn in near], dtype=np.float32)
+        patches = np.concatenate([one.patches[turn] for one, turn in near], dtype=np.float32)
+        gists = by_turn[ranked[:3], turns[:3]]
+        of_patches = _patch_likenesses(patches @ (look.patches.T / PATCH_LENGTH), shares, look.shares)
+        return np.array([gists[0], gists.sum() / len(gists), *of_patches])
+
+
+def _by_turn(stored: Array, seen: Array) -> Array:
+    likeness: Array = (stored.reshape(-1, len(seen)) @ seen).reshape(len(stored), -1)
+    return likeness
+
+
+@kernel
+def _patch_likenesses(likeness: Array, view_shares: Array, look_shares: Array) -> tuple[float, float, float]:
+    """`patches`, `worst_patches` and `patches_of_view`, from the likeness of the views' patches to the look's."""
+    count = len(look_shares)
+    nearest, back, back_weight = np.zeros(count, np.float32), 0.0, 0.0
+    for row in range(len(likeness)):
+        if view_shares[row] > _ON_THE_THING:
+            for patch in range(count):
+                nearest[patch] = max(nearest[patch], likeness[row, patch])
+        if row < count:
+            best = 0.0
+            for patch in range(count):
+                best = max(best, likeness[row, patch] * (look_shares[patch] > _ON_THE_THING))
+            back += best * (view_shares[row] + 0.01)
+            back_weight += view_shares[row] + 0.01
+    mean = below = weight = 0.0
+    for patch in range(count):
+        weight += look_shares[patch] + 0.01
+    for patch in range(count):
+        mean += nearest[patch] * (look_shares[patch] + 0.01) / weight
+    for patch in range(count):
+        below += max(mean - nearest[patch], 0) * (look_shares[patch] + 0.01) / weight
+    return mean, mean - 2 * below, back / back_weight

@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.pyramid import Pyramid
-from ...model.embeddings import TURNS_RAD, Embedding
+from ...model.embeddings import PATCH_LENGTH, TURNS_RAD, Embedding
 from ...model.views import View
 from ...networks.pretrained import graph_file, is_available, pretrained
 from .windows import WINDOW_PX, scene_window, view_window, window_from_scene
@@ -22,6 +22,7 @@ class Look:
     """At the thing in the middle of a window. See `Embedding`."""
 
     gist: Array
+    kind: Array
     shares: Array
     patches: Array
     wholeness: float  # log odds that the window suits one whole thing
@@ -35,13 +36,13 @@ def can_look() -> bool:
 def look_at(pyramid: Pyramid, boxes_xyxy: Sequence[Array]) -> list[Look]:
     if not len(boxes_xyxy):
         return []
-    gists, _, shares, patches, fits = _run([scene_window(pyramid, box) for box in boxes_xyxy])
+    gists, kinds, _, shares, patches, fits = _run([scene_window(pyramid, box) for box in boxes_xyxy])
     looks = []
     for row, box in enumerate(boxes_xyxy):
         from_scene = window_from_scene(box)
         fitted = ((fits[row, 1:] + 0.5) * WINDOW_PX - np.tile(from_scene[:2, 2], 2)) / from_scene[0, 0]
         fitted[2:] = np.maximum(fitted[2:], fitted[:2] + 1)
-        looks.append(Look(gists[row], shares[row], patches[row], float(fits[row, 0]), fitted))
+        looks.append(Look(gists[row], kinds[row], shares[row], patches[row], float(fits[row, 0]), fitted))
     return looks
 
 
@@ -51,16 +52,17 @@ def with_embedding(view: View) -> View:
         return view
     colours, mask = view.portrait.unpacked(in_grey=False)
     cutout = np.dstack([colours, 255 * mask])
-    rows = _run([view_window(cutout, angle_rad) for angle_rad in TURNS_RAD])[:4]
-    return replace(view, embedding=Embedding(np.array(_fingerprint()), *(one.astype(np.float16) for one in rows)))
+    *rows, patches, _ = _run([view_window(cutout, angle_rad) for angle_rad in TURNS_RAD])
+    rows = [*(one.astype(np.float16) for one in rows), np.rint(PATCH_LENGTH * patches).astype(np.int8)]
+    return replace(view, embedding=Embedding(np.array(_fingerprint()), *rows))
 
 
 def _run(windows: list[Array]) -> list[Array]:
     network, stack = pretrained("look"), np.array(windows, np.float32)
     assert network is not None
     batches = [network(stack[start : start + _BATCH]) for start in range(0, len(stack), _BATCH)]
-    gists, keys, covers, patches, fits = map(np.concatenate, zip(*batches, strict=True))
-    return [gists, keys, 0.5 + 0.5 * np.tanh(covers / 2), patches, fits]
+    gists, kinds, keys, covers, patches, fits = map(np.concatenate, zip(*batches, strict=True))
+    return [gists, kinds, keys, 0.5 + 0.5 * np.tanh(covers / 2), patches, fits]
 
 
 @cache
