@@ -22,7 +22,7 @@ NO_SUPPORT = np.empty((0, 2), np.float32)
 
 _FAR_WORSE_AGREEMENT, _MOST_PARTS = 0.3, 0.7
 _SAME_BOX_SHARE, _ONE_COPY_SHARE = 0.6, 0.45
-_WHOLE_PER_PIECE = 2.0  # in area
+_WHOLE_PER_PIECE = 1.5  # in area
 _OWN_SHARE = 0.25  # of a hollow thing, that must be seen where no stronger one lies
 _DISTORTION_COST = 0.5
 _OUTLINE_MARGIN = 0.15  # of a thing's narrower side; its outline makes parts just outside it

@@ -26,9 +26,9 @@ class Placed:
     visible_share: float
 
 
-def solid_family(studio: Studio) -> list[Solid]:
+def solid_family(studio: Studio, kind: str | None = None) -> list[Solid]:
     """A solid and the strangers that are easily taken for it."""
-    family = [draw_solid(studio.rng, photo=studio.photo((384, 96)))]
+    family = [draw_solid(studio.rng, kind, photo=studio.photo((384, 96)))]
     return family + [relative_of(studio.rng, family[0]) for _ in range(studio.rng.integers(3))]
 
 

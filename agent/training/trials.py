@@ -29,6 +29,7 @@ KINDS = (*SCREENS, "in_context", "image_alone", "with_look")
 
 _SCENES, _SCENE_WH, _MOST_VIEWS = 40, (640, 480), 32
 _STRANGERS, _MANY_PARTS = 60, 12
+_SHOP_SHARE = 0.35  # of the memories of solids
 _NEAR_RAD = 0.5  # round a solid; from further off, no alignment is the right one
 
 type _Rows = Iterator[tuple[str, Array, Array]]  # one of KINDS, the judge's inputs, and their labels
@@ -68,13 +69,17 @@ class _Trial:
         self._is_grey = rng.random() < 0.15  # taught and seen by one monochrome camera
         # Plain things in a room of their own colour, where every edge is a little like them.
         self._is_plain = kind > 0.82
-        views_each = 1 if self._is_flat else int(rng.choice([1, 1, 3, 8, 8]))
+        # Packages that are taught from a catalogue's one picture, and then held at any slant before their shelf.
+        self._is_shop = not self._is_flat and rng.random() < _SHOP_SHARE
+        self._is_plain &= not self._is_shop
+        self._is_printed = self._is_flat or self._is_shop
+        views_each = 1 if self._is_printed else int(rng.choice([1, 1, 3, 8, 8]))
         taught = min(int(rng.choice([1, 4, 12, 32, 32])), _MOST_VIEWS * (1 + (views_each > 1)) // views_each)
         things: list[tuple[Array | Solid, int]] = []
         while len(things) < 1.6 * taught + 3:
             things += zip(self._family(), repeat(len(things)))
         self._subjects = [
-            _Subject(*things[row], _sides_all_round(studio, views_each * (number < taught)))
+            _Subject(*things[row], self._usual_sides(views_each * (number < taught)))
             for number, row in enumerate([0, *1 + rng.permutation(len(things) - 1)])
         ]
         if self._is_flat and not self._is_crisp:
@@ -118,7 +123,13 @@ class _Trial:
     def _family(self) -> Sequence[Array | Solid]:
         if self._is_flat:
             return (graphic_family if self._is_crisp else flat_family)(self._studio)
-        return [_plain_solid(self._studio)] if self._is_plain else solid_family(self._studio)
+        if self._is_plain:
+            return [_plain_solid(self._studio)]
+        return solid_family(self._studio, "carton" if self._is_shop else None)
+
+    def _usual_sides(self, count: int) -> Array:
+        studio = self._studio
+        return studio.rng.normal(0, (0.3, 0.05), (count, 2)) if self._is_shop else _sides_all_round(studio, count)
 
     def _taught(self, subject: _Subject, side: Array) -> View:
         cutout = self._seen(subject, side, 190) if isinstance(subject.thing, Solid) else subject.thing
@@ -134,7 +145,8 @@ class _Trial:
     def _seen(self, subject: _Subject, side: Array, side_px: float) -> Array:
         studio = self._studio
         if isinstance(subject.thing, Solid):
-            return subject.thing.seen_from(studio.rng, side[0], side[1], int(np.clip(1.2 * side_px, 60, 240)))
+            seen = subject.thing.seen_from(studio.rng, side[0], side[1], int(np.clip(1.2 * side_px, 60, 240)))
+            return studio.reprinted(seen) if self._is_shop else seen
         if self._is_crisp:
             return subject.thing
         seen = studio.turned(subject.thing, studio.rng.uniform(0, 0.3))
@@ -143,7 +155,7 @@ class _Trial:
 
     def _scene(self) -> tuple[Array, list[_Shown]]:
         studio, rng = self._studio, self._studio.rng
-        is_close_up = rng.random() < (0 if self._is_crisp else 0.5 if self._is_flat else 0.15)
+        is_close_up = rng.random() < (0 if self._is_crisp else 0.5 if self._is_printed else 0.15)
         shrink = 6 if self._is_crisp and rng.random() < 0.3 else 1  # a small picture keeps every pixel
         count = 1 if is_close_up else rng.integers(2, 6 if self._is_flat else 12)
         sides_px = np.exp(rng.uniform(5.3, 6.1, 1) if is_close_up else rng.normal(4.65, 0.4, count).clip(3.2, 5.5))
@@ -161,8 +173,9 @@ class _Trial:
         for number, side_px in zip(numbers, sides_px, strict=True):
             subject = self._subjects[number]
             spread_rad = rng.choice([(0.03, 0.03), (0.2, 0.1), (0.6, 0.25), (0.8, 0.5)][: 2 if is_tray else 4])
-            side = rng.choice(subject.sides if len(subject.sides) else _sides_all_round(studio, 1))
+            side = rng.choice(subject.sides if len(subject.sides) else self._usual_sides(1))
             sides.append(side + (not self._is_flat) * rng.normal(0, spread_rad))
+            sides[-1][1] += self._is_shop * is_close_up * rng.uniform(0, 0.9)  # a hand is lower than the eye
             angle_rad = rng.normal(0, 0.25) if rng.random() < upright_share else rng.uniform(0, 2 * np.pi)
             cast.append((int(number), self._seen(subject, sides[-1], side_px), angle_rad))
         size = _SCENE_WH[0] // min(shrink, 2), _SCENE_WH[1] // min(shrink, 2)
@@ -170,7 +183,7 @@ class _Trial:
         for _ in range(rng.integers(2, 7) * self._is_plain):
             slats = cv2.cvtColor(studio.slats((320, 320)), cv2.COLOR_BGR2BGRA)
             paste(scene, slats, studio.placement(slats, rng.random(2) * size, rng.uniform(150, 500), tilt=0.15))
-        placed, _ = crowd(studio, scene, cast, sides_px, max_tilt=0.11 if is_close_up and self._is_flat else 0.05)
+        placed, _ = crowd(studio, scene, cast, sides_px, max_tilt=0.11 if is_close_up and self._is_printed else 0.05)
         scene = studio.photographed(
             scene, rng.uniform(0, 0.6) if self._is_crisp else rng.uniform(0.2, 1.2), grey_share=0.06
         )
@@ -207,7 +220,7 @@ class _Trial:
     def _are_look_alikes(self, number: int, other: int) -> bool:
         """Prints of one family that are both taught are told apart after the verdict."""
         one = self._subjects[number]
-        return self._is_flat and len(one.sides) > 0 and one.family == self._subjects[other].family
+        return self._is_printed and len(one.sides) > 0 and one.family == self._subjects[other].family
 
     def _is_there(self, shown: list[_Shown], detection: Detection) -> int:
         object_id, box = self._recogniser.library.object_of(detection.view), bounds(detection.hull.clip(0, _SCENE_WH))

@@ -13,18 +13,17 @@ from .windows import BLOCK_PX, CELL_PX
 NO_BOXES = np.empty((0, 4))
 SAME_BOX_OVERLAP = 0.45
 
-_OCTAVES_PER_PASS = 2  # one pass sees things from about 30 to 300 pixels
 _MIN_SIDE_PX = 60
 _SHARPNESS, _STRANGER_LIKENESS = 20.0, 0.6
 _MIN_MIDDLE_LOG_ODDS = -3.0
-_MIN_BELIEF = 0.08
+_MIN_BELIEF = 0.12
 
 
 def propose_boxes(pyramid: Pyramid, gallery: Gallery) -> Array:
     """(n, 4) left, top, right and bottom of what may be a known thing, the likeliest first."""
     first = max(pyramid.base_step_px.bit_length() - 2, 0)
     last = max(int(np.log2(min(pyramid.picture.shape[:2]) / _MIN_SIDE_PX)), first)
-    passes = [_votes(pyramid, gallery, halvings) for halvings in range(first, last + 1, _OCTAVES_PER_PASS)]
+    passes = [_votes(pyramid, gallery, halvings) for halvings in range(first, last + 1)]
     boxes, beliefs = map(np.concatenate, zip(*passes, strict=True))
     proposed = []
     while len(beliefs) and beliefs.max() > _MIN_BELIEF:
