@@ -15,13 +15,13 @@ from foveal.calibration.files import read_camera
 from testbed.staging import foveal_command
 
 
-@pytest.mark.parametrize(("name", "f1"), [("clutter", 0.78), ("sides", 0.8), ("parts", 0.98)])
+@pytest.mark.parametrize(("name", "f1"), [("clutter", 0.82), ("sides", 0.82), ("parts", 0.98)])
 def test_solid_things_are_found_in_real_scenes(networks, name, f1):
     got = real_scenes.compare(name, with_sift=False, every=2)["Foveal"]
-    assert got["f1"] >= f1 and got["sure_precision"] >= 0.93
+    assert got["f1"] >= f1 and got["sure_precision"] >= 0.96
 
 
-@pytest.mark.parametrize(("name", "f1"), [("tabletop", 0.97), ("covers", 0.995), ("cartons", 0.915)])
+@pytest.mark.parametrize(("name", "f1"), [("tabletop", 0.97), ("covers", 0.995), ("cartons", 0.92)])
 def test_taught_objects_are_found(networks, name, f1):
     got = recognition.compare(name, peers=())["foveal"]
     assert got["f1"] >= f1 and got["aligned"] >= 0.95

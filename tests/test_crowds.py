@@ -26,15 +26,15 @@ def test_200_copies_are_all_found(agent, printed, ground):
     assert_each_is_reported_once(agent.find(picture), ["part"] * 200, centres)
 
 
-@pytest.mark.parametrize("with_networks", [False, True])
-def test_99_in_100_small_plain_copies_are_found_on_clutter(request, with_networks):
+@pytest.mark.parametrize(("with_networks", "least"), [(False, 199), (True, 200)])
+def test_200_small_plain_copies_are_found_on_clutter(request, with_networks, least):
     if with_networks:
         request.getfixturevalue("networks")
     agent, thing = request.getfixturevalue("agent"), draw_thing(np.random.default_rng(3), "vase", printed=False)
     agent.teach("part", thing)
     picture, centres = tray([thing] * 200, backdrop(80))
     found = agent.find(picture)
-    assert sum(any(math.dist(one.center, centre) < 8 for one in found) for centre in centres) == len(found) >= 198
+    assert sum(any(math.dist(one.center, centre) < 8 for one in found) for centre in centres) == len(found) >= least
 
 
 def test_200_different_things_are_all_found(agent):

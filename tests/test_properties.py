@@ -163,7 +163,7 @@ def test_a_command_is_understood_as_written_or_refused(name, given_fields):
         assert json.loads(json.dumps({key: getattr(command, key) for key in given_fields})) == given_fields
 
 
-@settings(max_examples=150)
+@settings(max_examples=300)
 @given(st.floats(0, 1, exclude_max=True) | st.floats(0, 0.06), st.sampled_from([1, 9, 700, 9000]), st.randoms())
 def test_a_damaged_memory_is_reported_or_still_has_its_pictures_and_is_left_as_it_is(where, length, random):
     with TemporaryDirectory() as folder:

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 import foveal
+from foveal.agent.model.cutouts import cut_out
+from foveal.agent.recognition.solids.gallery import MATCH_EVIDENCE, Gallery
 from foveal.agent.recognition.solids.looks import look_at
+from foveal.agent.recognition.view_building import build_view
 from foveal.core.pyramid import Pyramid
 from foveal.sim.solids import draw_solid
 from testbed.staging import backdrop, staged
@@ -88,6 +91,21 @@ def test_a_look_fits_a_loose_box_to_the_thing(networks, solids, scale):
     loose = true + scale * np.array([-30, -25, 10, 15])
     (look,) = look_at(Pyramid(staged(backdrop(0), (thing, (320, 240), scale))), [loose])
     assert abs(look.box_xyxy - true).mean() < 0.7 * abs(loose - true).mean()
+
+
+def test_a_look_at_a_taught_side_matches_it_by_every_measure_and_a_stranger_does_not(networks, solids, strangers):
+    sides = [side(solid, 0.5) for solid in solids.values()]
+    gallery = Gallery([build_view(cut_out(one)) for one in sides], np.arange(len(sides)))
+
+    def evidence(thing):
+        half_sides = np.array(thing.shape[1::-1]) / 2
+        box = np.tile((320, 240), 2) + np.concatenate([-half_sides, half_sides])
+        (look,) = look_at(Pyramid(staged(backdrop(0), (thing, (320, 240), 1))), [box])
+        return dict(zip(MATCH_EVIDENCE, gallery.match(look, 1).evidence, strict=True))
+
+    own, other = evidence(sides[1]), evidence(side(strangers["vehicle"], 0.5))
+    for measure in ("gist", "patches", "worst_patches", "patches_of_view", "lead", "kind", "kind_lead"):
+        assert own[measure] > max(other[measure], 0), measure
 
 
 @pytest.mark.parametrize("size", [(1, 1), (40, 700), (65, 63), (2100, 1300)])

@@ -24,7 +24,7 @@ _SURE_LOGIT = 3.0
 def segment(picture: Array, box_xywh: tuple[int, int, int, int], *, is_tight: bool = False) -> Array | None:
     """(height, width) of the box, 255 on the thing and 0 elsewhere. The box may reach beyond the picture.
 
-    None without the network, or if it sees no thing there. It takes about a tenth of a second.
+    None without the network, or if it sees no thing there. It takes about a fifth of a second.
     `is_tight` says that the thing is known to reach the box's sides.
     """
     if (runner := pretrained("segmenter")) is None:

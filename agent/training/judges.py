@@ -18,7 +18,7 @@ from .trials import KINDS, UNSURE, trial
 _SCREEN_UNITS, _VERDICT_UNITS, _LOOK_UNITS = 16, 32, 16
 _FITS = 3
 _JITTER, _LOOK_JITTER = 0.05, 0.2
-_LOOK_NEGATIVE_WEIGHT = 1.7  # real rooms hold more that a look may mistake than drawn ones do
+_LOOK_NEGATIVE_WEIGHT = 1.5  # real rooms hold more that a look may mistake than drawn ones do
 
 type Examples = tuple[Array, Array]  # inputs and labels
 
