@@ -100,11 +100,13 @@ def plot_calibration(marks_by_set):
 
 
 def without_each_network():
-    verdict = candidates.CANDIDATE_EVIDENCE.index("verdict")
+    def alignment_alone(rows):
+        return 2 * rows[:, candidates.CANDIDATE_EVIDENCE.index("verdict")]
+
     cases = {
         "Everything": nullcontext(),
         "Without `cells`: looks only where parts align": patch.object(Recogniser, "propose_boxes", lambda *_: NO_BOXES),
-        "Without the evidence of `look`": patch.object(candidates, "verdict_with_look", lambda rows: 2 * rows[:, verdict]),
+        "Without the evidence of `look`": patch.object(candidates, "verdict_with_look", alignment_alone),
         "Without the segmenter": patch("foveal.agent.model.outlines.segment", lambda *_, **__: None),
         "Without any network": patch.dict(os.environ, FOVEAL_MODELS="none"),
     }

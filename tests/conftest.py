@@ -6,6 +6,9 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENCV_FOR_THRE
 os.environ.setdefault("FOVEAL_TESTED_MODELS", os.environ.get("FOVEAL_MODELS", ""))  # pytest's workers inherit it
 os.environ.update(FOVEAL_MODELS="none")
 
+from copy import deepcopy
+from hashlib import sha256
+
 import numpy as np
 import pytest
 
@@ -13,6 +16,7 @@ import foveal
 from foveal.agent.cli.warm_up import warm_up
 from foveal.agent.networks.checkpoints import CHECKPOINTS
 from foveal.agent.networks.pretrained import graph_file, is_available, networks_health
+from foveal.agent.recognition import view_building
 from foveal.sim.things import draw_thing
 from testbed.staging import start_foveal
 
@@ -29,6 +33,27 @@ def pytest_sessionfinish(session):
 def compiled():
     """Fills the kernel cache once, so that no child process spends its time-out compiling."""
     warm_up()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def parts_found_once():
+    """Hundreds of tests teach the same few cut-outs, and most of that time goes on finding the same parts."""
+
+    def remembering(find):
+        found = {}
+
+        def remembered(cutout, unit_from_cutout):
+            key = cutout.shape, sha256(cutout.tobytes() + unit_from_cutout.tobytes()).digest()
+            if key not in found:
+                found[key] = find(cutout, unit_from_cutout)
+            return deepcopy(found[key])
+
+        return remembered
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("find_parts", "find_grey_parts"):
+            patch.setattr(view_building, name, remembering(getattr(view_building, name)))
+        yield
 
 
 @pytest.fixture(scope="session")

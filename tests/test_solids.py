@@ -105,7 +105,7 @@ def test_a_look_at_a_taught_side_matches_it_by_every_measure_and_a_stranger_does
 
     own, other = evidence(sides[1]), evidence(side(strangers["vehicle"], 0.5))
     for measure in ("gist", "patches", "worst_patches", "patches_of_view", "lead", "kind", "kind_lead"):
-        assert own[measure] > max(other[measure], 0), measure
+        assert own[measure] > other[measure] + 0.5, measure
 
 
 @pytest.mark.parametrize("size", [(1, 1), (40, 700), (65, 63), (2100, 1300)])
