@@ -32,14 +32,13 @@ from .boxes import Box
 from .follower import Follower, Hold
 from .sides import Side, SideGatherer
 from .sights import Sight
-from .tracks import NewSides, Track
+from .tracks import FIRM_LOG_ODDS, NewSides, Track
 
 MAX_FOLLOWED = 4  # things in one frame, since each takes milliseconds
 
 _MAX_MISSES, _MAX_MISSES_IF_FOLLOWED = 15, 90  # frames in plain sight
 _SURE_CREDIT, _MAX_CREDIT = 3.0, 7.0  # log odds: the judge does not know that a thing was tracked to the spot
 _RENAMING_LOG_ODDS = 3.0  # for a look-alike to take the place of a tracked thing
-_FIRM_LOG_ODDS = 3.0  # less might be a stranger, which a follower would never let go
 _SAME_BOX_SHARE = 0.55
 _FRAMES_PER_LOOK, _LOOK_SHARE, _MAX_CONTINUITY_LOG_ODDS = 3, 0.4, 7.0
 _ONE_THING_SHARE, _STRAYED_SHARE = 0.4, 0.1
@@ -80,6 +79,7 @@ class Tracker:
         self._reassign(recogniser.library, present_ids)
         tracks = self._in_sight(size_wh(pyramid.picture), has_head_turned=has_head_turned)
         self._align(recogniser, pyramid, tracks)
+        self._check_weak_alignments(recogniser)
         holds = self._follow(recogniser, pyramid, tracks)
         for track in tracks:
             if track.detection:
@@ -181,6 +181,14 @@ class Tracker:
                     track.detection = replace(found, log_odds=log_odds, support=track.support)
             doubtful = [track for track in doubtful if not track.detection]
 
+    def _check_weak_alignments(self, recogniser: Recogniser) -> None:
+        """Searches go on for ever, so a stranger passes one sooner or later. It does not pass look after look."""
+        for track, detection in self.seen if self._can_look else []:
+            is_weak = track.is_on_trial and not detection.is_sure
+            if is_weak and self._recent_looks(recogniser, track, bounds(detection.hull)) < ACCEPTED_LOG_ODDS:
+                self._tracks.remove(track)
+                track.detection = track.follower = None
+
     def _follow(self, recogniser: Recogniser, pyramid: Pyramid, tracks: list[Track]) -> dict[Track, Hold]:
         """Those that no view fits well. A poor alignment stands if the thing is still, or is followed to that spot."""
         doubtful = [
@@ -209,24 +217,26 @@ class Tracker:
 
     def _vouched(self, recogniser: Recogniser, track: Track, hold: Hold) -> float:
         """The most that a hold's log odds can be: those of the track's best sight, and not far above recent looks."""
+        if track.is_on_trial and any(t.object_id == track.object_id and not t.is_on_trial for t, _ in self.seen):
+            return -math.inf  # a doubtful twin of what is surely elsewhere is far more often a stranger
         if not self._can_look:
             return track.best_log_odds
-        others = [(other, detection) for other, detection in self.seen if other is not track]
-        if track.best_log_odds < _FIRM_LOG_ODDS and any(
-            t.object_id == track.object_id and t.best_log_odds >= _FIRM_LOG_ODDS for t, _ in others
-        ):
-            return -math.inf  # a doubtful twin of what is surely elsewhere is far more often a stranger
+        log_odds = self._recent_looks(recogniser, track, bounds(hold.box.corners))
+        # Unbroken sight counts for as much as the track was once sure, since it may show a side that no view does.
+        return min(track.best_log_odds, log_odds + min(2 * track.best_log_odds, _MAX_CONTINUITY_LOG_ODDS))
+
+    def _recent_looks(self, recogniser: Recogniser, track: Track, box_xyxy: Array) -> float:
+        """Their log odds, after another look if one is due."""
         if track.frames_to_look <= 0:
-            besides = [detection for _, detection in others]
-            seen = recogniser.judge_box(self._sight.pyramid, track.object_id, bounds(hold.box.corners), besides)
+            besides = [detection for other, detection in self.seen if other is not track]
+            seen = recogniser.judge_box(self._sight.pyramid, track.object_id, box_xyxy, besides)
             track.look_log_odds += _LOOK_SHARE * (seen - track.look_log_odds)
             track.best_log_odds = max(track.best_log_odds, track.look_log_odds)
             track.frames_to_look = _FRAMES_PER_LOOK
             if track.follower and seen >= ACCEPTED_LOG_ODDS:
                 track.follower.confirm()
         track.frames_to_look -= 1
-        # Unbroken sight counts for as much as the track was once sure, since it may show a side that no view does.
-        return min(track.best_log_odds, track.look_log_odds + min(2 * track.best_log_odds, _MAX_CONTINUITY_LOG_ODDS))
+        return track.look_log_odds
 
     def _is_at_rest(self, track: Track) -> bool:
         """Whether it is aligned where it was, and as well."""
@@ -267,12 +277,17 @@ class Tracker:
             self._anchor(track, detection)
 
     def _anchor(self, track: Track, detection: Detection) -> None:
+        if track.is_on_trial and detection.is_sure and detection.log_odds >= FIRM_LOG_ODDS:
+            for other, seen in self.seen:  # likelier than a second copy is that the other track has strayed
+                if other.object_id == track.object_id and not seen.is_sure:
+                    other.best_log_odds = ACCEPTED_LOG_ODDS
         track.best_log_odds = max(track.best_log_odds, detection.log_odds)
-        track.look_log_odds = min(detection.log_odds, _FIRM_LOG_ODDS)
+        if not (track.is_on_trial and track.follower):
+            track.look_log_odds = min(detection.log_odds, FIRM_LOG_ODDS)
         if not track.follower:
-            if detection.log_odds >= _FIRM_LOG_ODDS or self._can_look:
+            if detection.log_odds >= FIRM_LOG_ODDS or self._can_look:
                 track.follower = Follower(self._sight, Box.of(detection))
-        elif detection.is_sure or (not detection.is_aligned and detection.log_odds >= _FIRM_LOG_ODDS):
+        elif detection.is_sure or (not detection.is_aligned and detection.log_odds >= FIRM_LOG_ODDS):
             face_on, is_still = Box.round(track.view.template.hull, 0), track.moved_px <= _STILL_PX
             track.box_in_plain_sight = box = Box.of(detection)
             track.follower.anchor(self._sight, box, face_on.log_aspect, is_still=is_still)
@@ -302,10 +317,6 @@ class Tracker:
         if track is None or distance_px(track) > np.ptp(detection.hull, axis=0).max():
             track = Track(next(self._numbers), object_id, detection.view, np.eye(3))
             self._tracks.append(track)
-            if detection.is_sure and detection.log_odds >= _FIRM_LOG_ODDS:
-                for other in own:  # likelier than a second copy is that a follower has strayed
-                    if other.detection and not other.detection.is_aligned:
-                        self._tracks.remove(other)
         track.credit, track.misses = credit, 1  # a jump is no measure of its speed
         track.move_to(detection, self._pixel_from_stable)
         self._anchor(track, detection)

@@ -12,6 +12,8 @@ from .boxes import Box
 from .follower import Follower
 from .sides import Side, SideGatherer
 
+FIRM_LOG_ODDS = 3.0  # less might be a stranger, which a follower would never let go
+
 _PROBES = np.array([(0.0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # in the unit frame
 _STEADY_SHARE = 0.07  # of a thing's radius: within the reach of the finest alignment
 
@@ -46,6 +48,11 @@ class Track:
     frames_to_look: int = 0
     gatherer: SideGatherer | None = None  # until it is lost, and again from a known view on
     box_in_plain_sight: Box | None = None  # in the current frame, unless it is doubtful or partly covered
+
+    @property
+    def is_on_trial(self) -> bool:
+        """Whether it has yet to be seen beyond doubt."""
+        return self.best_log_odds < FIRM_LOG_ODDS
 
     def expected(self, pixel_from_stable: Array) -> Array:
         """Its `scene_from_unit`, at constant velocity."""
