@@ -1,13 +1,21 @@
 """Solid things, from sides that they were not taught from."""
 
+from dataclasses import replace
+from itertools import count
+
 import numpy as np
 import pytest
 
 import foveal
 from foveal.agent.model.cutouts import cut_out
+from foveal.agent.recognition.detections import detection_in_box
+from foveal.agent.recognition.recogniser import Recogniser
 from foveal.agent.recognition.solids.gallery import MATCH_EVIDENCE, Gallery
 from foveal.agent.recognition.solids.looks import look_at
+from foveal.agent.recognition.tracking.tracker import Tracker
 from foveal.agent.recognition.view_building import build_view
+from foveal.core.boxes import bounds
+from foveal.core.geometry import similarity
 from foveal.core.pyramid import Pyramid
 from foveal.sim.solids import draw_solid
 from testbed.staging import backdrop, staged
@@ -106,6 +114,34 @@ def test_a_look_at_a_taught_side_matches_it_by_every_measure_and_a_stranger_does
     own, other = evidence(sides[1]), evidence(side(strangers["vehicle"], 0.5))
     for measure in ("gist", "patches", "worst_patches", "patches_of_view", "lead", "kind", "kind_lead"):
         assert own[measure] > other[measure] + 0.5, measure
+
+
+def tracked(recogniser, picture, detection):
+    """What is left of a detection after a dozen still frames."""
+    tracker, pyramid = Tracker(count()), Pyramid(picture)
+    for number in range(12):
+        tracker.update(recogniser, {0: 0}, {0}, pyramid, np.eye(3))
+        if number == 0:
+            tracker.add(recogniser, pyramid, detection)
+    return [found for _, found in tracker.seen]
+
+
+def test_a_follower_that_has_slid_is_put_back_on_the_thing(networks, solids):
+    recogniser = Recogniser([build_view(cut_out(side(solids["animal"], 0)))], [0])
+    thing = side(solids["animal"], np.pi, 0.5)
+    half_sides, slid = np.array(thing.shape[1::-1]) / 2, np.array([320 + 0.35 * thing.shape[1], 240])
+    held = detection_in_box(recogniser.library.views[0], np.concatenate([slid - half_sides, slid + half_sides]), 6)
+    (found,) = tracked(recogniser, staged(backdrop(0), (thing, (320, 240), 1)), held)
+    assert not found.is_aligned
+    assert bounds(found.hull).reshape(2, 2).mean(0) == pytest.approx((320, 240), abs=0.15 * thing.shape[1])
+
+
+def test_a_stranger_that_passed_one_search_is_not_tracked_for_ever(networks, solids, strangers):
+    recogniser = Recogniser([view := build_view(cut_out(side(solids["gadget"], 0)))], [0])
+    picture = staged(backdrop(0), (side(strangers["gadget"], 0), (320, 240), 1))
+    pose = similarity(scale=view.radius_px, shift=(320, 240))
+    (aligned,) = recogniser.verify(Pyramid(picture), [(view, pose)], 0)
+    assert tracked(recogniser, picture, replace(aligned, log_odds=1.0)) == []
 
 
 @pytest.mark.parametrize("size", [(1, 1), (40, 700), (65, 63), (2100, 1300)])

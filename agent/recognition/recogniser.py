@@ -143,11 +143,13 @@ class Recogniser:
         hopeless = [one for one in aligned if one.log_odds < DOUBTFUL_LOG_ODDS]  # they may still draw the gaze
         return compete(certain + found + hopeless, self.library.object_of)
 
-    def judge_box(self, pyramid: Pyramid, object_id: int, box_xyxy: Array, besides: Sequence[Detection]) -> float:
-        """The log odds that the box shows that object, from any side. Only if it `can_look`."""
+    def judge_box(
+        self, pyramid: Pyramid, object_id: int, box_xyxy: Array, besides: Sequence[Detection]
+    ) -> tuple[float, Array]:
+        """The log odds that the box shows that object, from any side, and a better box. Only if it `can_look`."""
         library, (look,) = self.library, look_at(pyramid, [box_xyxy])
         candidates = aligned_on(library, pyramid, [(look, library.gallery.match(look, object_id))])
-        return judged(library, in_company(library, pyramid, candidates, besides))[0].log_odds
+        return judged(library, in_company(library, pyramid, candidates, besides))[0].log_odds, look.box_xyxy
 
     def verify(self, pyramid: Pyramid, poses: Sequence[tuple[View, Array]], first_stage: int) -> list[Detection]:
         """A detection for each view near its expected `scene_from_unit`, in order, on image evidence alone."""

@@ -36,7 +36,7 @@ class Hold:
     box: Box
     strength: float  # up to 1: how like its recent self the thing is
     confidence: float  # the same, allowing for how much it usually changes
-    is_round_corner: bool = False
+    is_afresh: bool = False  # what it remembers of the thing no longer holds
 
     @property
     def log_odds(self) -> float:
@@ -88,7 +88,7 @@ class Follower:
     def follow(self, sight: Sight, hold: Hold) -> None:
         """Takes what it has just found for the thing, and learns from that unless something else is in the way."""
         self._unconfirmed_frames += 1
-        if hold.is_round_corner:
+        if hold.is_afresh:
             self._begin(sight, hold.box)
         self.move_to(sight, hold.box)
         self.is_covered = self._intruders.covered_share(self._recent) > _COVERED_SHARE
@@ -133,7 +133,7 @@ class Follower:
         if (alike := self._best_near(sight, box)).confidence >= _RESUMING and alike.box.shared_with(box) > 0.8:
             return alike
         if corner.was_seen_turning_in(Moment(sight.grey, side), self._since):
-            return Hold(box, _FRESH_STRENGTH, _RESUMING, is_round_corner=True)
+            return Hold(box, _FRESH_STRENGTH, _RESUMING, is_afresh=True)
         return None
 
     def _remember(self, sight: Sight, box: Box, frames_per_window: int) -> None:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ....core.arrays import Array
-from ....core.boxes import bounds
+from ....core.boxes import bounds, overlaps
 from ....core.geometry import size_wh
 from ....core.pyramid import Pyramid
 from ....core.regions import lie_in
@@ -42,6 +42,8 @@ _RENAMING_LOG_ODDS = 3.0  # for a look-alike to take the place of a tracked thin
 _SAME_BOX_SHARE = 0.55
 _FRAMES_PER_LOOK, _LOOK_SHARE, _MAX_CONTINUITY_LOG_ODDS = 3, 0.4, 7.0
 _ONE_THING_SHARE, _STRAYED_SHARE = 0.4, 0.1
+_GUIDING_LOG_ODDS = -2.0  # of a look whose box is worth heeding
+_SLID_SHARE = 0.3  # of a box's longer half side
 _PLAIN_CONFIDENCE = 0.65
 _MAX_UNBROKEN_MISSES = 16
 _STILL_PX = 0.4
@@ -184,10 +186,11 @@ class Tracker:
     def _check_weak_alignments(self, recogniser: Recogniser) -> None:
         """Searches go on for ever, so a stranger passes one sooner or later. It does not pass look after look."""
         for track, detection in self.seen if self._can_look else []:
-            is_weak = track.is_on_trial and not detection.is_sure
-            if is_weak and self._recent_looks(recogniser, track, bounds(detection.hull)) < ACCEPTED_LOG_ODDS:
-                self._tracks.remove(track)
-                track.detection = track.follower = None
+            if track.is_on_trial and not detection.is_sure:
+                self._look_if_due(recogniser, track, bounds(detection.hull))
+                if track.look_log_odds < ACCEPTED_LOG_ODDS:
+                    self._tracks.remove(track)
+                    track.detection = track.follower = None
 
     def _follow(self, recogniser: Recogniser, pyramid: Pyramid, tracks: list[Track]) -> dict[Track, Hold]:
         """Those that no view fits well. A poor alignment stands if the thing is still, or is followed to that spot."""
@@ -202,7 +205,8 @@ class Tracker:
             if not (hold and hold.box.is_in(size_wh(pyramid.picture))):
                 continue
             if not (track.detection and Box.of(track.detection).shared_with(hold.box) > _SAME_BOX_SHARE):
-                if (log_odds := min(hold.log_odds, self._vouched(recogniser, track, hold))) < ACCEPTED_LOG_ODDS:
+                hold, log_odds = self._vouched(recogniser, track, hold)
+                if log_odds < ACCEPTED_LOG_ODDS:
                     continue
                 held = detection_at(track.view, hold.box.pose_of(track.view), log_odds)
                 held = replace(held, is_aligned=False, lead=track.lead)
@@ -215,28 +219,34 @@ class Tracker:
             holds[track] = hold
         return holds
 
-    def _vouched(self, recogniser: Recogniser, track: Track, hold: Hold) -> float:
-        """The most that a hold's log odds can be: those of the track's best sight, and not far above recent looks."""
+    def _vouched(self, recogniser: Recogniser, track: Track, hold: Hold) -> tuple[Hold, float]:
+        """The hold as a look corrects it, and log odds that are neither above the track's best nor far above looks."""
         if track.is_on_trial and any(t.object_id == track.object_id and not t.is_on_trial for t, _ in self.seen):
-            return -math.inf  # a doubtful twin of what is surely elsewhere is far more often a stranger
+            return hold, -math.inf  # a doubtful twin of what is surely elsewhere is far more often a stranger
         if not self._can_look:
-            return track.best_log_odds
-        log_odds = self._recent_looks(recogniser, track, bounds(hold.box.corners))
+            return hold, min(hold.log_odds, track.best_log_odds)
+        seen = self._look_if_due(recogniser, track, held := bounds(hold.box.corners))
+        if seen is not None and overlaps(seen, held) < _SAME_BOX_SHARE:  # it has slid, most often onto the hand
+            shift_px = (seen[:2] + seen[2:]) / 2 - hold.box.centre
+            if np.hypot(*shift_px) > _SLID_SHARE * hold.box.half_wh.max():
+                hold = replace(hold, box=hold.box.moved(shift_px), is_afresh=True)
         # Unbroken sight counts for as much as the track was once sure, since it may show a side that no view does.
-        return min(track.best_log_odds, log_odds + min(2 * track.best_log_odds, _MAX_CONTINUITY_LOG_ODDS))
+        continuity = min(2 * track.best_log_odds, _MAX_CONTINUITY_LOG_ODDS)
+        return hold, min(hold.log_odds, track.best_log_odds, track.look_log_odds + continuity)
 
-    def _recent_looks(self, recogniser: Recogniser, track: Track, box_xyxy: Array) -> float:
-        """Their log odds, after another look if one is due."""
-        if track.frames_to_look <= 0:
-            besides = [detection for other, detection in self.seen if other is not track]
-            seen = recogniser.judge_box(self._sight.pyramid, track.object_id, box_xyxy, besides)
-            track.look_log_odds += _LOOK_SHARE * (seen - track.look_log_odds)
-            track.best_log_odds = max(track.best_log_odds, track.look_log_odds)
-            track.frames_to_look = _FRAMES_PER_LOOK
-            if track.follower and seen >= ACCEPTED_LOG_ODDS:
-                track.follower.confirm()
+    def _look_if_due(self, recogniser: Recogniser, track: Track, box_xyxy: Array) -> Array | None:
+        """Counts it among the track's recent looks. Returns the box of the thing, if a look has just made it out."""
         track.frames_to_look -= 1
-        return track.look_log_odds
+        if track.frames_to_look > 0:
+            return None
+        besides = [detection for other, detection in self.seen if other is not track]
+        log_odds, box_xyxy = recogniser.judge_box(self._sight.pyramid, track.object_id, box_xyxy, besides)
+        track.look_log_odds += _LOOK_SHARE * (log_odds - track.look_log_odds)
+        track.best_log_odds = max(track.best_log_odds, track.look_log_odds)
+        track.frames_to_look = _FRAMES_PER_LOOK
+        if track.follower and log_odds >= ACCEPTED_LOG_ODDS:
+            track.follower.confirm()
+        return box_xyxy if log_odds > _GUIDING_LOG_ODDS else None
 
     def _is_at_rest(self, track: Track) -> bool:
         """Whether it is aligned where it was, and as well."""
