@@ -137,8 +137,8 @@ def test_a_follower_that_has_slid_is_put_back_on_the_thing(networks, solids):
 
 
 def test_a_stranger_that_passed_one_search_is_not_tracked_for_ever(networks, solids, strangers):
-    recogniser = Recogniser([view := build_view(cut_out(side(solids["gadget"], 0)))], [0])
-    picture = staged(backdrop(0), (side(strangers["gadget"], 0), (320, 240), 1))
+    recogniser = Recogniser([view := build_view(cut_out(side(solids["vehicle"], 0)))], [0])
+    picture = staged(backdrop(0), (side(strangers["vehicle"], 0), (320, 240), 1))
     pose = similarity(scale=view.radius_px, shift=(320, 240))
     (aligned,) = recogniser.verify(Pyramid(picture), [(view, pose)], 0)
     assert tracked(recogniser, picture, replace(aligned, log_odds=1.0)) == []

@@ -72,7 +72,7 @@ def key(things: int, steps: int, seed: int, out: Path | None) -> None:
 @click.option(
     "--rounds",
     type=click.IntRange(1),
-    default=150,
+    default=250,
     show_default=True,
     help="Each teaches new things and photographs 40 scenes.",
 )
