@@ -37,8 +37,9 @@ class _Backbone(nn.Module):
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         *finer, at_8, first_at_16, second_at_16, at_32 = maps[1:]
-        rows = pictures.flatten(2).unflatten(1, (-1, 8)).mean(2)  # ONNX Runtime pools three channels far more slowly
-        colours = rows.unflatten(2, (-1, 8, 3)).mean(3).permute(0, 3, 1, 2).flip(1)
+        # ONNX Runtime pools three channels far more slowly than it takes these means.
+        rows = torch.unflatten(pictures.flatten(2), 1, (-1, 8)).mean(2)
+        colours = torch.unflatten(rows, 2, (-1, 8, 3)).mean(3).permute(0, 3, 1, 2).flip(1)
         brightness = colours.mean(1, keepdim=True) + 12
         at_8 = torch.cat([brightness.log(), (colours + 12) / brightness, at_8], 1)
         pooled = [functional.avg_pool2d(one, 4 * 2**index) for index, one in enumerate(reversed(finer))]
