@@ -63,7 +63,7 @@ class _Inlet(nn.Module):
 
 
 class _Whitening(nn.Module):
-    """Evens out a backbone's map by the first batch that it is trained on. Nothing in it is fitted to drawn things."""
+    """Evens out a backbone's map by the first batch that it is trained on. No loss shapes it."""
 
     def __init__(self, side: int, width: int) -> None:
         super().__init__()
