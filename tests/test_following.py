@@ -48,7 +48,7 @@ def test_a_thing_that_changes_beyond_recognition_is_held_and_its_loss_is_admitte
     (last,) = seen[-1]
     assert last.rotation_deg is None
     assert last.center == pytest.approx(path[-1][1], abs=5)
-    assert last.box[2:] == pytest.approx(np.multiply((180, 256), path[-1][2]), rel=0.2)
+    assert last.box[2:] == pytest.approx(np.multiply((180, 256), path[-1][2]), rel=0.15)
 
 
 def test_a_track_outlasts_heavy_blur(knows_cover, room):
