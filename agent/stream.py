@@ -93,9 +93,9 @@ class Stream:
 
     def _offer(self, sensed: Sensed, new_sides: list[NewSides], gate: SceneGate, source: str | None) -> None:
         picture, viewpoint = sensed.pyramid.picture, sensed.viewpoint
-        if gate.passes(sensed.pyramid, viewpoint, has_room=self._learner.has_room):
+        if footage := gate.passes(sensed.pyramid, viewpoint, has_room=self._learner.has_room):
             pixel_from_base = viewpoint.pixel_from_base if viewpoint else None
-            self._learner.offer(Reduced(picture, size_wh(picture)), source, pixel_from_base, self._camera)
+            self._learner.offer(Reduced(picture, size_wh(picture)), source, pixel_from_base, self._camera, footage)
         for sides in new_sides:
             self._learner.offer_sides(sides, source)
 

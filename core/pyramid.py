@@ -71,6 +71,10 @@ class Pyramid:
         """Even a grey subject shows some colour noise in a colour camera."""
         return bool(abs(self.level(0)[::4, ::4, 1:]).max() < 1)
 
+    def release(self) -> None:
+        """Frees the levels, which are five times the size of the picture and quick to make again."""
+        vars(self).pop("values", None)
+
     def level(self, index: int) -> Array:
         """(height, width, 3). Its pixel (x, y) lies at (x, y) times the level's step in the picture."""
         return self._level_of(self.values, index)

@@ -40,7 +40,7 @@ def block(
     return [*centre, *half_sides, *turn, section, ends, taper, wall, blend, is_cut, material]
 
 
-def _limb(start: Array, end: Array, radius: float, taper: float, blend: float, material: int) -> list[float]:
+def limb(start: Array, end: Array, radius: float, taper: float, blend: float, material: int) -> list[float]:
     length = float(np.linalg.norm(end - start))
     axis = np.cross((0, 1, 0), end - start) + 1e-6
     turn = axis / np.linalg.norm(axis) * math.acos(np.clip((end - start)[1] / length, -1, 1))
@@ -48,7 +48,7 @@ def _limb(start: Array, end: Array, radius: float, taper: float, blend: float, m
     return block((start + end) / 2, half_sides, turn, taper=taper, blend=blend, material=material)
 
 
-def _mirrored(row: list[float]) -> list[list[float]]:
+def mirrored(row: list[float]) -> list[list[float]]:
     other = np.array(row)
     other[[CENTRE + 2, TURN, TURN + 1]] *= -1
     return [row, other.tolist()]
@@ -60,7 +60,7 @@ def _fruit(rng: Generator) -> list[list[float]]:
         rows.append(block(rng.normal(0, (0.12, 0.35, 0.12)), np.full(3, rng.uniform(0.25, 0.55)), blend=0.3))
     top = max(row[1] + row[4] for row in rows)
     if rng.random() < 0.6:
-        rows.append(_limb(np.array([0, top - 0.1, 0]), rng.normal((0, top + 0.1, 0), 0.06), 0.04, 0, 0, 1))
+        rows.append(limb(np.array([0, top - 0.1, 0]), rng.normal((0, top + 0.1, 0), 0.06), 0.04, 0, 0, 1))
     return rows
 
 
@@ -70,20 +70,18 @@ def _animal(rng: Generator) -> list[list[float]]:
     skull, accents = fat * rng.uniform(0.45, 0.9), rng.integers(MATERIALS, size=4) * (rng.random(4) < 0.4)
     tail = np.array([-long - fat * 0.8, fat / 2, 0])
     rows = [
-        _limb(np.array([-long, 0, 0]), np.array([long, 0, 0]), fat, rng.normal(0, 0.1), 0, 0),
-        _limb(np.array([long, 0.05, 0]), head, skull * 0.9, -0.15, blend, 0),
-        _limb(head, head + rng.uniform((0.05, -0.2, 0), (0.25, 0, 0.01)), skull, -0.3, blend, accents[0]),
-        _limb(
-            tail, tail + rng.uniform((-0.3, -0.5, -0.1), (0, 0.3, 0.1)), rng.uniform(0.03, 0.08), 0, 0.03, accents[1]
-        ),
+        limb(np.array([-long, 0, 0]), np.array([long, 0, 0]), fat, rng.normal(0, 0.1), 0, 0),
+        limb(np.array([long, 0.05, 0]), head, skull * 0.9, -0.15, blend, 0),
+        limb(head, head + rng.uniform((0.05, -0.2, 0), (0.25, 0, 0.01)), skull, -0.3, blend, accents[0]),
+        limb(tail, tail + rng.uniform((-0.3, -0.5, -0.1), (0, 0.3, 0.1)), rng.uniform(0.03, 0.08), 0, 0.03, accents[1]),
     ]
     for side in (-1, 1):
         ear = head + np.array([-0.03, skull * 0.7, side * skull * 0.6])
-        rows.append(_limb(ear, ear + np.array([0, 0.08, side * 0.04]), 0.04, -0.3, 0.02, accents[2]))
+        rows.append(limb(ear, ear + np.array([0, 0.08, side * 0.04]), 0.04, -0.3, 0.02, accents[2]))
         for end in (-1, 1):
             hip = np.array([end * long, -fat / 2, side * fat / 2])
             foot = hip + np.array([rng.normal(0, 0.1), -leg, side * 0.03])
-            rows.append(_limb(hip, foot, fat * 0.3, -0.3, blend, accents[3]))
+            rows.append(limb(hip, foot, fat * 0.3, -0.3, blend, accents[3]))
     return rows
 
 
@@ -96,8 +94,8 @@ def _vehicle(rng: Generator) -> list[list[float]]:
         block((middle, tall + roof, 0), (cabin * 0.7, 0.025, wide * 0.7), section=0.3),
     ][: rng.choice([2, 3, 3])]
     for x in (-0.55, 0.55):
-        rows += _mirrored(block((x, -tall, wide - 0.04), (wheel, 0.06, wheel), _FACING, ends=0.4, material=3))
-        rows += _mirrored(block((x, -tall, wide), (wheel / 2, 0.03, wheel / 2), _FACING, ends=0.2, material=2))
+        rows += mirrored(block((x, -tall, wide - 0.04), (wheel, 0.06, wheel), _FACING, ends=0.4, material=3))
+        rows += mirrored(block((x, -tall, wide), (wheel / 2, 0.03, wheel / 2), _FACING, ends=0.2, material=2))
     return rows
 
 
@@ -144,7 +142,7 @@ def _gadget(rng: Generator) -> list[list[float]]:
         for copy in range(copies):
             (cuts if is_cut else rows).append([row[0] + 0.16 * copy, *row[1:]])
         if copies == 1 and not is_cut and rng.random() < 0.3:
-            rows.append(_mirrored(row)[1])
+            rows.append(mirrored(row)[1])
     return rows + cuts
 
 
@@ -156,15 +154,15 @@ def _figure(rng: Generator) -> list[list[float]]:
         way = rng.normal(0, 1, 3) * (1, 1, is_paired)
         start = parent[:3] + way / np.linalg.norm(way) * parent[3]
         end = start + rng.normal(0, 0.2, 3) * (1, 1, is_paired)
-        row = _limb(start, end, max(radius, 0.04), -rng.random() / 2, blend, int(rng.integers(MATERIALS)))
-        rows += _mirrored(row)[: 1 + is_paired]
+        row = limb(start, end, max(radius, 0.04), -rng.random() / 2, blend, int(rng.integers(MATERIALS)))
+        rows += mirrored(row)[: 1 + is_paired]
     return rows
 
 
 def _utensil(rng: Generator) -> list[list[float]]:
     """Long and thin, as spoons, pens and screwdrivers are."""
     head, blend = np.exp(rng.uniform((-2.6, -1.6, -3), (-1.4, -0.7, -1.6))), rng.uniform(0, 0.15)
-    handle = _limb(np.array([-0.9, 0, 0]), np.array([0.5, 0, 0]), rng.uniform(0.04, 0.13), rng.normal(0, 0.2), 0, 0)
+    handle = limb(np.array([-0.9, 0, 0]), np.array([0.5, 0, 0]), rng.uniform(0.04, 0.13), rng.normal(0, 0.2), 0, 0)
     return [handle, block((0.6, 0, 0), head, _LYING, ends=rng.random(), blend=blend, material=int(rng.integers(2)))]
 
 
@@ -172,14 +170,14 @@ def _hand(rng: Generator) -> list[list[float]]:
     """Its fingers point along x, and curl away from the viewer."""
     rows = [
         block((-0.3, 0, 0), (0.3, 0.27, 0.1), section=0.9, ends=0.9),
-        _limb(np.array([-0.5, 0, 0]), rng.normal((-1, 0, 0), 0.1), 0.19, 0.05, 0.1, 0),
+        limb(np.array([-0.5, 0, 0]), rng.normal((-1, 0, 0), 0.1), 0.19, 0.05, 0.1, 0),
     ]
     for finger, y in enumerate((0.2, 0.07, -0.06, -0.19, 0.25)):
         is_thumb = finger == 4
         root = np.array([-0.05 - 0.3 * is_thumb, y, 0])
         knuckle = root + rng.normal((0.27, 0.2 * y + 0.2 * is_thumb, 0), 0.04)
         tip = knuckle + rng.normal((0.2, 0, -0.1), 0.06)
-        rows += [_limb(root, knuckle, 0.065, 0, 0.04, 0), _limb(knuckle, tip, 0.058, -0.1, 0.01, 0)]
+        rows += [limb(root, knuckle, 0.065, 0, 0.04, 0), limb(knuckle, tip, 0.058, -0.1, 0.01, 0)]
     return rows
 
 

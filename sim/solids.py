@@ -109,6 +109,13 @@ def relative_of(rng: Generator, solid: Solid) -> Solid:
     return replace(solid, paint=_paint(rng, solid.kind, None))
 
 
+def waves_of(rng: Generator) -> Array:
+    """As `Paint` takes them."""
+    frequencies = np.repeat(np.exp(rng.uniform((0.3, 2, 2), (2.3, 3.7, 3.5))), _WAVES)[:, None]
+    vectors = frequencies * rng.normal(0, 0.7, (3 * _WAVES, 3))
+    return np.column_stack([vectors, rng.uniform(0, 7, 3 * _WAVES)]).astype(np.float32)
+
+
 def _paint(rng: Generator, kind: str, photo: Array | None) -> Paint:
     colours = np.array([artwork.any_colour(rng) for _ in range(MATERIALS + 1)], np.float32)
     if kind == "animal" and rng.random() < 0.7:
@@ -121,14 +128,13 @@ def _paint(rng: Generator, kind: str, photo: Array | None) -> Paint:
         colours[:] = artwork.hsv(rng.normal(0.05, 0.015), rng.uniform(0.25, 0.55), rng.uniform(0.3, 0.95))
     if kind != "vehicle" and rng.random() < 0.4:
         colours[:MATERIALS] = colours[0]
-    frequencies = np.repeat(np.exp(rng.uniform((0.3, 2, 2), (2.3, 3.7, 3.5))), _WAVES)[:, None]
-    waves = np.column_stack([frequencies * rng.normal(0, 0.7, (3 * _WAVES, 3)), rng.uniform(0, 7, 3 * _WAVES)])
+    waves = waves_of(rng)
     has_blotches = rng.random() < {"hand": 0, "animal": 0.7, "fruit": 0.7, "figure": 0.3}.get(kind, 0.08)
     has_label = rng.random() < {"carton": 0.92, "vessel": 0.6, "vehicle": 0.4, "gadget": 0.15}.get(kind, 0)
     is_whole = kind == "carton" or (kind == "vessel" and rng.random() < 0.55)
     return Paint(
         colours,
-        waves.astype(np.float32),
+        waves,
         (rng.uniform(-0.5, 1) if has_blotches else 9, 0.4 if kind == "fruit" else math.exp(rng.uniform(-0.7, 2.5))),
         mottle=0.1 * rng.random() ** 3,
         relief=(0.02 if kind in ("vessel", "carton") else 0.14) * rng.random() ** 2,

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -102,14 +102,14 @@ def teach(
 def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
     """Learn objects, with no labels, from pictures, folders or videos.
 
-    A thing is learned once it has been seen in three separate places.
+    A thing is learned once it has been moved: carried, put down, taken away, or held up and turned.
     """
     from ...drivers.sources import list_files, read_shots
     from ..learning.gate import SceneGate
     from ..retina.front_end import stream_pyramid
 
     explain_compiling()
-    skipped, agent, gate = Skipped(), None, SceneGate()
+    skipped, agent, gates = Skipped(), None, lru_cache(1)(lambda _path: SceneGate())
     files = list_files(sources, skipped, skipped.left_out)
     with ExitStack() as stack:
         for shot in _with_progress(read_shots(files), files):
@@ -122,8 +122,9 @@ def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
                 agent = stack.enter_context(open_agent(memory))
                 agent.learner.become_writer()
                 before = {known.id for known in agent.objects()}
-            if shot.time_s is None or gate.passes(stream_pyramid(picture.picture)):
-                agent.learner.offer(picture, str(shot.path.absolute()), wait=True)
+            footage = None if shot.time_s is None else gates(shot.path).passes(stream_pyramid(picture.picture))
+            if footage or shot.time_s is None:
+                agent.learner.offer(picture, str(shot.path.absolute()), footage=footage, wait=True)
             _tell_losses(agent)
         if agent:
             agent.flush()
@@ -132,7 +133,7 @@ def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
             for known in learned:
                 report(describe_object(known))
             if not learned:
-                note("No new objects: nothing unknown was seen in three separate places.")
+                note("No new objects: nothing unknown was seen to have moved.")
     skipped.exit_if_any()
 
 

@@ -107,6 +107,22 @@ def segmenter(out: Path | None) -> None:
 
 
 @train.command()
+@click.option("--windows", type=click.IntRange(8), default=1200, show_default=True, help="How many to draw.")
+@click.option("--out", type=PATH, metavar="DIR", help="Where the graph goes. Default: over the installed one.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@unused_memory_option
+def people(windows: int, seed: int, out: Path | None) -> None:
+    """Train the head of the network that keeps people out of what is learned."""
+    from ..networks.dense import WEIGHTS_FOLDER
+
+    path = _prepare(out, WEIGHTS_FOLDER, "people.onnx") / "people.onnx"
+    from ..training.people import train_people
+
+    train_people(path, windows=windows, seed=seed)
+    click.echo(path)
+
+
+@train.command()
 @click.option("--scenes", type=click.IntRange(2), default=16, show_default=True, help="How many in each step.")
 @_training_options(steps=4000)
 def solids(scenes: int, steps: int, seed: int, out: Path | None) -> None:

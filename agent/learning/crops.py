@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.change import difference, in_tolerances, is_only_light
+from ...core.change import difference, in_tolerances
 from ...core.geometry import similarity, transform_points
-from ...core.patches import Patch, cut_patch, mean_over
+from ...core.patches import Patch, cut_patch
 from ...core.regions import disc, filled
 from ..world.scenes import Scene
 from .observations import Observation
@@ -18,9 +18,7 @@ SIDE = 112  # of the window, in its own pixels
 WINDOW_WH = (SIDE, SIDE)
 
 _MAX_EMPTY_VIEWS = 3
-_MAX_VIEWS_OF_PLACE = 7
 _BINS, _BINS_PER_TOLERANCE = 24, 1.33  # along each axis of colour
-_WIDE_VIEW = 2.2
 
 
 class Window:
@@ -52,51 +50,16 @@ class AlignedCrop:
         shares: Array = self._surroundings[other._colours]
         return shares
 
-    def is_elsewhere(self, other: AlignedCrop, differs: Array) -> bool:
-        """Whether the surroundings are different. A bare wall is the same anywhere, so edges further out decide."""
-        if not mean_over(differs, self.window.ring, 0.1) < 0.4:
-            return True
-        one, two = self._wide_patch, other._wide_patch
-        near = cv2.resize(
-            cv2.dilate(self.window.core.view(np.uint8), disc(10)), None, fx=1 / _WIDE_VIEW, fy=1 / _WIDE_VIEW
-        )
-        start = (SIDE - len(near)) // 2
-        is_near = np.pad(near, (start, SIDE - len(near) - start)) > 0
-        edges = (np.maximum(one.contrast, two.contrast) > 0.25) & one.valid & two.valid & ~is_near
-        return bool(edges.mean() > 0.02 and mean_over(difference(one, two, is_near), edges) > 0.5)
-
-    def change_of_place(self, kept: list[Scene], observations: list[Observation]) -> tuple[Array | None, bool]:
-        """How the window differs from views of that spot without the thing, if any; and whether the place is known."""
-        scene, core, ring = self.observation.scene, self.window.core, self.window.ring
-        occupied = {scene} | {other.scene for other in observations if self.observation.is_same_placement(other)}
-        others = [
-            other for other in kept if other is not scene and other.shows(scene, self.observation.centre[None])[0]
-        ]
-        is_known = scene.has_head or not occupied <= {scene}
-        numbers = [other.number for other in occupied]  # in between, it was only hidden
-        others = sorted((o for o in others if not min(numbers) <= o.number <= max(numbers)), key=scene.parallax_px)
-        # From nearly the same head pose, and spread over time.
-        others = others[: 2 * _MAX_VIEWS_OF_PLACE] if scene.has_head else others
-        changes, times_the_same = [], 0
-        for other in others[:: -(-len(others) // _MAX_VIEWS_OF_PLACE) or 1]:
+    def change_of_place(self, kept: list[Scene]) -> Array | None:
+        """How the window differs from views of that spot without the thing, if there are any."""
+        scene, changes = self.observation.scene, []
+        for other in self.observation.spot.vacancies(kept)[-_MAX_EMPTY_VIEWS:]:
             empty = cut_patch(other.pyramid, self.window_from_scene @ scene.from_scene(other), WINDOW_WH)
-            differs = difference(self.patch, empty, ring, 2, is_graded=True)
-            if (around := mean_over(differs, ring & self.patch.valid, 0.3)) < 0.35:
-                is_known, within = True, mean_over(differs, core & self.patch.valid)
-                times_the_same += within < around + 0.1
-                if within > around + 0.3 and not is_only_light(self.patch, empty, core & (differs > 0.5), ring):
-                    changes.append(differs)
-            if len(changes) == _MAX_EMPTY_VIEWS:
-                break
-        if not changes or times_the_same > 2 * len(changes):  # one dazzled frame does not show that a shelf has moved
-            return None, is_known
+            changes.append(difference(self.patch, empty, self.window.ring, 2, is_graded=True))
+        if not changes:
+            return None
         least = np.fmin.reduce(changes)
-        return np.where(np.isnan(least), least, cv2.morphologyEx(np.nan_to_num(least), cv2.MORPH_CLOSE, disc(3))), True
-
-    @cached_property
-    def _wide_patch(self) -> Patch:
-        zoom = similarity(scale=1 / _WIDE_VIEW, shift=np.full(2, SIDE / 2 * (1 - 1 / _WIDE_VIEW)))
-        return cut_patch(self.observation.scene.pyramid, zoom @ self.window_from_scene, WINDOW_WH)
+        return np.where(np.isnan(least), least, cv2.morphologyEx(np.nan_to_num(least), cv2.MORPH_CLOSE, disc(3)))
 
     @cached_property
     def _colours(self) -> Array:

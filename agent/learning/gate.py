@@ -1,5 +1,7 @@
 """A scene is not a frame. Picks, cheaply, the frames of a stream that may hold something new."""
 
+from collections import deque
+
 import cv2
 import numpy as np
 
@@ -9,35 +11,55 @@ from ...core.patches import Patch
 from ...core.pyramid import Pyramid
 from ...drivers.frames import Viewpoint
 from ..world.background import CELL_STRICTNESS
+from ..world.scenes import LASTING_FRAMES, Footage
 
 _THUMBNAIL_WH = (40, 30)
-_CHANGED, _CUT = 0.5, 0.996  # differences: the least that counts, and four times as much
-_MIN_CHANGED_CELLS, _MIN_CUT_CELLS = 6, 30
-_RESTLESS_FRAMES = 15  # a view that never settles is sampled this often
+_CHANGED, _REPLACED = 0.5, 0.996  # differences: the least that counts, and four times as much
+_MIN_CHANGED_CELLS = 6
+_JUMP = np.ones((4, 4), np.uint8)  # cells; motion changes only a thin rim in one frame
+_CALM_FRAMES, _RESTLESS_FRAMES = 8, 12  # between scenes, while little moves and while much does
+_PAN_CELLS, _PAN_CORRELATION = 4, 0.6
 
 
 class SceneGate:
     def __init__(self) -> None:
         self._previous: Patch | None = None
         self._passed: Patch | None = None
-        self._frames_waited = 0
+        self._lead_in: deque[Array] = deque(maxlen=_RESTLESS_FRAMES + 1)
+        self._frame = self._passed_at = -1
+        self._is_cut, self._is_due, self._has_lasted = True, True, False
 
-    def passes(self, pyramid: Pyramid, viewpoint: Viewpoint | None = None, *, has_room: bool = True) -> bool:
-        """True when the view differs from the last one passed, and has settled or come by a cut. It waits for room."""
+    def passes(self, pyramid: Pyramid, viewpoint: Viewpoint | None = None, *, has_room: bool = True) -> Footage | None:
+        """A frame that differs from the last one passed; and that view once more, if it lasts. It waits for room."""
+        self._frame += 1
         if viewpoint and not viewpoint.is_still:
-            self._previous = None
-            return False
-        now = _thumbnail(pyramid)
-        motion, self._previous = _differences(now, self._previous), now
-        self._frames_waited += 1
-        has_settled = np.count_nonzero(motion > _CHANGED) < _MIN_CHANGED_CELLS
-        is_cut = viewpoint is None and np.count_nonzero(motion > _CUT) >= _MIN_CUT_CELLS
-        if not (has_room and (has_settled or is_cut or self._frames_waited >= _RESTLESS_FRAMES)):
-            return False
-        if np.count_nonzero(_differences(now, self._passed) > _CHANGED) < _MIN_CHANGED_CELLS:
-            return False
-        self._passed, self._frames_waited = now, 0
-        return True
+            self._previous, self._is_due = None, True
+            self._lead_in.clear()
+            return None
+        now, before = _thumbnail(pyramid), self._previous
+        motion, self._previous = _differences(now, before), now
+        if before and cv2.erode((motion > _REPLACED).view(np.uint8), _JUMP, borderValue=(0,)).any():
+            self._note_jump(now, before, motion)
+        self._lead_in.append(cv2.cvtColor(pyramid.octave(pyramid.base_step_px.bit_length() - 1), cv2.COLOR_BGR2GRAY))
+        waited, is_calm = self._frame - self._passed_at, not _has_changed(motion)
+        is_due = self._is_due and (is_calm or not viewpoint)
+        if not (has_room and (is_due or waited >= (_CALM_FRAMES if is_calm else _RESTLESS_FRAMES))):
+            return None
+        has_changed = _has_changed(_differences(now, self._passed))
+        if not has_changed and (self._has_lasted or waited < LASTING_FRAMES):
+            return None
+        footage = Footage(self._frame, self._is_cut, tuple(self._lead_in))
+        self._passed, self._passed_at, self._has_lasted = now, self._frame, not has_changed
+        self._is_cut = self._is_due = False
+        self._lead_in = deque(footage.lead_in[-1:], self._lead_in.maxlen)
+        return footage
+
+    def _note_jump(self, now: Patch, before: Patch, motion: Array) -> None:
+        """A thing has jumped, as from one photo to the next; or all has, by a cut or a quick pan."""
+        is_wholesale = np.mean(motion > _CHANGED) > 0.5
+        if not (is_wholesale and _is_pan(now, before)):
+            self._is_due, self._is_cut = True, self._is_cut or bool(is_wholesale)
+            self._lead_in.clear()
 
 
 def _thumbnail(pyramid: Pyramid) -> Patch:
@@ -50,3 +72,13 @@ def _differences(now: Patch, before: Patch | None) -> Array:
     if before is None:
         return np.ones(now.valid.shape)
     return difference(now, before, now.valid, CELL_STRICTNESS, is_coarse=True)
+
+
+def _has_changed(differences: Array) -> bool:
+    return bool(np.count_nonzero(differences > _CHANGED) >= _MIN_CHANGED_CELLS)
+
+
+def _is_pan(now: Patch, before: Patch) -> bool:
+    one, other = (patch.colours - cv2.blur(patch.colours, (9, 9)) for patch in (now, before))
+    middle = other[_PAN_CELLS:-_PAN_CELLS, _PAN_CELLS:-_PAN_CELLS]
+    return bool(cv2.matchTemplate(one, middle, cv2.TM_CCOEFF_NORMED).max() > _PAN_CORRELATION)

@@ -1,56 +1,43 @@
-"""Learns scene by scene: explain what is known, group what is not, and confirm what keeps coming back."""
+"""Learns scene by scene: explain what is known, cut out what is not, and keep what is worth its cost."""
 
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
+
+import numpy as np
 
 from ...core.arrays import Array
-from ...core.regions import lie_in
+from ...core.boxes import overlaps
 from ..memory.memory import Memory
-from ..model.features import join_features
-from ..model.views import StoredView, View
-from ..recognition.descriptors import describe
-from ..recognition.detections import ACCEPTED_LOG_ODDS, Detection, compete
-from ..recognition.peaks import find_peaks
+from ..model.views import StoredView
+from ..recognition.detections import detection_at
 from ..recognition.recogniser import Recogniser
+from ..recognition.solids.looks import can_look
 from ..recognition.tracking.tracks import NewSides
 from ..recognition.view_building import build_view
-from ..world import places
-from ..world.scenes import Scene, new_scene
-from . import hypotheses
-from .hypotheses import ObjectHypothesis
-from .masks import Outline, Segmentation
-from .observations import MIN_AGREEMENT, Observation, separate_placements
-from .placements import mark_of, unseen_marks
-from .proposals import candidates
-from .proposals.cliques import find_cliques
-from .proposals.clusters import PartClusters, Vertices, likeliest
-from .proposals.figure import describe_figure, matches_by_scene, without_the_place
-from .proposals.splitting import PARTIAL_LOG_ODDS, may_be_parted, parted_pieces
+from ..world.scenes import FIGURE, UNKNOWN, Footage, Scene, new_scene
+from .cutting import can_segment, exemplar_of, outline_of
+from .following import followed
+from .hypotheses import Hypothesis
+from .merging import MAX_VIEWS, are_two, tie_between
+from .objective import is_explained, worth
+from .observations import Observation, separate_placements
+from .proposals.changes import arrivals, islands, region_round
+from .proposals.recurrences import borne_out, recurrences
+from .roster import Roster
+from .scenery import Scenery, share_of
 from .sides import known_as, view_of_side
 
-MAX_SCENES = 64
-MAX_PROVISIONAL = 24
-MAX_UNNAMED = 200
-MAX_VIEWS = 12  # an object with this many gains more only from a user
-PLACEMENTS_TO_CONFIRM = 3
-
-_FEATURES = 800
-_FEW_FEATURES = 150
-_CLIQUES_PER_SCENE = 10
-_GROWTH = 1.6  # in placements, before a thing is worth remaking
-_SETTLED_PLACEMENTS = 8  # a mask gains little from more
+_GIVEN_LOG_ODDS = 20.0  # of a view in its own picture
+_RECUT_GROWTH, _SETTLED_PLACEMENTS = 1.6, 8
+_FOLLOWED_OVERLAP = 0.3
 
 
 class Learner:
     """Its work comes in short steps. Between any two, a user may name, merge or forget objects."""
 
     def __init__(self, memory: Memory) -> None:
-        self._memory = memory
-        self.scenes: dict[int, Scene] = {}  # those that are kept, by number
-        self._clusters = PartClusters()
-        self._confirmed: dict[int, ObjectHypothesis] = {}
-        self._provisional: list[ObjectHypothesis] = []
-        self._provisional_recogniser = Recogniser([])
+        self._memory, self._roster = memory, Roster(memory)
+        self.scenes = Scenery()
         self.scenes_learned = 0
 
     def learn(
@@ -60,46 +47,20 @@ class Learner:
         scale: float = 1.0,
         source: str | None = None,
         camera: int = 0,
+        footage: Footage | None = None,
     ) -> Iterator[None]:
         """`pixel_from_base` says where a head was pointing, and `scale` how far the picture has been shrunk."""
-        scene = new_scene(self.scenes_learned, picture, pixel_from_base, scale, source, camera)
-        last = next((one for one in reversed(self.scenes.values()) if one.camera == camera), None)
-        if last and not scene.has_head:
-            places.join_still_camera(scene, last)
-        if not places.is_news(scene, self.scenes):
-            return
-        everywhere = describe(scene.pyramid, find_peaks(scene.pyramid, _FEATURES))
-        vertices = self._clusters.add_scene(scene.number, everywhere)
-        if not scene.has_head:
-            places.join_moved_camera(scene, matches_by_scene(vertices, self.scenes))
-        novelty = places.novelty_of(scene, self.scenes)
-        at_figure = describe_figure(scene, novelty)
-        vertices += self._clusters.add_scene(scene.number, at_figure)
-        scene.features = join_features([everywhere, at_figure])
-        self.scenes[scene.number] = scene
-        self.scenes_learned += 1
+        last = self.scenes.last_of(camera)
+        scene = new_scene(self.scenes_learned, picture, pixel_from_base, scale, source, camera, footage, last)
         try:
-            yield
-            self._sync_with_memory()
-            moved, parted = self._explain(scene)
-            for hypothesis in parted:
-                hypothesis.observations = yield from self._search_kept_scenes(hypothesis.views)
-            for hypothesis in self._provisional:
-                if hypothesis.placements_used >= PLACEMENTS_TO_CONFIRM and hypothesis.has_left_a_spot(scene):
-                    hypothesis.placements_used -= 1
-                    moved.append(hypothesis)
-            for hypothesis in moved:
-                yield from self._reconsider(hypothesis)
-            yield from self._pause()
-            self._merge_duplicates(moved)
-            yield from self._pause()
-            for piece in without_the_place(scene, novelty, vertices, self.scenes):
-                yield from self._discover(scene, piece)
+            is_news = self.scenes.admit(scene)
+            self.scenes_learned += is_news
+            for _ in self._learn_from(scene, last, footage) if is_news else self._weigh_again(last):
+                yield
+                self._roster.sync()
         finally:
-            self._forget_old_scenes()
-        if len(self._confirmed) > MAX_UNNAMED:
-            for object_id in self._memory.stalest_unnamed()[:-MAX_UNNAMED]:
-                self._memory.forget(object_id)
+            self._roster.sync()
+            self._roster.tidy(self.scenes.tidy())
 
     def learn_sides(self, new: NewSides, source: str | None) -> Iterator[None]:
         """Those that the object needs and has room for, each linked to the one before."""
@@ -113,223 +74,183 @@ class Learner:
                 last = stored.view
             yield
 
-    @property
-    def _hypotheses(self) -> list[ObjectHypothesis]:
-        return [*self._confirmed.values(), *self._provisional]
-
-    def _pause(self) -> Iterator[None]:
-        before = self._memory.knowledge
+    def _learn_from(self, scene: Scene, last: Scene | None, footage: Footage | None) -> Iterator[None]:
         yield
-        if self._memory.knowledge is not before:
-            self._sync_with_memory()
+        self.scenes.survey(scene, scene.region(UNKNOWN))
+        yield
+        seen = self._explain(scene)
+        yield
+        if last and footage and last.take == scene.take and len(footage.lead_in) > 1 and can_segment():
+            yield from self._follow(last, scene, footage.lead_in)
+        for proposal in arrivals(scene, self.scenes):
+            if self._is_wanted(proposal) and proposal.spot.vacancies(self.scenes):
+                yield from self._try([proposal])
+        for proposal in islands(scene, self.scenes):
+            if proposal.scene is not scene and not self._stood_there(proposal):
+                self.scenes.survey(proposal.scene, region_round(proposal))
+                seen += self._explain(proposal.scene)
+            if self._is_wanted(proposal) and not self._stood_there(proposal):
+                yield from self._try([proposal])
+        if not (scene.has_head or (last and (last.take == scene.take or last.place == scene.place))):
+            for new, old in recurrences(scene, self.scenes.cluster(scene), self.scenes):
+                if self._is_wanted(new) and self._is_wanted(old) and (pair := borne_out(new, old, self.scenes)):
+                    yield from self._try(pair)
+                yield
+        for hypothesis in dict.fromkeys(seen):
+            yield from self._recut(hypothesis)
+            self._settle(hypothesis)
+        yield from self._weigh_again(scene)
 
-    def _sync_with_memory(self) -> None:
-        """An earlier run has made objects, and a user may have named, merged or forgotten some."""
-        models = self._memory.knowledge.models
-        self._confirmed = {
-            key: self._confirmed.get(key) or ObjectHypothesis(key, (), placements_used=model.sightings)
-            for key, model in models.items()
-        }
-        for key, model in models.items():
-            # The kept scenes could not make again a side that was gained by turning.
-            has_turned = any(link.kind == "turned" for link in model.links)
-            is_open = not (model.is_named or has_turned) and all(view.is_outlined for view in model.views)
-            self._confirmed[key].views = model.views if is_open else ()
-
-    def _explain(self, scene: Scene) -> tuple[list[ObjectHypothesis], list[ObjectHypothesis]]:
-        """Records observations. Returns the things seen at a new placement, and the pieces of those that came apart."""
-        knowledge = self._memory.knowledge
-        provisional = {view: hypothesis for hypothesis in self._provisional for view in hypothesis.views}
-        if tuple(provisional) != self._provisional_recogniser.library.views:
-            self._provisional_recogniser = Recogniser(list(provisional), list(map(id, provisional.values())))
-        detections: dict[ObjectHypothesis, list[Detection]] = defaultdict(list)
-        for detection in knowledge.recogniser.recognise(scene.pyramid, scene.features, min_log_odds=PARTIAL_LOG_ODDS):
-            detections[self._confirmed[knowledge.owner(detection.view).id]].append(detection)
-        for detection in self._provisional_recogniser.recognise(scene.pyramid, scene.features):
-            detections[provisional[detection.view]].append(detection)
-
-        pieces = {hypothesis: self._split(hypothesis, own, scene) for hypothesis, own in detections.items()}
-        seen = {
-            hypothesis: [
-                Observation.of(scene, detection)
-                for detection in compete(own)
-                if detection.log_odds >= ACCEPTED_LOG_ODDS and detection.agreement >= MIN_AGREEMENT
-            ]
-            for hypothesis, own in detections.items()
-            if not pieces[hypothesis]
-        }
-        moves: dict[ObjectHypothesis, list[Observation]] = defaultdict(list)
-        for hypothesis, own in seen.items():
-            rivals = [one for other in seen if other is not hypothesis and other.object_id for one in seen[other]]
-            for observation in hypotheses.without_look_alikes(own, rivals):
-                if not any(observation.is_same_placement(earlier) for earlier in hypothesis.observations):
-                    moves[hypothesis].append(observation)
-                hypothesis.observations.append(observation)
-        self._count(moves, scene)
-        return list(moves), [piece for own in pieces.values() for piece in own]
-
-    def _count(self, moves: dict[ObjectHypothesis, list[Observation]], scene: Scene) -> None:
-        """Not the placements of its look-alikes, nor those that an earlier run has counted."""
-        recogniser, unseen = self._memory.knowledge.recogniser, {}
-        library = recogniser.library
-        for hypothesis, observations in moves.items():
-            own = [
-                one
-                for one in observations
-                if one.detection and one.detection.view in library.rows
-                if library.object_of(recogniser.told_apart(scene.pyramid, one.detection).view) == hypothesis.object_id
-            ]
+    def _weigh_again(self, scene: Scene | None) -> Iterator[None]:
+        """A spot may now have been seen empty, or a thing to stay."""
+        yield
+        for hypothesis in self._roster:
             if (
-                hypothesis.object_id
-                and own
-                and (marks := unseen_marks(own, self._memory.placements_of(hypothesis.object_id)))
+                hypothesis.is_provisional
+                and scene
+                and any(one.scene.place == scene.place for one in hypothesis.observations)
             ):
-                unseen[hypothesis.object_id] = marks
-        self._memory.count_sightings(unseen)
+                self._weigh(hypothesis)
 
-    def _split(self, hypothesis: ObjectHypothesis, detections: list[Detection], scene: Scene) -> list[ObjectHypothesis]:
-        """Its pieces, if it has come apart. The larger one keeps its id."""
-        if not (hypothesis.object_id and hypothesis.views and may_be_parted(detections)):
-            return []
-        whole = self._memory.pictures_of(hypothesis.object_id)[0].exemplar
-        pieces = [StoredView(piece, build_view(piece)) for piece in parted_pieces(whole, detections, scene)]
-        models = self._memory.replace_with_pieces(hypothesis.object_id, pieces[:1], pieces[1:]) if pieces else []
-        parted = {
-            model.id: ObjectHypothesis(model.id, model.views, [], 2, first_scene=scene.number) for model in models
-        }
-        self._confirmed |= parted
-        return list(parted.values())
+    def _explain(self, scene: Scene) -> list[Hypothesis]:
+        """Records what the known views find. Returns the hypotheses that are at a new placement."""
+        (recognisers, owners), moves = self._roster.recognisers(), defaultdict(list)
+        for recogniser in recognisers:
+            for seen in self.scenes.search(recogniser, scene):
+                assert seen.detection is not None
+                hypothesis = owners[seen.detection.view]
+                if not any(seen.is_same_placement(earlier) for earlier in hypothesis.observations):
+                    is_own = owners[recogniser.told_apart(scene.pyramid, seen.detection).view] is hypothesis
+                    moves[hypothesis] += [seen] * (is_own and seen.is_convincing)
+                if not any(seen.coincides_with(earlier) for earlier in hypothesis.observations):
+                    hypothesis.observations.append(seen)
+        for hypothesis, placements in moves.items():
+            self._roster.count(hypothesis, placements)
+        return list(moves)
 
-    def _discover(self, scene: Scene, vertices: Vertices) -> Iterator[None]:
-        """Learns only from what is unexplained (thesis 5.5)."""
-        vertices = likeliest(vertices[~self._is_explained(scene, vertices.new)])
-        # Among few features, few agree by chance.
-        is_sparse = len(set(vertices.features.tolist())) < _FEW_FEATURES
-        for clique in find_cliques(vertices, *((3, 3) if is_sparse else (_CLIQUES_PER_SCENE, 4))):
-            yield from self._pause()
-            ends = (scene, clique.vertices.new), (self.scenes[clique.scene], clique.vertices.old)
-            if any(self._is_explained(*end).mean() >= 0.5 for end in ends):
-                continue
-            found = candidates.segment_clique(clique, scene, self.scenes)
-            if found and self._is_new(found.outlines[0]):
-                _, views, observations = yield from self._made_from(found, None)
-                hypothesis = ObjectHypothesis(None, views, observations)
-                self._provisional.append(hypothesis)
-                if not (yield from self._merged(hypothesis)):
-                    yield from self._reconsider(hypothesis)
-
-    def _reconsider(self, hypothesis: ObjectHypothesis) -> Iterator[None]:
-        """Remakes a thing from its placements for as long as that finds more, and confirms it when they suffice."""
-        best = None
-        while self._is_open(hypothesis) and hypothesis.placements_used < _SETTLED_PLACEMENTS:
-            usable = [one for one in hypothesis.observations if one.scene.number >= hypothesis.first_scene]
-            placements = len(separate_placements(usable))
-            due = (
-                _GROWTH * hypothesis.placements_used if hypothesis.object_id or best else hypothesis.placements_used + 1
-            )
-            if placements < max(due, PLACEMENTS_TO_CONFIRM):
-                break
-            hypothesis.placements_used = placements
-            wanted = hypothesis.views_wanted(placements)
-            yield from self._pause()
-            found = candidates.segment_observations(usable, self.scenes, wanted)
-            if not found or found.placements < PLACEMENTS_TO_CONFIRM:
-                break
-            if (hypothesis.object_id or best) and candidates.is_unchanged(found):
-                break
-            stored, views, observations = yield from self._made_from(found, hypothesis)
-            if not self._is_open(hypothesis) or len(separate_placements(observations)) < 0.7 * placements:
-                break
-            best, hypothesis.views, hypothesis.observations = stored, views, observations
-        if not (best and self._is_open(hypothesis)):
-            return
-        if hypothesis.object_id:
-            hypothesis.views = self._memory.replace_views(hypothesis.object_id, best).views
-        elif not (yield from self._merged(hypothesis)) and not self._is_fragment(hypothesis):
-            marks = [mark_of(observation) for observation in separate_placements(hypothesis.observations)]
-            hypothesis.object_id = self._memory.create_learned(best, marks).id
-            self._provisional.remove(hypothesis)
-            self._confirmed[hypothesis.object_id] = hypothesis
-
-    def _is_open(self, hypothesis: ObjectHypothesis) -> bool:
-        """Whether it is still there, and the learner's to remake."""
-        return bool(hypothesis.views) and hypothesis in self._hypotheses
-
-    def _made_from(
-        self, found: Segmentation, hypothesis: ObjectHypothesis | None
-    ) -> Generator[None, None, tuple[list[StoredView], tuple[View, ...], list[Observation]]]:
-        """Its views, and what they find in the kept scenes that no other object explains better."""
-        stored = []
-        for exemplar in candidates.exemplars_of(found):
-            yield from self._pause()
-            stored.append(StoredView(exemplar, build_view(exemplar)))
-        views = tuple(view for _, view in stored)
-        observations = yield from self._search_kept_scenes(views)
-        rivals = [one for other in self._confirmed.values() if other is not hypothesis for one in other.observations]
-        return stored, views, hypotheses.without_look_alikes(observations, rivals)
-
-    def _search_kept_scenes(self, views: tuple[View, ...]) -> Generator[None, None, list[Observation]]:
-        observations = []
-        for in_scene in candidates.search(views, self.scenes.values()):
-            observations += in_scene
-            yield from self._pause()
-        return observations
-
-    def _merged(self, hypothesis: ObjectHypothesis) -> Generator[None, None, bool]:
-        """Joins a provisional thing with the one that it duplicates, if any. The confirmed or better one is kept."""
-        for other in self._hypotheses:
-            if other is not hypothesis and hypotheses.is_duplicate(hypothesis.observations, other.observations):
-                survivor, gone = (
-                    (other, hypothesis)
-                    if other.object_id or other.support > hypothesis.support
-                    else (hypothesis, other)
-                )
-                self._provisional.remove(gone)
-                hypotheses.merge_into(survivor, gone.observations)
-                survivor.placements_used *= bool(survivor.object_id)
-                yield from self._reconsider(survivor)
-                return True
-        return False
-
-    def _merge_duplicates(self, moved: list[ObjectHypothesis]) -> None:
-        """The survivor is the named one, else the larger: a fragment of a thing is often learned before the whole."""
-        for hypothesis in moved:
-            for other in list(self._confirmed.values()):
-                if (
-                    other is hypothesis
-                    or hypothesis not in self._confirmed.values()
-                    or not (hypothesis.views or other.views)
-                ):
+    def _follow(self, last: Scene, scene: Scene, greys: Sequence[Array]) -> Iterator[None]:
+        """Whatever moved from the last scene into this one and now shows a side that no view fits gains that side."""
+        shrink = len(greys[0]) / len(scene.picture)
+        for hypothesis in self._roster:
+            for before in [one for one in hypothesis.observations if one.scene is last and one.is_convincing]:
+                if len(hypothesis.views) >= MAX_VIEWS or before.spot.is_occupied_in(scene):
                     continue
-                pairs = hypotheses.coincidences(hypothesis.observations, other.observations)
-                if len(separate_placements(one for one, _ in pairs)) < PLACEMENTS_TO_CONFIRM:
+                if (box := followed(before.box_xyxy * shrink, greys)) is None:
                     continue
-                if hypotheses.is_duplicate(hypothesis.observations, other.observations):
-                    is_larger = pairs[0][0].area_px > pairs[0][1].area_px
-                    kept, gone = (
-                        (hypothesis, other)
-                        if other.views and (is_larger or not hypothesis.views)
-                        else (other, hypothesis)
-                    )
-                    assert gone.object_id and kept.object_id
-                    self._memory.merge(gone.object_id, kept.object_id, by_user=False)
-                    del self._confirmed[gone.object_id]
+                if not self._is_wanted(Observation.in_box(scene, box := box / shrink)):
+                    continue
+                (look,) = self.scenes.look_at(scene, [box]) if can_look() else [None]
+                if look and look.wholeness > 0 and overlaps(look.box_xyxy, box) > _FOLLOWED_OVERLAP:
+                    proposal = Observation.in_box(scene, look.box_xyxy)
+                    if self._is_wanted(proposal) and share_of(scene.region(FIGURE), look.box_xyxy) > 0.3:
+                        yield from self._try([proposal], (hypothesis, before))
 
-    def _is_fragment(self, hypothesis: ObjectHypothesis) -> bool:
+    def _is_wanted(self, proposal: Observation) -> bool:
+        known = [one for hypothesis in self._roster for one in hypothesis.observations]
+        full = [
+            one for hypothesis in self._roster if len(hypothesis.views) >= MAX_VIEWS for one in hypothesis.observations
+        ]
+        return not (is_explained(proposal, known) or any(proposal.coincides_with(one) for one in full))
+
+    def _stood_there(self, proposal: Observation) -> bool:
         return any(
-            hypotheses.is_fragment(hypothesis.observations, other.observations) for other in self._confirmed.values()
+            one.is_convincing and one.is_same_placement(proposal) and one.spot.is_occupied_in(proposal.scene)
+            for hypothesis in self._roster
+            for one in hypothesis.observations
         )
 
-    def _is_new(self, outline: Outline) -> bool:
-        return bool(hypotheses.covered_in(outline.observation.scene, self._hypotheses)[outline.mask > 0].mean() < 0.7)
+    def _try(
+        self, proposal: list[Observation], turned_from: tuple[Hypothesis, Observation] | None = None
+    ) -> Iterator[None]:
+        """Makes a hypothesis of one view. It may prove to be another side of one that there is."""
+        if not (new := (yield from self._cut(proposal))):
+            return
+        self._roster.add(new)
+        if turned_from and turned_from[0] in self._roster and not are_two(new, turned_from[0]):
+            (old, before), source = turned_from, new.observations[0]
+            moved = np.array([[1, 0, (shift := source.centre - before.centre)[0]], [0, 1, shift[1]], [0, 0, 1]])
+            assert before.detection is not None
+            self._roster.merge(
+                new, old, (source, Observation.of(source.scene, before.detection.moved(moved))), "turned"
+            )
+            new = old
+        self._settle(new)
 
-    def _is_explained(self, scene: Scene, keypoints: Array) -> Array:
-        return lie_in(hypotheses.covered_in(scene, self._hypotheses), keypoints)
+    def _cut(self, proposal: list[Observation]) -> Generator[None, None, Hypothesis | None]:
+        """With all that its view finds in the kept scenes, its own picture first."""
+        yield
+        outline = outline_of(proposal, self.scenes)
+        if not (outline and (made := exemplar_of(outline))):
+            return None
+        yield
+        (exemplar, scene_from_object), scene = made, outline.observation.scene
+        view = build_view(exemplar)
+        pose = scene_from_object @ np.linalg.inv(view.unit_from_object)
+        source = Observation.of(scene, detection_at(view, pose, _GIVEN_LOG_ODDS, 1.0))
+        hypothesis, recogniser = Hypothesis([StoredView(exemplar, view)], [source]), Recogniser([view])
+        for other in self.scenes:
+            yield
+            hypothesis.observations += [
+                one for one in self.scenes.search(recogniser, other) if not one.coincides_with(source)
+            ]
+        return hypothesis
 
-    def _forget_old_scenes(self) -> None:
-        del self._provisional[:-MAX_PROVISIONAL]
-        if len(self.scenes) > MAX_SCENES:
-            oldest = self.scenes.pop(next(iter(self.scenes)))
-            self._clusters.forget_scene(oldest.number)
-            for hypothesis in self._hypotheses:
-                hypothesis.observations = [one for one in hypothesis.observations if one.scene is not oldest]
+    def _recut(self, hypothesis: Hypothesis) -> Iterator[None]:
+        """Without the segmenter, an outline gets better with each placement that it is drawn from."""
+        placements = separate_placements(one for one in hypothesis.observations if one.is_aligned)
+        is_due = _RECUT_GROWTH * hypothesis.placements_cut_from <= min(
+            len(placements), _RECUT_GROWTH * _SETTLED_PLACEMENTS
+        )
+        if is_due and not (can_segment() or hypothesis.is_users) and hypothesis in self._roster:
+            hypothesis.placements_cut_from = len(placements)
+            yield from self._try(placements)
+
+    def _settle(self, hypothesis: Hypothesis) -> None:
+        """Merges it with whatever is the same thing, and puts it to the test."""
+        if hypothesis not in self._roster:
+            return
+        for other in self._roster:
+            gone, survivor = sorted((hypothesis, other), key=_seniority)
+            if other is not hypothesis and not gone.is_users and (tie := tie_between(gone, survivor)):
+                self._roster.merge(gone, survivor, tie, "aligned")
+                self._settle(survivor)
+                return
+        self._weigh(hypothesis)
+
+    def _weigh(self, hypothesis: Hypothesis) -> None:
+        if hypothesis.is_provisional and worth(hypothesis, self._rivals_of(hypothesis), self.scenes) > 0:
+            self._roster.confirm(hypothesis)
+        if hypothesis.model:
+            self._drop_what_is_explained_by(hypothesis)
+
+    def _drop_what_is_explained_by(self, rival: Hypothesis) -> None:
+        """A fragment is often learned before the whole, and two things that moved together before they part."""
+        for one in self._roster:
+            if (
+                one.model
+                and not one.is_users
+                and one is not rival
+                and any(
+                    overlaps(a.box_xyxy, b.box_xyxy) > 0
+                    for a in one.observations
+                    for b in rival.observations
+                    if a.scene is b.scene
+                )
+            ):
+                rivals = self._rivals_of(one)
+                trial = Hypothesis(observations=one.observations)
+                if (
+                    worth(trial, rivals, self.scenes)
+                    <= 0
+                    < worth(Hypothesis(observations=one.observations), [], self.scenes)
+                ):
+                    self._roster.drop(one, rival)
+
+    def _rivals_of(self, hypothesis: Hypothesis) -> list[Observation]:
+        others = (one for one in self._roster if one is not hypothesis and not one.is_provisional)
+        return [seen for one in others for seen in one.observations]
+
+
+def _seniority(hypothesis: Hypothesis) -> tuple[bool, bool, int, int]:
+    model = hypothesis.model
+    return hypothesis.is_users, model is not None, -model.id if model else 0, len(hypothesis.observations)

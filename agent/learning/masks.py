@@ -1,8 +1,8 @@
 """A thing's mask: where its aligned observations agree while their surroundings do not, and the place has changed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations, islice
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -15,13 +15,13 @@ from ...core.photometry import light_gains
 from ...core.regions import disc, main_blob, split_by_colour
 from ..world.scenes import Scene
 from .crops import WINDOW_WH, AlignedCrop, Window
-from .observations import Observation, separate_placements
+from .objective import is_elsewhere
+from .observations import Observation
 
 _MAX_CROPS = 8
 _REFERENCES_TRIED = 3
-_MIN_AREA_PX, _MIN_SIDE_PX = 900, 16
-_MAX_UNLIKENESS_ELSEWHERE = 0.33  # a corner of a room, seen from another side, differs by more
-_FAIR_MERIT = 0.45  # of the best crop's, for a further view
+_MIN_AREA_PX = 300
+_ROOM_TO_GROW, _CLIQUE_WINDOW_PX = 1.9, 300.0  # the first is a window over the size of the thing so far
 _AGREEMENT_ON_OBJECT = 0.75  # the rest is occlusion, shading and the thing's own turning
 
 
@@ -34,57 +34,35 @@ class Outline:
     usual_light: Array  # (3,) gains that bring it to the thing's average colour over all its crops
 
 
-@dataclass(frozen=True, slots=True)
-class Segmentation:
-    outlines: list[Outline]  # the best first, and then those least like it
-    placements: int  # that show the thing in other surroundings, or on a spot that has been seen without it
-
-
 @dataclass(eq=False, slots=True)
 class _Witness:
     """One crop, and what the others have said of it."""
 
     crop: AlignedCrop
     change: Array | None
-    is_place_known: bool
     log_odds: Array
     peers: dict[_Witness, float] = field(default_factory=dict)  # those that show the same thing, and how alike
-    scenes: set[Scene] = field(default_factory=set)  # of the peers at separate placements
 
 
-def segment(
-    observations: list[Observation], kept: Iterable[Scene], window_px: float, most: int = 1
-) -> Segmentation | None:
-    """The masks in at most `most` observations. None if no bounded thing stands out.
-
-    `window_px` is the side of the square, round the clearest observation, that should hold all of the thing.
-    """
-    placements, kept = separate_placements(observations)[:_MAX_CROPS], list(kept)
-    window, witnesses = Window(placements[0], window_px), []
-    for crop in (AlignedCrop(window, observation) for observation in placements):
-        prior = -0.3 - 1.2 * np.minimum(2 * crop.chance_of(crop), 1)
-        witnesses.append(_Witness(crop, *crop.change_of_place(kept, observations), prior))
+def outline_by_agreement(observations: Sequence[Observation], kept: Iterable[Scene]) -> Outline | None:
+    """In the best of some observations, each at its own placement. None if no bounded thing stands out."""
+    first, kept, witnesses = observations[0], list(kept), []
+    is_clique = len(observations) > 1 and first.detection is None  # which may be a small part of the thing
+    window = Window(
+        first, max(_ROOM_TO_GROW * first.size_px, is_clique * _CLIQUE_WINDOW_PX * min(1, first.size_px / 60))
+    )
+    for crop in (AlignedCrop(window, observation) for observation in observations[:_MAX_CROPS]):
+        witnesses.append(
+            _Witness(crop, crop.change_of_place(kept), -0.3 - 1.2 * np.minimum(2 * crop.chance_of(crop), 1))
+        )
     for one, other in combinations(witnesses, 2):
         _compare(one, other)
-    masks = {witness: _mask_of(witness) for witness in witnesses if witness.scenes}
-    # Of many fixed look-alikes, such as window panes, a few will have been hidden by something and then uncovered.
-    judged = [witness.change is not None for witness in witnesses if witness.is_place_known]
-    if not masks or (len(judged) > 3 and np.mean(judged) < 0.55):
+    masks = {witness: _mask_of(witness) for witness in witnesses if witness.peers or witness.change is not None}
+    if not masks:
         return None
     consensus = np.mean(list(masks.values()), axis=0) > 0.4
-    merits = {witness: _merit(witness, mask, consensus) for witness, mask in masks.items()}
-    for best in sorted(masks, key=merits.__getitem__, reverse=True)[:_REFERENCES_TRIED]:
-        if first := _outline(best, masks[best]):
-            break
-    else:
-        return None
-    others = [
-        peer
-        for peer in sorted(best.peers, key=best.peers.__getitem__)
-        if merits.get(peer, 0) > _FAIR_MERIT * merits[best]
-    ]
-    more = islice(filter(None, (_outline(other, masks[other]) for other in others)), most - 1)
-    return Segmentation([first, *more], len(best.scenes | {best.crop.observation.scene}))
+    ranked = sorted(masks, key=lambda witness: -_merit(witness, masks[witness], consensus))
+    return next(filter(None, (_outline(one, masks[one]) for one in ranked[:_REFERENCES_TRIED])), None)
 
 
 def _outline(witness: _Witness, mask: Array) -> Outline | None:
@@ -93,8 +71,6 @@ def _outline(witness: _Witness, mask: Array) -> Outline | None:
     if not is_large_enough or not _stands_out(mask, crop.patch):
         return None
     snapped = _snapped_to_edges(mask, crop.observation.scene.picture, crop.window_from_scene)
-    if min(cv2.boundingRect(snapped)[2:]) < _MIN_SIDE_PX:
-        return None
     return Outline(crop.observation, snapped, _usual_light(witness, mask))
 
 
@@ -106,25 +82,22 @@ def _compare(one: _Witness, other: _Witness) -> None:
     has_moved = one.change is not None and other.change is not None
     if one.crop.observation.scene is other.crop.observation.scene and not has_moved:
         return  # a pattern, as on a tiled floor
-    is_elsewhere = has_moved or one.crop.is_elsewhere(other.crop, differs)
+    is_apart = has_moved or is_elsewhere(one.crop.observation, other.crop.observation)
     # Surroundings that agree as a whole, as along a shelf, do so by more than their colours.
     least_chance = float(np.nan_to_num(1 - mean_over(differs, one.crop.window.ring, 0.1))) ** 2
     for own, peer in ((one, other), (other, one)):
         own.peers[peer] = 1 - unlikeness
-        if peer.change is not None or is_elsewhere:
+        if peer.change is not None or is_apart:
             chance = np.clip(0.08 + 1.6 * peer.crop.chance_of(own.crop), min(least_chance, 0.4), 0.72)
             same, different = np.log(_AGREEMENT_ON_OBJECT / chance), np.log((1 - _AGREEMENT_ON_OBJECT) / (1 - chance))
             own.log_odds += np.nan_to_num(same + differs * (different - same), copy=False)
-        is_carried = is_elsewhere and unlikeness < _MAX_UNLIKENESS_ELSEWHERE
-        if all(end.change is not None or (is_carried and not end.is_place_known) for end in (own, peer)):
-            own.scenes.add(peer.crop.observation.scene)
 
 
 def _mask_of(witness: _Witness) -> Array:
     # Another thing may have stood beside it, so a change says less than the lack of one.
     log_odds = witness.log_odds + (0 if witness.change is None else np.nan_to_num(5 * witness.change - 4))
     # Its peers only vote, since each may be partly hidden or a little turned.
-    if changes := [peer.change for peer in witness.peers if peer.change is not None]:
+    if changes := [peer.change for peer in witness.peers or [witness] if peer.change is not None]:
         counts = np.maximum(np.isfinite(changes).sum(0), 1)
         log_odds += np.nansum(5 * np.array(changes) - 3.2, axis=0) * np.minimum(3 / counts, 1)
     smooth = cv2.GaussianBlur(np.where(witness.crop.patch.valid, log_odds, -3), (0, 0), 1.0)
@@ -139,7 +112,7 @@ def _merit(witness: _Witness, mask: Array, consensus: Array) -> float:
     fit -= 0.5 * np.count_nonzero(brightest > 250)  # burnt out
     return float(
         max(fit, 0) ** 2
-        * sum(witness.peers.values()) ** 0.5
+        * (0.1 + sum(witness.peers.values())) ** 0.5
         * _pixel_px(witness.crop) ** 0.3
         * min(brightness, 150) ** 0.15
     )

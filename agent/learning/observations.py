@@ -1,36 +1,53 @@
 """Where a thing has been seen, and which of those observations are separate evidence."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.geometry import box_corners, size_wh, transform_points
+from ...core.boxes import bounds, overlaps
+from ...core.geometry import box_corners, similarity, size_wh, transform_points
 from ..recognition.detections import Detection, overlap
 from ..world.scenes import Scene
+from .spots import Spot
 
-MIN_AGREEMENT = 0.42  # a look-alike can pass for a thing, and would then never be learned itself
 SAME_SPOT_SHARE = 0.35  # of a thing's size
+SAME_BOX_OVERLAP = 0.5
+CONVINCING_LOG_ODDS = 2.0  # less might be a look-alike
+
+_PLAIN_LOG_ODDS = 4.5  # of a look that leaves nothing to learn
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Observation:
     scene: Scene
     scene_from_object: Array
     hull: Array  # (n, 2) float32, in the scene
-    agreement: float = 0.0
-    detection: Detection | None = None  # unless it has only been worked out
+    detection: Detection | None = None  # unless it is only proposed
+    mark: bytes | None = field(default=None, repr=False)  # of its placement, once that has counted as evidence
+    companions: WeakKeyDictionary[Observation, int] = field(default_factory=WeakKeyDictionary, repr=False)
 
     @staticmethod
     def of(scene: Scene, detection: Detection) -> Observation:
-        return Observation(scene, detection.scene_from_object, detection.hull, detection.agreement, detection)
+        return Observation(scene, detection.scene_from_object, detection.hull, detection)
+
+    @staticmethod
+    def in_box(scene: Scene, box_xyxy: Array) -> Observation:
+        """Its scale is 1 in the picture as it was given."""
+        corners = box_corners(*box_xyxy[:2], *box_xyxy[2:] - box_xyxy[:2])
+        return Observation(scene, similarity(scale=scene.scale), corners.astype(np.float32))
+
+    @cached_property
+    def box_xyxy(self) -> Array:
+        return bounds(self.hull)
 
     @cached_property
     def centre(self) -> Array:
-        centre: Array = (self.hull.min(0) + self.hull.max(0)) / 2
+        centre: Array = (self.box_xyxy[:2] + self.box_xyxy[2:]) / 2
         return centre
 
     @cached_property
@@ -42,13 +59,41 @@ class Observation:
         return cv2.contourArea(self.hull)
 
     @cached_property
+    def spot(self) -> Spot:
+        return Spot(self.scene, self.hull)
+
+    @property
+    def is_aligned(self) -> bool:
+        return self.detection is not None and self.detection.is_aligned
+
+    @property
+    def agreement(self) -> float:
+        return self.detection.agreement if self.detection else 0.0
+
+    @property
+    def log_odds(self) -> float:
+        return self.detection.log_odds if self.detection else 0.0
+
+    @property
+    def is_sure(self) -> bool:
+        return self.detection is not None and self.detection.is_sure
+
+    @property
+    def is_convincing(self) -> bool:
+        return self.is_sure or self.log_odds >= CONVINCING_LOG_ODDS
+
+    @property
+    def leaves_nothing_to_learn(self) -> bool:
+        return self.is_sure or (not self.is_aligned and self.log_odds >= _PLAIN_LOG_ODDS)
+
+    @cached_property
     def clarity(self) -> float:
         """Agreement counts only the part that is in the picture."""
         frame = box_corners(0, 0, *size_wh(self.scene.picture)).astype(np.float32)
-        return self.agreement * overlap(self.hull, frame)[0]
+        return (self.agreement + 0.1) * overlap(self.hull, frame)[0]
 
-    def overlaps(self, other: Observation) -> bool:
-        return self.scene is other.scene and max(overlap(self.hull, other.hull)) > 0.6
+    def coincides_with(self, other: Observation) -> bool:
+        return self.scene is other.scene and bool(overlaps(self.box_xyxy, other.box_xyxy) > SAME_BOX_OVERLAP)
 
     def is_same_placement(self, other: Observation) -> bool:
         """Whether the thing has stayed where it was in its place, however the camera has turned."""
@@ -58,10 +103,17 @@ class Observation:
         return bool(apart_px < SAME_SPOT_SHARE * self.size_px + self.scene.parallax_px(other.scene))
 
 
-def separate_placements(observations: Iterable[Observation]) -> list[Observation]:
-    """The clearest observation of each placement, clearest first: thirty pictures of one are one piece of evidence."""
-    placements: list[Observation] = []
+def by_placement(observations: Iterable[Observation]) -> list[list[Observation]]:
+    """The clearest first, of all and within each. Thirty pictures of one placement are one piece of evidence."""
+    placements: list[list[Observation]] = []
     for observation in sorted(observations, key=lambda observation: -observation.clarity):
-        if not any(observation.is_same_placement(other) for other in placements):
-            placements.append(observation)
+        if home := next((own for own in placements if observation.is_same_placement(own[0])), None):
+            home.append(observation)
+        else:
+            placements.append([observation])
     return placements
+
+
+def separate_placements(observations: Iterable[Observation]) -> list[Observation]:
+    """The clearest observation of each."""
+    return [own[0] for own in by_placement(observations)]

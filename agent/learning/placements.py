@@ -17,7 +17,7 @@ _SAME_PLACE_CORRELATION = 0.7
 _SAME_PLAIN_GREY_LEVELS = 1.0
 
 
-def mark_of(observation: Observation) -> bytes:
+def _mark_of(observation: Observation) -> bytes:
     scene = observation.scene
     if scene.has_head:
         direction = scene.place_from_scene @ (*observation.centre, 1)
@@ -30,18 +30,20 @@ def mark_of(observation: Observation) -> bytes:
     return np.array([*observation.centre / width, 0, observation.size_px / width, *place], np.float16).tobytes()
 
 
-def unseen_marks(observations: Iterable[Observation], known: list[bytes]) -> list[bytes]:
-    return [mark for mark in map(mark_of, observations) if not _is_among(mark, known)]
-
-
-def _is_among(mark: bytes, known: list[bytes]) -> bool:
+def known_mark(observation: Observation, known: list[bytes]) -> bytes:
+    """The one among these that its placement has; else a new one."""
+    mark = _mark_of(observation)
     own = np.frombuffer(mark, np.float16).astype(float)
     others = np.frombuffer(b"".join(one for one in known if len(one) == len(mark)), np.float16).reshape(-1, len(own))
     for other in others[np.linalg.norm(others[:, :3] - own[:3], axis=1) < SAME_SPOT_SHARE * own[3]]:
         places = np.array([own[4:], other[4:]])
         one, two = places[:, ~np.isnan(places).any(0)]
         if not len(one) or abs(one - two).max() < _SAME_PLAIN_GREY_LEVELS:
-            return True
+            return bytes(other.tobytes())
         if (one - one.mean()) @ (two - two.mean()) > _SAME_PLACE_CORRELATION * len(one) * one.std() * two.std():
-            return True
-    return False
+            return bytes(other.tobytes())
+    return mark
+
+
+def unseen_marks(observations: Iterable[Observation], known: list[bytes]) -> dict[Observation, bytes]:
+    return {one: mark for one in observations if (mark := known_mark(one, known)) not in known}

@@ -20,7 +20,7 @@ from ..memory.knowledge import Knowledge
 from ..memory.memory import Memory
 from ..recognition.tracking.tracks import NewSides
 from ..records import Change
-from ..world.scenes import shrunk
+from ..world.scenes import Footage, shrunk
 from .learner import Learner
 
 MAX_QUEUED_SCENES = 48
@@ -124,6 +124,7 @@ class LearnerThread:
         source: str | None,
         pixel_from_base: Array | None = None,
         camera: int = 0,
+        footage: Footage | None = None,
         *,
         wait: bool = False,
     ) -> None:
@@ -131,7 +132,7 @@ class LearnerThread:
         self.become_writer()
         self._adopt_while(lambda: self.backlog > (1 if wait else MAX_QUEUED_SCENES - 1))
         scene = shrunk(picture, pixel_from_base)
-        self._queue(_Job(lambda: self._learner.learn(*scene, source, camera), is_awaited=wait))
+        self._queue(_Job(lambda: self._learner.learn(*scene, source, camera, footage), is_awaited=wait))
 
     def offer_sides(self, sides: NewSides, source: str | None) -> None:
         self.become_writer()

@@ -55,7 +55,12 @@ class Knowledge:
     @cached_property
     def recogniser(self) -> Recogniser:
         """Built on first use, so that teaching a folder does not build one for every picture."""
-        return Recogniser(list(self._owners), [model.id for model in self._owners.values()])
+        return self._weighed(Recogniser(list(self._owners), [model.id for model in self._owners.values()]))
+
+    def _weighed(self, recogniser: Recogniser) -> Recogniser:
+        return recogniser.weighing(
+            {view: row for one in self.models.values() for view, row in one.part_weights.items()}
+        )
 
     def changed(self, *models: ObjectModel, without: int | None = None) -> Knowledge:
         every = self.models | {model.id: model for model in models}
@@ -65,7 +70,8 @@ class Knowledge:
             and updated.models.keys() == self.models.keys()
             and tuple(updated._owners) == self.recogniser.library.views
         ):
-            updated.recogniser = self.recogniser
+            is_as_weighed = all(model.parts == self.models[model.id].parts for model in models)
+            updated.recogniser = self.recogniser if is_as_weighed else updated._weighed(self.recogniser)
         return updated
 
     def labelled(self, label: str) -> ObjectModel | None:

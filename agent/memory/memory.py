@@ -1,19 +1,20 @@
 """Changes to what is known. Each is saved first, and only then shows in a new snapshot."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
-from itertools import pairwise
+from functools import cached_property
+from itertools import pairwise, product
 from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 
 from ...core.errors import FovealError
-from ..model.objects import ObjectModel, ViewLink
+from ..model.objects import LinkKind, ObjectModel, ViewLink
 from ..model.views import StoredView, View
 from ..records import Change, ChangeKind, KnownView, Origin
 from .knowledge import Knowledge
-from .store import Store, Writer
+from .store import Store, Unconfirmed, Writer
 
 MAX_OBJECTS = 10_000
 
@@ -35,6 +36,7 @@ class Memory:
         if self._store.database.become_writer():
             old, self.knowledge = self.knowledge.models, Knowledge(self._store.load(), self.knowledge.reloads + 1)
             new = self.knowledge.models
+            vars(self).pop("unconfirmed", None)
             for key in sorted(old.keys() - new.keys()):
                 self._tell("removed", old[key])
             for key, model in new.items():
@@ -49,17 +51,58 @@ class Memory:
             model = writer.save(model, writer.add_views(model.id, [stored]))
         return self._publish(model)
 
-    def create_learned(self, stored: list[StoredView], placements: Sequence[bytes]) -> ObjectModel:
+    @cached_property
+    def unconfirmed(self) -> dict[int, Unconfirmed]:
+        """What was nearly learned and what has been rejected, by id. Only the learner needs them."""
+        return self._store.unconfirmed()
+
+    def create_learned(
+        self, stored: list[StoredView], placements: Sequence[bytes], provisional_id: int | None = None
+    ) -> ObjectModel:
+        """The learner has aligned each view on the first."""
         with self._store.writing() as writer:
+            writer.delete_hypothesis(provisional_id)
             model = self._new(writer, None, "learned", len(placements))
             writer.add_placements(model.id, placements)
-            model = _with_aligned_views(writer, model, stored)
+            first, *others = added = writer.add_views(model.id, stored)
+            writer.add(ViewLink(first, other, "aligned") for other in others)
+            model = writer.save(model, added)
+        self.unconfirmed.pop(provisional_id or 0, None)
         return self._publish(model)
 
-    def replace_views(self, object_id: int, stored: list[StoredView]) -> ObjectModel:
+    def revise_views(
+        self, object_id: int, spare: Collection[View], stored: list[StoredView], linked_to: View, kind: LinkKind
+    ) -> ObjectModel:
+        model = self.knowledge.models[object_id]
         with self._store.writing() as writer:
-            model = _with_aligned_views(writer, self.knowledge.models[object_id], stored)
+            added = writer.add_views(model.id, stored)
+            ends = [key for key, view in model.views_by_id.items() if view is linked_to]
+            writer.add(ViewLink(*pair, kind) for pair in product(ends, added))
+            writer.delete_views(key for key, view in model.views_by_id.items() if view in spare)
+            model = writer.save(model, added)
         return self._publish(model)
+
+    def save_structure(self, model: ObjectModel) -> ObjectModel:
+        """Its parts and their links, in place of those that it had."""
+        with self._store.writing() as writer:
+            writer.delete_parts(model.id)
+            writer.add([*model.parts, *model.part_links])
+        self.knowledge = self.knowledge.changed(model)
+        return model
+
+    def keep_provisional(self, old_id: int | None, stored: list[StoredView], placements: Sequence[bytes]) -> int:
+        """In place of what was kept of it. Returns its new id."""
+        with self._store.writing() as writer:
+            writer.delete_hypothesis(old_id)
+            key = writer.add_hypothesis("provisional", None, stored, placements)
+        self.unconfirmed.pop(old_id or 0, None)
+        self.unconfirmed[key] = Unconfirmed(tuple(stored), tuple(placements), is_rejected=False)
+        return key
+
+    def forget_unconfirmed(self, key: int) -> None:
+        with self._store.writing() as writer:
+            writer.delete_hypothesis(key)
+        self.unconfirmed.pop(key, None)
 
     def add_turned_views(self, object_id: int, stored: list[StoredView], turned_from: View | None) -> ObjectModel:
         """Each was seen to turn into the next, beginning from a view that the object may still have."""
@@ -70,17 +113,6 @@ class Memory:
             writer.add(ViewLink(*pair, "turned") for pair in pairwise(chain))
             model = writer.save(model, added)
         return self._publish(model)
-
-    def replace_with_pieces(
-        self, object_id: int, kept: list[StoredView], parted: list[StoredView]
-    ) -> tuple[ObjectModel, ObjectModel]:
-        """For what has come apart: the object with new views of one piece, and a new object for the other."""
-        model = self.knowledge.models[object_id]
-        with self._store.writing() as writer:
-            other = _with_aligned_views(writer, self._new(writer, None, "learned", model.sightings), parted)
-            model = _with_aligned_views(writer, model, kept)
-        other = self._publish(other)
-        return self._publish(model), other
 
     def split(self, which: int | str, view_ids: Sequence[int], label: str | None) -> ObjectModel:
         """Returns the new object. It is a user's word that they are two, so the learner may merge neither away."""
@@ -147,6 +179,17 @@ class Memory:
         model = self.knowledge.resolve(which)
         with self._store.writing() as writer:
             writer.delete(model.id)
+        self._tell("removed", model)
+        self.knowledge = self.knowledge.changed(without=model.id)
+        return model
+
+    def reject(self, which: int | str) -> ObjectModel:
+        """Forgets the object but keeps its views, by which the learner knows to leave the thing alone."""
+        model, stored = self.knowledge.resolve(which), self.pictures_of(which)
+        with self._store.writing() as writer:
+            writer.delete(model.id)
+            key = writer.add_hypothesis("rejected", model.label, stored, [])
+        self.unconfirmed[key] = Unconfirmed(tuple(stored), (), is_rejected=True)
         self._tell("removed", model)
         self.knowledge = self.knowledge.changed(without=model.id)
         return model
@@ -219,14 +262,6 @@ class Memory:
 
     def _tell(self, change: ChangeKind, model: ObjectModel, into: int | None = None) -> None:
         self._changes.append(Change(**asdict(model.summary()), change=change, into=into))
-
-
-def _with_aligned_views(writer: Writer, model: ObjectModel, stored: list[StoredView]) -> ObjectModel:
-    """In place of those that it had. The learner has aligned each on the first."""
-    writer.delete_views(model.view_ids)
-    first, *others = added = writer.add_views(model.id, stored)
-    writer.add(ViewLink(first, other, "aligned") for other in others)
-    return writer.save(model, added)
 
 
 def _chosen_views(model: ObjectModel, view_ids: Sequence[int]) -> list[int]:

@@ -1,11 +1,12 @@
 """Objects to rows and back."""
 
 import sqlite3
+import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,9 +22,18 @@ from ..records import Origin
 from .database import Database
 from .features import decode_view, encode_view
 from .migrations import check_tables, format_of, origin_in_format_1
-from .tables import ObjectRow, PlacementRow, ViewRow, insert, select, update
+from .tables import HypothesisRow, ObjectRow, PlacementRow, Standing, ViewRow, insert, select, update
 
 _OWN_VIEWS = "view_id IN (SELECT id FROM views WHERE object_id = ?)"
+
+
+@dataclass(frozen=True, slots=True)
+class Unconfirmed:
+    """A thing that is no object."""
+
+    views: tuple[StoredView, ...]
+    marks: tuple[bytes, ...]  # of its placements
+    is_rejected: bool
 
 
 class Store:
@@ -52,6 +62,28 @@ class Store:
             _model(row, {key: views[key] for _, key in sorted(owned[row.id])}, *(one[row.id] for one in relations))
             for row in objects
         ]
+
+    def unconfirmed(self) -> dict[int, Unconfirmed]:
+        with self.database.reading() as db:
+            rows = [
+                (
+                    row,
+                    [
+                        (_exemplar(db, one), _cached_view(one))
+                        for one in select(db, ViewRow, "hypothesis_id = ?", row.id)
+                    ],
+                    tuple(one.mark for one in select(db, PlacementRow, "hypothesis_id = ?", row.id)),
+                )
+                for row in select(db, HypothesisRow)
+            ]
+        return {
+            row.id or 0: Unconfirmed(
+                tuple(StoredView(own, with_embedding(view) if view else build_view(own)) for own, view in views),
+                marks,
+                is_rejected=row.standing == "rejected",
+            )
+            for row, views, marks in rows
+        }
 
     def exemplars(self, model: ObjectModel) -> list[Exemplar]:
         with self.database.reading() as db:
@@ -124,21 +156,25 @@ class Writer:
 
     def add_views(self, object_id: int, stored: Iterable[StoredView]) -> dict[int, View]:
         """By their new ids."""
-        position, added = self._last_position(object_id), {}
-        for exemplar, view in stored:
-            row = ViewRow(
-                object_id=object_id,
-                position=position,
-                **asdict(exemplar.provenance),
-                outlined=exemplar.outlined,
-                box_width=exemplar.box_wh[0],
-                box_height=exemplar.box_wh[1],
-                object_from_cutout=exemplar.object_from_cutout.tolist(),
-                **_feature_columns(view),
-                cutout=encode_picture(exemplar.cutout, ".png"),
-            )
-            added[insert(self._db, row)] = view
-        return added
+        position = self._last_position(object_id)
+        return {insert(self._db, _view_row(one, object_id, None, position)): one.view for one in stored}
+
+    def add_hypothesis(
+        self, standing: Standing, label: str | None, stored: Iterable[StoredView], marks: Iterable[bytes]
+    ) -> int:
+        key = insert(self._db, HypothesisRow(standing=standing, label=label, time=round(time.time(), 3)))
+        for one in stored:
+            insert(self._db, _view_row(one, None, key, 0))
+        for mark in marks:
+            insert(self._db, PlacementRow(object_id=None, hypothesis_id=key, mark=mark))
+        return key
+
+    def delete_hypothesis(self, key: int | None) -> None:
+        self._db.execute("DELETE FROM hypotheses WHERE id = ?", (key,))
+
+    def delete_parts(self, object_id: int) -> None:
+        """With their links."""
+        self._db.execute(f"DELETE FROM parts WHERE {_OWN_VIEWS}", (object_id,))
 
     def add(self, rows: Iterable[ViewLink | Part | PartLink]) -> None:
         for row in rows:
@@ -187,6 +223,22 @@ def _model(row: ObjectRow, views: dict[int, View], *relations: list[Any]) -> Obj
         links=links,
         parts=parts,
         part_links=part_links,
+    )
+
+
+def _view_row(stored: StoredView, object_id: int | None, hypothesis_id: int | None, position: int) -> ViewRow:
+    exemplar, view = stored
+    return ViewRow(
+        object_id=object_id,
+        hypothesis_id=hypothesis_id,
+        position=position,
+        **asdict(exemplar.provenance),
+        outlined=exemplar.outlined,
+        box_width=exemplar.box_wh[0],
+        box_height=exemplar.box_wh[1],
+        object_from_cutout=exemplar.object_from_cutout.tolist(),
+        **_feature_columns(view),
+        cutout=encode_picture(exemplar.cutout, ".png"),
     )
 
 

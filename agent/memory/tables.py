@@ -11,6 +11,8 @@ from ..model.objects import Matrix, Part, PartLink, ViewLink
 from ..records import Origin, ViewOrigin
 from ..world.whereabouts import Copy, Event
 
+type Standing = Literal["provisional", "rejected"]
+
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"Fovl")
 
@@ -104,7 +106,7 @@ class HypothesisRow:
     """What owns views and placements without being an object: not confirmed yet, or refused by a user."""
 
     id: int | None = None
-    standing: Literal["provisional", "rejected"]
+    standing: Standing
     label: str | None = None  # that it had as an object
     time: float
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.geometry import transform_points
+from ...core.geometry import transform_keypoints, transform_points
 from ..records import KnownObject, Origin
 from .views import View
 
@@ -15,6 +16,7 @@ type _Triple = tuple[float, float, float]
 type Matrix = tuple[_Triple, _Triple, _Triple]
 type LinkKind = Literal["turned", "aligned"]
 
+_PRIOR_PLACEMENTS = 2.0  # as if every part had been found so often
 _IDENTITY = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
@@ -30,7 +32,7 @@ class ViewLink:
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """How dependable one feature of a view has been. Its keypoint is in the cut-out, so it outlasts a rebuild."""
+    """How dependable one feature of a view has been. Its keypoint is in the view's box, so it outlasts a rebuild."""
 
     view_id: int
     number: int  # within the view
@@ -50,7 +52,7 @@ class PartLink:
     rank: float  # Eq. 5.19 of the thesis
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ObjectModel:
     """A taught or learned object; both are matched alike."""
 
@@ -74,6 +76,33 @@ class ObjectModel:
     def linked_to(self, view_id: int) -> tuple[int, ...]:
         pairs = [{link.view_id, link.other_view_id} for link in self.links]
         return tuple(other for other in self.view_ids if other != view_id and {view_id, other} in pairs)
+
+    def part_rows(self, view_id: int) -> dict[int, int]:
+        """By number, the row that each weighed part has among the view's features, if a rebuild has left it there."""
+        view, parts = self.views_by_id[view_id], [part for part in self.parts if part.view_id == view_id]
+        if not (parts and len(view.parts)):
+            return {}
+        in_unit = transform_keypoints(view.unit_from_object, np.array([part.keypoint for part in parts]))
+        gaps = in_unit[:, None] - view.parts.keypoints
+        misses = np.linalg.norm(gaps[..., :3], axis=2) / in_unit[:, 2:3] + abs(np.sin(gaps[..., 3] / 2))
+        return {part.number: int(row.argmin()) for part, row in zip(parts, misses, strict=True) if row.min() < 0.5}
+
+    @cached_property
+    def part_weights(self) -> dict[View, Array]:
+        """For the views that have been tallied: more for a part that is often found again, and firmly linked."""
+        weights = {}
+        for view_id in dict.fromkeys(part.view_id for part in self.parts):
+            view, rows = self.views_by_id[view_id], self.part_rows(view_id)
+            own = [part for part in self.parts if part.view_id == view_id]
+            times, found, firmness = max(part.times_expected for part in own), *np.zeros((2, len(view.parts)))
+            for part in own:
+                found[[rows[part.number]] if part.number in rows else []] = part.times_found
+            for link in self.part_links:
+                ends = [rows[n] for n in (link.number, link.other_number) if link.view_id == view_id and n in rows]
+                firmness[ends] = np.maximum(firmness[ends], times * link.rank)
+            support = _PRIOR_PLACEMENTS + (found + firmness) / 2
+            weights[view] = np.sqrt(support / support.mean()) if len(support) else support
+        return weights
 
     def outline_in(self, view_id: int) -> Array:
         """(n, 2) round the object, in that view's box.

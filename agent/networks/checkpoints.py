@@ -62,6 +62,13 @@ CHECKPOINTS = {
         22_058_321,
         "Apache-2.0",
     ),
+    "people": Checkpoint(
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        88_249_960,
+        "Apache-2.0",
+    ),
     "segmenter": Checkpoint(
         "facebook/sam2.1-hiera-tiny",
         "de431c4043854a71d8101e17995dfe596bf101a5",

@@ -1,6 +1,7 @@
 """A fixed set of views laid out for matching: one index over all their parts, one array of all their cells."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,7 @@ from .alignment.sameness import weigh_sameness
 from .alignment.stages import agreeing_cells, align
 from .index import DescriptorIndex
 from .look_alikes import LookAlikes, look_alikes_among, sharing_parts
+from .parts import MAX_PARTS
 from .proposers.proposals import Proposals
 from .solids.gallery import Gallery
 
@@ -41,7 +43,16 @@ class Library:
         ends = np.array([[0, *t.stage_ends] for t in templates], np.int64).reshape(-1, 4)
         self._stage_starts = ends + (np.cumsum(ends[:, -1]) - ends[:, -1])[:, None]
         self._outlines = np.array([t.outline for t in templates], np.float32).reshape(-1, OUTLINE_POINTS, 7)
+        self.part_weights = np.ones((len(views), 0), np.float32)  # by view and part, grey ones too; empty if all are 1
         self._look_alikes: dict[tuple[View, bool], LookAlikes | None] = {}
+
+    def weighing(self, part_weights: Mapping[View, Array]) -> Library:
+        """Shares all else with this one."""
+        weighed = copy(self)
+        weighed.part_weights = np.ones((len(self.views), MAX_PARTS * 2 if part_weights else 0), np.float32)
+        for view, weights in part_weights.items():
+            weighed.part_weights[self.rows[view], : len(weights)] = weights
+        return weighed
 
     def object_of(self, view: View) -> int:
         return int(self.object_ids[self.rows[view]])

@@ -1,13 +1,16 @@
 """The recogniser: finds a fixed set of views in pictures. It keeps no state, so threads can share it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
+from itertools import groupby
 
 import cv2
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.boxes import bounds, overlaps
 from ...core.geometry import transform_points
 from ...core.pyramid import MAX_BASE_PIXELS, Pyramid
 from ...core.regions import lie_in
@@ -21,9 +24,9 @@ from .peaks import find_peaks
 from .proposers.part_votes import PartVotes
 from .proposers.predictions import Predictions
 from .proposers.proposals import Proposals, Proposer, pooled
-from .solids.candidates import aligned_on, candidates_at, in_company, judged
+from .solids.candidates import aligned_on, candidates_among, candidates_at, in_company, judged
 from .solids.cells import NO_BOXES, propose_boxes
-from .solids.looks import can_look, look_at
+from .solids.looks import Look, can_look, look_at
 
 PROPOSERS: tuple[Callable[[Library], Proposer], ...] = (PartVotes,)
 PROPOSALS = 56  # examined in any picture
@@ -55,7 +58,15 @@ class Recogniser:
         proposers: Sequence[Callable[[Library], Proposer]] = PROPOSERS,
     ) -> None:
         self.library = Library(views, object_ids)
+        self._makers = proposers
         self._proposers = [make(self.library) for make in proposers]
+
+    def weighing(self, part_weights: Mapping[View, Array]) -> Recogniser:
+        """The same, but each part of those views votes with that weight."""
+        weighed = copy(self)
+        weighed.library = self.library.weighing(part_weights)
+        weighed._proposers = [make(weighed.library) for make in self._makers]
+        return weighed
 
     def find(self, pyramid: Pyramid, *, was_halved: bool = False) -> list[Detection]:
         """The winners in a whole picture. If it proves crowded, weaker peaks between the things are searched too."""
@@ -142,6 +153,21 @@ class Recogniser:
         found = judged(self.library, candidates_at(self.library, pyramid, boxes_xyxy, open_ones, [*certain, *besides]))
         hopeless = [one for one in aligned if one.log_odds < DOUBTFUL_LOG_ODDS]  # they may still draw the gaze
         return compete(certain + found + hopeless, self.library.object_of)
+
+    def with_looks(self, pyramid: Pyramid, aligned: list[Detection], looks: Sequence[Look]) -> list[Detection]:
+        """As `looked_over`, for looks that have been taken. Different objects do not compete."""
+        if not self.can_look:
+            return aligned
+        certain, library = [one for one in aligned if one.log_odds >= CERTAIN_LOG_ODDS], self.library
+        looks = [look for look in looks if not any(overlaps(look.box_xyxy, bounds(one.hull)) > 0.5 for one in certain)]
+        candidates = candidates_among(library, pyramid, looks, [one for one in aligned if one not in certain])
+        found = certain + judged(library, in_company(library, pyramid, candidates, []))
+        return self.winners_by_object(found)
+
+    def winners_by_object(self, detections: list[Detection]) -> list[Detection]:
+        object_of = self.library.object_of
+        by_object = groupby(sorted(detections, key=lambda one: object_of(one.view)), lambda one: object_of(one.view))
+        return [winner for _, own in by_object for winner in compete(list(own), object_of)]
 
     def judge_box(
         self, pyramid: Pyramid, object_id: int, box_xyxy: Array, besides: Sequence[Detection]

@@ -14,6 +14,7 @@ from ...sim import artwork
 from ...sim.solids import draw_solid
 from ...sim.things import KINDS, draw_thing, inflated
 
+_PHOTOS_OF_PEOPLE = ("astronaut", "camera")
 _PHOTOS = (
     "astronaut",
     "chelsea",
@@ -33,9 +34,10 @@ _PHOTOS = (
 class Studio:
     """A stock of things and a way to photograph them."""
 
-    def __init__(self, rng: Generator, stock: int) -> None:
+    def __init__(self, rng: Generator, stock: int, *, shows_people: bool = True) -> None:
         self.rng = rng
-        photos = [getattr(skimage.data, name)() for name in _PHOTOS] + [skimage.data.stereo_motorcycle()[0]] * 3
+        names = [name for name in _PHOTOS if shows_people or name not in _PHOTOS_OF_PEOPLE]
+        photos = [getattr(skimage.data, name)() for name in names] + [skimage.data.stereo_motorcycle()[0]] * 3
         self._photos = [cv2.cvtColor(p, cv2.COLOR_GRAY2BGR if p.ndim == 2 else cv2.COLOR_RGB2BGR) for p in photos]
         self.palette: list[artwork.Colour] = []  # of the things on show, which their surroundings then share
         self.things = [self.new_thing() for _ in range(stock)]

@@ -1,7 +1,6 @@
 """The places that scenes show, and habituation to them: what keeps its spot in a place is not an object."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,23 +9,15 @@ from ...core.arrays import Array
 from ...core.change import difference
 from ...core.geometry import similarity, size_wh, transform_points
 from ...core.patches import Patch, cut_patch
-from ...core.regions import disc
-from .scenes import Scene
+from ...core.regions import disc, lie_in
+from .scenes import FIGURE, GROUND, REACHING, UNKNOWN, Scene
 
 _THUMBNAIL_SCALE, _FIGURE_SCALE = 1 / 8, 1 / 2
-_VIEWS_CONSULTED = 6
-_MIN_FIGURE_PX = 600
+_AGES = (0, 1, 3, 8, 19)  # of the views consulted, in scenes
+_MIN_FIGURE_PX = 200
 _MAX_SHAKE_PX = 20.0
 _MIN_PLACE_MATCHES = 20
 _MIN_PLACE_SPREAD = 0.3  # of the picture's area; less might be one large object
-
-
-@dataclass(frozen=True, slots=True)
-class Novelty:
-    """Boolean masks of a scene. What lies in neither has not been seen before."""
-
-    figure: Array  # differs from the place
-    ground: Array  # is as it last was, or often is
 
 
 def join_still_camera(scene: Scene, last: Scene) -> None:
@@ -62,7 +53,7 @@ def join_moved_camera(scene: Scene, matches: Iterable[tuple[Scene, Array, Array]
 def is_news(scene: Scene, kept: dict[int, Scene]) -> bool:
     """Whether it shows new ground, or something that has changed since that spot was last seen."""
     changed = np.full(_size_at(scene, _THUMBNAIL_SCALE)[::-1], np.nan, np.float32)
-    for differs in _differences(scene, kept, _THUMBNAIL_SCALE, 1.0):
+    for differs in _differences(scene, _overlapping(scene, kept), _THUMBNAIL_SCALE, 1.0):
         changed = np.where(np.isnan(changed), differs, changed)
         if np.isnan(changed).mean() < 0.02:
             break
@@ -71,33 +62,38 @@ def is_news(scene: Scene, kept: dict[int, Scene]) -> bool:
     )
 
 
-def novelty_of(scene: Scene, kept: dict[int, Scene]) -> Novelty:
+def mark_novelty(scene: Scene, kept: dict[int, Scene]) -> None:
+    """Figure is what differs from most of a few views of the same ground, recent and old."""
     times_seen, times_same = np.zeros((2, *_size_at(scene, _FIGURE_SCALE)[::-1]), np.uint8)
-    for consulted, differs in enumerate(_differences(scene, kept, _FIGURE_SCALE, 1.7), 1):
-        is_same = cv2.medianBlur((differs < 0.5).view(np.uint8), 3)
-        times_same += is_same * (1 + (times_seen == 0).view(np.uint8))  # the last view counts double
+    others = _overlapping(scene, kept)
+    spread = [others[age] for age in _AGES if age < len(others)]
+    for differs in _differences(scene, spread + [one for one in others if one not in spread], _FIGURE_SCALE, 1.7):
+        times_same += cv2.medianBlur((differs < 0.5).view(np.uint8), 3)
         times_seen += ~np.isnan(differs)
-        if times_seen.mean() >= _VIEWS_CONSULTED or consulted == 2 * _VIEWS_CONSULTED:
+        if times_seen.mean() >= 0.8 * len(_AGES) or times_seen.max() >= 2 * len(_AGES):
             break
-    # A ground that was hidden in most views, or a thing of much its colour, would otherwise count.
-    changed = ((times_seen > 0) & (times_same < np.maximum(times_seen * 0.4, 2))).view(np.uint8)
+    changed = (2 * times_same < times_seen).view(np.uint8)
     changed = cv2.morphologyEx(cv2.morphologyEx(changed, cv2.MORPH_CLOSE, disc(2)), cv2.MORPH_OPEN, disc(2))
-    contours, _ = cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    blobs = [contour for contour in contours if cv2.contourArea(contour) > _MIN_FIGURE_PX * _FIGURE_SCALE**2]
-    figure = cv2.drawContours(np.zeros_like(changed), blobs, -1, (255,), cv2.FILLED)
-    size = size_wh(scene.picture)
-    ground = (times_seen > 0) & (cv2.dilate(figure, disc(2)) == 0)
-    return Novelty(cv2.resize(figure, size) > 127, cv2.resize(ground.view(np.uint8), size) > 0)
+    scene.novelty = np.where(times_seen, GROUND, UNKNOWN).astype(np.uint8)
+    is_outside = cv2.dilate(np.pad(times_seen == 0, 1, constant_values=True).view(np.uint8), disc(2))[1:-1, 1:-1]
+    for contour in cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
+        if cv2.contourArea(contour) > _MIN_FIGURE_PX * _FIGURE_SCALE**2:
+            is_reaching = lie_in(is_outside, contour[:, 0]).any()
+            cv2.drawContours(scene.novelty, [contour], -1, (REACHING if is_reaching else FIGURE,), cv2.FILLED)
+            scene.islands += [(cv2.convexHull(contour)[:, 0] / _FIGURE_SCALE).astype(np.float32)] * int(not is_reaching)
 
 
-def _differences(scene: Scene, kept: dict[int, Scene], scale: float, strictness: float) -> Iterator[Array]:
-    """From each earlier view of the same ground, the newest first."""
-    new = _shrunk_view(scene, scene, np.eye(3), scale)
+def _overlapping(scene: Scene, kept: dict[int, Scene]) -> list[Scene]:
+    """The newest first."""
     probes = np.array([(x, y) for x in (0.1, 0.5, 0.9) for y in (0.1, 0.5, 0.9)]) * size_wh(scene.picture)
-    for other in reversed(kept.values()):
-        if other.shows(scene, probes).any():
-            old = _shrunk_view(scene, other, scene.from_scene(other), scale)
-            yield difference(new, old, new.valid, strictness, is_graded=True)
+    return [other for other in reversed(kept.values()) if other.shows(scene, probes).any()]
+
+
+def _differences(scene: Scene, others: list[Scene], scale: float, strictness: float) -> Iterator[Array]:
+    new = _shrunk_view(scene, scene, np.eye(3), scale)
+    for other in others:
+        old = _shrunk_view(scene, other, scene.from_scene(other), scale)
+        yield difference(new, old, new.valid, strictness, is_graded=True)
 
 
 def _shrunk_view(frame: Scene, scene: Scene, frame_from_scene: Array, scale: float) -> Patch:

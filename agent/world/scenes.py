@@ -3,16 +3,30 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.geometry import resized, size_wh
 from ...core.pyramid import Pyramid
 from ...drivers.pictures import Reduced
-from ..model.features import Features
+from ..model.features import Features, join_features
+
+LASTING_FRAMES = 30  # a thing that keeps its spot for so long has come to rest
+GROUND, UNKNOWN, FIGURE, REACHING = range(4)
+"""A pixel is as its place usually is; has not been seen before; differs; or differs right out to the picture's edge."""
 
 _MAX_PIXELS = 520_000  # larger frames are shrunk
 _NEAREST_PARALLAX = 0.12  # a camera's distance from the head's axes, over that of the nearest furniture
+
+
+@dataclass(frozen=True, slots=True)
+class Footage:
+    """How a stream came to a scene."""
+
+    frame: int
+    is_cut: bool  # it does not carry on from the last scene
+    lead_in: tuple[Array, ...]  # small grey frames, from the last scene's to its own; fewer after a jump
 
 
 @dataclass(eq=False)
@@ -24,7 +38,13 @@ class Scene:
     scale: float = 1.0  # of the picture, against the one that was given
     source: str | None = None  # the file or the camera
     camera: int = 0
-    features: Features = field(init=False, repr=False)
+    take: int = 0  # the number of the first scene of its unbroken footage; a photo's own
+    frames: tuple[int, int] = (0, 0)  # the first and the last that showed it
+    novelty: Array = field(default_factory=lambda: np.full((1, 1), UNKNOWN, np.uint8), repr=False)  # at any size
+    islands: list[Array] = field(default_factory=list, repr=False)  # hulls of the figure's pieces that are not REACHING
+    landmarks: Features = field(default_factory=lambda: join_features([]), repr=False)  # from all over it
+    features: Features = field(default_factory=lambda: join_features([]), repr=False)  # of what is not ground
+    people: list[tuple[Array, Array]] = field(default_factory=list, repr=False)  # `mask_from_scene` and mask, by window
 
     @property
     def has_head(self) -> bool:
@@ -34,6 +54,16 @@ class Scene:
     @cached_property
     def pyramid(self) -> Pyramid:
         return Pyramid(self.picture)
+
+    def region(self, least: int) -> Array:
+        """The boolean mask of the pixels that are at least so novel."""
+        mask = (self.novelty >= least).view(np.uint8)
+        return cv2.resize(mask, size_wh(self.picture), interpolation=cv2.INTER_NEAREST).view(bool)
+
+    def is_reached(self, box_xyxy: Array) -> bool:
+        """Whether something has come into the box from beyond the picture."""
+        left, top, right, bottom = (np.maximum(box_xyxy, 0) * len(self.novelty) / len(self.picture)).astype(int)
+        return bool((self.novelty[top : bottom + 1, left : right + 1] == REACHING).any())
 
     def from_scene(self, other: Scene) -> Array:
         """Maps the pixels of another scene of the same place into this one."""
@@ -70,9 +100,18 @@ def shrunk(reduced: Reduced, pixel_from_base: Array | None) -> tuple[Array, Arra
 
 
 def new_scene(
-    number: int, picture: Array, pixel_from_base: Array | None, scale: float, source: str | None = None, camera: int = 0
+    number: int,
+    picture: Array,
+    pixel_from_base: Array | None,
+    scale: float,
+    source: str | None = None,
+    camera: int = 0,
+    footage: Footage | None = None,
+    last: Scene | None = None,
 ) -> Scene:
-    """A scene with no features yet. Without a head it begins as a place of its own."""
-    if pixel_from_base is None:
-        return Scene(number, picture, number, np.eye(3), scale, source, camera)
-    return Scene(number, picture, -1 - camera, np.linalg.inv(pixel_from_base), scale, source, camera)
+    """Without a head it begins as a place of its own. `last` is the camera's."""
+    place, place_from_scene = (
+        (number, np.eye(3)) if pixel_from_base is None else (-1 - camera, np.linalg.inv(pixel_from_base))
+    )
+    take, frame = last.take if last and footage and not footage.is_cut else number, footage.frame if footage else 0
+    return Scene(number, picture, place, place_from_scene, scale, source, camera, take, (frame, frame))

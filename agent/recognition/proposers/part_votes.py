@@ -8,7 +8,7 @@ from ....core.arrays import Array
 from ....core.kernels import kernel
 from ....core.pyramid import Pyramid
 from ...model.features import Features
-from ..library import Library
+from ..library import IndexedParts, Library
 from .proposals import MAX_ANCHORS, Proposals
 
 _MATCHES_PER_FEATURE = 4
@@ -31,26 +31,31 @@ class PartVotes:
     def propose(self, pyramid: Pyramid, features: Features) -> Proposals:
         parts = self._library.parts_for(pyramid, features)
         likeness, rows = parts.index.nearest(features.descriptors, _MATCHES_PER_FEATURE)
-        voted = _vote(features.keypoints, likeness, rows, parts.all.keypoints, parts.owners, self._library.object_ids)
+        worth = np.ones_like(likeness)
+        if self._library.part_weights.size and len(parts.owners):
+            worth = self._library.part_weights[
+                parts.owners[rows], rows % len(parts.owners) - parts.starts[parts.owners[rows]]
+            ]
+        voted = _vote(features.keypoints, likeness, rows, worth, parts, self._library.object_ids)
         return voted[np.hypot(voted.poses[:, 0, 0], voted.poses[:, 1, 0]) >= self._min_radii_px[voted.views]]
 
 
-def _vote(seen: Array, likeness: Array, rows: Array, parts: Array, owners: Array, object_ids: Array) -> Proposals:
+def _vote(seen: Array, likeness: Array, rows: Array, worth: Array, parts: IndexedParts, object_ids: Array) -> Proposals:
     """Groups all the matches into proposals, best first.
 
     Args:
         seen: (n, 4) keypoints in the scene.
-        likeness, rows: (n, k) the parts nearest to each.
-        parts, owners: (m, 4) keypoints in unit frames, and (m,) the view of each.
+        likeness, rows, worth: (n, k) the parts nearest to each, and how dependable they have proved.
         object_ids: (views,) the object of each view.
     """
     # A match is believed against the feature's other matches, and against none being right.
+    owners = parts.owners
     odds = np.exp(_SHARPNESS * (likeness - _CHANCE_LIKENESS))
-    weights = np.sqrt(odds / (1 + _rival_odds(odds, rows, owners, object_ids)))
+    weights = worth * np.sqrt(odds / (1 + _rival_odds(odds, rows, owners, object_ids)))
     feature, rank = np.nonzero((weights > _MIN_WEIGHT) & (rows >= 0))
     order = np.lexsort((seen[feature, 1], owners[rows[feature, rank]]))
     feature, rank = feature[order], rank[order]
-    known, seen, owners = parts[rows[feature, rank]].T, seen[feature].T, owners[rows[feature, rank]]
+    known, seen, owners = parts.all.keypoints[rows[feature, rank]].T, seen[feature].T, owners[rows[feature, rank]]
     scale, angle = seen[2] / known[2], seen[3] - known[3]
     turn = scale * np.cos(angle), scale * np.sin(angle)
     matches = np.array([*known[:2], *seen[:2], weights[feature, rank], *turn, 0.02 + 6 * known[2] ** 2], np.float32)

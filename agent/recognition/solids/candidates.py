@@ -62,14 +62,22 @@ def candidates_at(
     aligned: Sequence[Detection],
     settled: Sequence[Detection] = (),
 ) -> list[Candidate]:
-    """For the aligned detections, and the boxes that no settled one explains. They share a look where they can."""
+    """For the aligned detections, and the boxes that no settled one explains."""
     for one in settled:
         box = bounds(one.hull)
         is_within = areas_of(intersections(boxes_xyxy, box)) > 0.8 * areas_of(boxes_xyxy)
         # Nothing stands in front of what is all plainly seen.
         is_spare = (overlaps(boxes_xyxy, box) > SAME_BOX_OVERLAP) | (is_within & (one.same_share > _UNHIDDEN_SHARE))
         boxes_xyxy = boxes_xyxy[~is_spare]
-    gallery, looks = library.gallery, look_at(pyramid, list(boxes_xyxy))
+    candidates = candidates_among(library, pyramid, look_at(pyramid, list(boxes_xyxy)), aligned)
+    return in_company(library, pyramid, candidates, settled)
+
+
+def candidates_among(
+    library: Library, pyramid: Pyramid, looks: Sequence[Look], aligned: Sequence[Detection]
+) -> list[Candidate]:
+    """For the aligned detections, and the looks that none of them explains. They share a look where they can."""
+    gallery = library.gallery
     candidates, unexplained = [], {index: gallery.match(look) for index, look in enumerate(looks)}
     fitted = np.array([look.box_xyxy for look in looks]).reshape(-1, 4)
     for detection in aligned:
@@ -84,7 +92,7 @@ def candidates_at(
             continue
         candidates.append(Candidate(detection, look, gallery.match(look, object_id)))
     hopeful = [(looks[index], match) for index, match in unexplained.items() if match.likeness > _HOPELESS_LIKENESS]
-    return in_company(library, pyramid, candidates + aligned_on(library, pyramid, hopeful), settled)
+    return candidates + aligned_on(library, pyramid, hopeful)
 
 
 def in_company(

@@ -1,0 +1,78 @@
+"""Cuts a proposed thing out of its scene, without the people who hold it."""
+
+from collections.abc import Iterable, Sequence
+
+import cv2
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.boxes import bounds, overlaps
+from ...core.errors import FovealError
+from ...core.geometry import local_turn, similarity, size_wh, transform_points, whole_box
+from ...core.regions import hull_of, main_blob
+from ..model.cutouts import trimmed
+from ..model.views import Exemplar, Provenance
+from ..networks.pretrained import is_available
+from ..networks.segmenter import segment
+from ..world.scenes import Scene
+from .masks import Outline, outline_by_agreement
+from .observations import Observation
+from .people import people_in
+
+_ROOM = 1.25  # a proposed box may miss a neck or a handle
+_MOSTLY = 0.6
+_MIN_BOX_OVERLAP = 0.35
+
+
+def can_segment() -> bool:
+    """The segmenter would cut a hand out as neatly as a cup, so it is used only with the network that knows hands."""
+    return is_available("people") and is_available("segmenter")
+
+
+def outline_of(observations: Sequence[Observation], kept: Iterable[Scene]) -> Outline | None:
+    """In the first of them by the segmenter, or else from what they all have in common. None if it is no thing."""
+    if not can_segment():
+        return outline_by_agreement(observations, kept)
+    mask = mask_in_box(observations[0].scene, observations[0].box_xyxy)
+    return None if mask is None else Outline(observations[0], mask, np.ones(3))
+
+
+def mask_in_box(scene: Scene, box_xyxy: Array) -> Array | None:
+    """At the size of the scene's picture. None for a person, or for what runs off the picture."""
+    size = size_wh(scene.picture)
+    is_person = people_in(scene, box_xyxy, np.eye(3), size)
+    left, top, right, bottom = np.clip(box_xyxy, 0, size * 2).round().astype(int)
+    is_free = ~is_person[top:bottom, left:right]
+    if not is_free.size or is_free.mean() < 1 - _MOSTLY:
+        return None
+    columns, rows = (np.flatnonzero(is_free.mean(axis) >= 1 - _MOSTLY) for axis in (0, 1))
+    free = np.array([left + columns[0], top + rows[0], left + columns[-1] + 1, top + rows[-1] + 1])
+    half_wh = _ROOM * (free[2:] - free[:2]) / 2
+    x, y, width, height = whole_box([*(free[:2] + free[2:]) / 2 - half_wh, *2 * half_wh])
+    if (in_box := segment(scene.picture, (x, y, width, height), besides=is_person)) is None:
+        return None
+    whole = cv2.warpAffine(in_box, similarity(shift=(x, y))[:2], size) > 0
+    mask = main_blob(whole & ~is_person, whole)
+    if mask.sum() < _MOSTLY * whole.sum() or not mask.any():
+        return None
+    box = bounds(hull_of(mask))
+    is_cut_off = box[:2].min() < 1 or (box[2:] > np.subtract(size, 2)).any()
+    return None if is_cut_off or overlaps(box, free) < _MIN_BOX_OVERLAP else 255 * mask
+
+
+def exemplar_of(outline: Outline) -> tuple[Exemplar, Array] | None:
+    """With `scene_from_object`. Its box goes round the mask, at the rotation and scale of the observation."""
+    seen = outline.observation
+    picture = cv2.transform(seen.scene.picture, np.diag(outline.usual_light))
+    try:
+        cutout, cutout_from_scene = trimmed(np.dstack([picture, outline.mask]))
+    except FovealError:  # too thin
+        return None
+    hull = hull_of(cutout[..., 3] > 127)
+    turn = complex(local_turn(np.linalg.inv(cutout_from_scene @ seen.scene_from_object), hull.mean(0)))
+    upright_from_cutout = similarity(scale=abs(turn), angle_rad=float(np.angle(turn)))
+    upright = transform_points(upright_from_cutout, hull)
+    width, height = (np.ptp(upright, axis=0).round().astype(int) + 1).tolist()
+    object_from_cutout = similarity(shift=-upright.min(0)) @ upright_from_cutout
+    exemplar = Exemplar(cutout, True, (width, height), object_from_cutout, Provenance.now("learned", seen.scene.source))
+    return exemplar, np.linalg.inv(object_from_cutout @ cutout_from_scene)

@@ -1,0 +1,40 @@
+"""Proposes what has come to a place or left it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ....core.arrays import Array
+from ....core.boxes import areas_of, intersections
+from ....core.geometry import size_wh, transform_points
+from ....core.regions import filled
+from ...world.scenes import FIGURE, Scene
+from ..observations import Observation
+from ..scenery import Scenery, share_of
+
+_FIGURE_SHARE = 0.5
+
+
+def arrivals(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
+    """The things that looks have made out on the figure, the likeliest first."""
+    figure = scene.region(FIGURE)
+    for look in sorted(scenery.looks[scene], key=lambda look: -look.wholeness):
+        if share_of(figure, look.box_xyxy) > _FIGURE_SHARE:
+            yield Observation.in_box(scene, look.box_xyxy)
+
+
+def islands(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
+    """Pieces of the figure that no one reaches in to, each in the scene that shows a thing there: this or an earlier."""
+    boxes = np.array([look.box_xyxy for look in scenery.looks[scene]]).reshape(-1, 4)
+    for hull in scene.islands:
+        here = Observation(scene, Observation.in_box(scene, np.zeros(4)).scene_from_object, hull)
+        if (areas_of(intersections(boxes, here.box_xyxy)) > _FIGURE_SHARE * areas_of(here.box_xyxy)).any():
+            continue
+        for other in here.spot.vacancies(scenery)[-1:]:
+            there = transform_points(other.from_scene(scene), hull).astype(np.float32)
+            before = Observation(other, here.scene_from_object, there)
+            yield before if before.spot.is_bare_in(scene) else here
+
+
+def region_round(observation: Observation) -> Array:
+    return filled(observation.hull, size_wh(observation.scene.picture))

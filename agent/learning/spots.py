@@ -1,0 +1,140 @@
+"""The spot on which a thing was seen, and what the other scenes of its place show there."""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import cv2
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.boxes import bounds
+from ...core.change import difference, is_only_light
+from ...core.geometry import box_corners, similarity, size_wh, transform_points
+from ...core.patches import Patch, cut_patch, mean_over
+from ...core.regions import disc, filled
+from ..world.scenes import LASTING_FRAMES, Scene
+from .people import people_in
+
+_SIDE = 56  # of the window, in its own pixels
+_SIZE = (_SIDE, _SIDE)
+_NEAR, _FAR = 1.7, 4.0  # windows, in sizes of the thing
+_SCENES_CONSULTED = 6
+_STRICTNESS = 2.0
+_SAME, _DIFFERENT = 0.3, 0.5  # mean differences
+_EDGE_CONTRAST = 0.25
+_CLEARER_OUTLINE = 1.3
+_HELD_SHARE = 0.1  # of the ring
+
+
+class _Verdict(Enum):
+    OCCUPIED = auto()  # it is there
+    VACANT = auto()  # it is not, and all round is as it was
+    UNCLEAR = auto()
+
+
+class Spot:
+    """It compares the scenes that it is asked about once each."""
+
+    def __init__(self, scene: Scene, hull: Array) -> None:
+        self._scene, self._hull, self._box = scene, hull, bounds(hull)
+        self._centre, self._size_px = (self._box[:2] + self._box[2:]) / 2, max(float(np.ptp(hull, axis=0).max()), 1)
+        self._verdicts: WeakKeyDictionary[Scene, _Verdict] = WeakKeyDictionary()
+
+    def is_occupied_in(self, other: Scene) -> bool:
+        return other is self._scene or (self._is_shown_by(other) and self._verdict(other) is _Verdict.OCCUPIED)
+
+    def vacancies(self, kept: Iterable[Scene]) -> list[Scene]:
+        """Scenes that show it without the thing. Between two that show the thing, it may only have been hidden."""
+        others = self._consulted(kept)
+        first, last = (scene.number for scene in self._stay(others))
+        return [one for one in others if self._verdict(one) is _Verdict.VACANT and not first < one.number < last]
+
+    def has_kept_the_thing(self, kept: Iterable[Scene]) -> bool:
+        """Whether footage shows it there for a good while."""
+        first, last = self._stay(self._consulted(kept))
+        return first.take == last.take and last.frames[1] - first.frames[0] >= LASTING_FRAMES
+
+    def is_bare_in(self, other: Scene) -> bool:
+        """Whether the thing's outline has gone with it, as a screen's does not, and no one is in the way."""
+        rim = cv2.morphologyEx(self._core.view(np.uint8), cv2.MORPH_GRADIENT, disc(1)) > 0
+        own, theirs = (self._seen_in(one, _NEAR).contrast[rim].mean() for one in (self._scene, other))
+        return bool(own > _CLEARER_OUTLINE * theirs) and self.is_clear_of_people_in(other)
+
+    def is_clear_of_people_in(self, other: Scene) -> bool:
+        return bool(self._people_in(other)[self._core].mean() < _SAME)
+
+    @cached_property
+    def is_held(self) -> bool:
+        return self._scene.is_reached(self._box) and bool(self._people_in(self._scene)[self._ring].mean() > _HELD_SHARE)
+
+    def _stay(self, others: list[Scene]) -> tuple[Scene, Scene]:
+        occupied = [self._scene, *(one for one in others if self._verdict(one) is _Verdict.OCCUPIED)]
+        return min(occupied, key=lambda one: one.number), max(occupied, key=lambda one: one.number)
+
+    def _consulted(self, kept: Iterable[Scene]) -> list[Scene]:
+        """Those already compared, and a few spread over time. With a head, from nearly its own pose."""
+        others = [one for one in kept if one is not self._scene and self._is_shown_by(one)]
+        nearest = sorted(others, key=self._scene.parallax_px)[: 2 * _SCENES_CONSULTED if self._scene.has_head else None]
+        spread = nearest[:: -(len(nearest) // _SCENES_CONSULTED + 1)]
+        if _Verdict.VACANT in self._verdicts.values():
+            spread = others[-1:]
+        return [one for one in others if one in spread or one in self._verdicts]
+
+    def _is_shown_by(self, other: Scene) -> bool:
+        return other in self._verdicts or bool(other.shows(self._scene, self._centre[None])[0])
+
+    def _verdict(self, other: Scene) -> _Verdict:
+        if other not in self._verdicts:
+            self._verdicts[other] = self._compared_with(other)
+        return self._verdicts[other]
+
+    def _compared_with(self, other: Scene) -> _Verdict:
+        own, theirs, core, ring = self._patch, self._seen_in(other, _NEAR), self._core, self._ring
+        differs = difference(own, theirs, ring, _STRICTNESS, is_graded=True)
+        within, around = mean_over(differs, core & own.valid), mean_over(differs, ring & own.valid, 0.3)
+        if within < _SAME:
+            return _Verdict.OCCUPIED
+        if not (within > _DIFFERENT and self._is_in_register(other)):
+            return _Verdict.UNCLEAR
+        if not around < min(_SAME, within - _SAME) and self.is_held:  # whoever holds it has changed the ring too
+            around = mean_over(differs * ~self._people_in(self._scene), ring & own.valid, 0.3)
+        is_vacant = around < min(_SAME, within - _SAME) and not is_only_light(own, theirs, core & (differs > 0.5), ring)
+        return _Verdict.VACANT if is_vacant else _Verdict.UNCLEAR
+
+    def _is_in_register(self, other: Scene) -> bool:
+        """Once a camera has been carried, only the edges all round can say that this is the same spot."""
+        frame = box_corners(0, 0, *size_wh(self._scene.picture))
+        if self._scene.has_head or abs(transform_points(other.from_scene(self._scene), frame) - frame).max() < (
+            self._size_px / 3
+        ):
+            return True
+        own, theirs = (self._seen_in(one, _FAR) for one in (self._scene, other))
+        edges = (np.maximum(own.contrast, theirs.contrast) > _EDGE_CONTRAST) & own.valid & theirs.valid
+        return bool(edges.mean() > 0.1 and mean_over(difference(own, theirs, edges), edges) < _SAME)
+
+    def _window_from(self, scene: Scene, sizes: float) -> Array:
+        scale = _SIDE / (sizes * self._size_px)
+        matrix: Array = similarity(scale=scale, shift=_SIDE / 2 - scale * self._centre) @ self._scene.from_scene(scene)
+        return matrix
+
+    def _seen_in(self, scene: Scene, sizes: float) -> Patch:
+        return cut_patch(scene.pyramid, self._window_from(scene, sizes), _SIZE)
+
+    def _people_in(self, scene: Scene) -> Array:
+        box = bounds(transform_points(scene.from_scene(self._scene), self._hull))
+        return people_in(scene, box, self._window_from(scene, _NEAR), _SIZE)
+
+    @cached_property
+    def _patch(self) -> Patch:
+        return self._seen_in(self._scene, _NEAR)
+
+    @cached_property
+    def _core(self) -> Array:
+        return filled(transform_points(self._window_from(self._scene, _NEAR), self._hull), _SIZE)
+
+    @cached_property
+    def _ring(self) -> Array:
+        ring: Array = cv2.dilate(self._core.view(np.uint8), disc(4)) == 0
+        return ring
