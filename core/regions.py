@@ -54,3 +54,10 @@ def lie_in(mask: Array, points: Array) -> Array:
     x, y = points[:, :2].astype(int).T
     is_inside: Array = mask[y, x] > 0
     return is_inside
+
+
+def share_of(mask: Array, box_xyxy: Array) -> float:
+    """How much of the box, as far as that lies in the picture, the mask covers."""
+    left, top, right, bottom = np.maximum(box_xyxy, 0).astype(int)
+    within = mask[top : bottom + 1, left : right + 1]
+    return int(np.count_nonzero(within)) / max(within.size, 1)

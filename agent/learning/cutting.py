@@ -8,20 +8,25 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.boxes import bounds, overlaps
 from ...core.errors import FovealError
-from ...core.geometry import local_turn, similarity, size_wh, transform_points, whole_box
-from ...core.regions import hull_of, main_blob
+from ...core.geometry import local_turn, similarity, size_wh, transform_points
+from ...core.regions import filled, hull_of, main_blob
 from ..model.cutouts import trimmed
 from ..model.views import Exemplar, Provenance
 from ..networks.pretrained import is_available
-from ..networks.segmenter import segment
-from ..world.scenes import Scene
+from ..networks.segmenter import cuts_round
+from ..world.scenes import UNKNOWN, Scene
 from .masks import Outline, outline_by_agreement
 from .observations import Observation
 from .people import people_in
 
-_ROOM = 1.25  # a proposed box may miss a neck or a handle
+# In half sides of the proposed box, which may miss a neck or a handle on any side.
+_PROMPTS = np.array([-1, -1, 1, 1]) * np.vstack([np.ones((2, 4)), np.full(4, 1.15), 1 + 0.75 * np.eye(4)])
+_BOX_SHARE = 0.55
 _MOSTLY = 0.6
-_MIN_BOX_OVERLAP = 0.35
+_MIN_QUALITY = 2.3
+_MIN_BOX_OVERLAP = 0.4
+_MAX_HIDDEN_SHARE = 0.2
+DBG = [0, 0, 0]
 
 
 def can_segment() -> bool:
@@ -47,15 +52,17 @@ def mask_in_box(scene: Scene, box_xyxy: Array) -> Array | None:
         return None
     columns, rows = (np.flatnonzero(is_free.mean(axis) >= 1 - _MOSTLY) for axis in (0, 1))
     free = np.array([left + columns[0], top + rows[0], left + columns[-1] + 1, top + rows[-1] + 1])
-    half_wh = _ROOM * (free[2:] - free[:2]) / 2
-    x, y, width, height = whole_box([*(free[:2] + free[2:]) / 2 - half_wh, *2 * half_wh])
-    if (in_box := segment(scene.picture, (x, y, width, height), besides=is_person)) is None:
+    cuts = cuts_round(scene.picture, (free[:2] + free[2:]) / 2, free[2:] - free[:2], _PROMPTS, _BOX_SHARE, np.inf)
+    is_ground, masks = ~scene.region(UNKNOWN), [cut.mask(np.eye(3), size) > 0 for cut in cuts]
+    strays = [(3 * is_person[mask].sum() + 1.5 * is_ground[mask].sum()) / (mask.sum() + 1) for mask in masks]
+    best = int(np.argmax([cut.merit for cut in cuts] - np.array(strays)))
+    mask = main_blob(masks[best] & ~is_person, masks[best])
+    DBG[:] = cuts[best].quality, strays[best], 0
+    if cuts[best].quality < _MIN_QUALITY or mask.sum() <= 0.8 * masks[best].sum():
         return None
-    whole = cv2.warpAffine(in_box, similarity(shift=(x, y))[:2], size) > 0
-    mask = main_blob(whole & ~is_person, whole)
-    if mask.sum() < _MOSTLY * whole.sum() or not mask.any():
+    box = bounds(hull := hull_of(mask))
+    if is_person[filled(hull, size)].mean() > _MAX_HIDDEN_SHARE:
         return None
-    box = bounds(hull_of(mask))
     is_cut_off = box[:2].min() < 1 or (box[2:] > np.subtract(size, 2)).any()
     return None if is_cut_off or overlaps(box, free) < _MIN_BOX_OVERLAP else 255 * mask
 

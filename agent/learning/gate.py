@@ -17,7 +17,7 @@ _THUMBNAIL_WH = (40, 30)
 _CHANGED, _REPLACED = 0.5, 0.996  # differences: the least that counts, and four times as much
 _MIN_CHANGED_CELLS = 6
 _JUMP = np.ones((4, 4), np.uint8)  # cells; motion changes only a thin rim in one frame
-_CALM_FRAMES, _RESTLESS_FRAMES = 8, 12  # between scenes, while little moves and while much does
+_CALM_FRAMES, _RESTLESS_FRAMES = 10, 14  # between scenes, while little moves and while much does
 _PAN_CELLS, _PAN_CORRELATION = 4, 0.6
 
 

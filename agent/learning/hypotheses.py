@@ -11,7 +11,7 @@ from .observations import Observation
 class Hypothesis:
     own_views: list[StoredView] = field(default_factory=list)  # besides its object's
     observations: list[Observation] = field(default_factory=list)
-    marks: list[bytes] = field(default_factory=list)  # of the placements that have counted
+    marks: dict[bytes, int | None] = field(default_factory=dict)  # of the placements that count, with their takes
     model: ObjectModel | None = None
     is_rejected: bool = False
     stored_id: int | None = None  # in the memory, while it is no object

@@ -11,11 +11,11 @@ from ..memory.memory import Memory
 from ..model.views import StoredView
 from ..recognition.detections import detection_at
 from ..recognition.recogniser import Recogniser
-from ..recognition.solids.looks import can_look
+from ..recognition.solids.looks import look_at
 from ..recognition.tracking.tracks import NewSides
 from ..recognition.view_building import build_view
 from ..world.scenes import FIGURE, UNKNOWN, Footage, Scene, new_scene
-from .cutting import can_segment, exemplar_of, outline_of
+from .cutting import DBG, can_segment, exemplar_of, outline_of
 from .following import followed
 from .hypotheses import Hypothesis
 from .merging import MAX_VIEWS, are_two, tie_between
@@ -24,12 +24,12 @@ from .observations import Observation, separate_placements
 from .proposals.changes import arrivals, islands, region_round
 from .proposals.recurrences import borne_out, recurrences
 from .roster import Roster
-from .scenery import Scenery, share_of
+from .scenery import Scenery
 from .sides import known_as, view_of_side
 
 _GIVEN_LOG_ODDS = 20.0  # of a view in its own picture
 _RECUT_GROWTH, _SETTLED_PLACEMENTS = 1.6, 8
-_FOLLOWED_OVERLAP = 0.3
+_FOLLOWED_OVERLAP = 0.45
 
 
 class Learner:
@@ -90,7 +90,11 @@ class Learner:
                 self.scenes.survey(proposal.scene, region_round(proposal))
                 seen += self._explain(proposal.scene)
             if self._is_wanted(proposal) and not self._stood_there(proposal):
-                yield from self._try([proposal])
+                looks = self.scenes.look_at(proposal.scene, [proposal.box_xyxy]) if can_segment() else []
+                if not looks:
+                    yield from self._try([proposal])
+                elif looks[0].wholeness > 1.5 and overlaps(looks[0].box_xyxy, proposal.box_xyxy) > 0.45:
+                    yield from self._try([Observation.in_box(proposal.scene, looks[0].box_xyxy)])
         if not (scene.has_head or (last and (last.take == scene.take or last.place == scene.place))):
             for new, old in recurrences(scene, self.scenes.cluster(scene), self.scenes):
                 if self._is_wanted(new) and self._is_wanted(old) and (pair := borne_out(new, old, self.scenes)):
@@ -139,10 +143,11 @@ class Learner:
                     continue
                 if not self._is_wanted(Observation.in_box(scene, box := box / shrink)):
                     continue
-                (look,) = self.scenes.look_at(scene, [box]) if can_look() else [None]
-                if look and look.wholeness > 0 and overlaps(look.box_xyxy, box) > _FOLLOWED_OVERLAP:
-                    proposal = Observation.in_box(scene, look.box_xyxy)
-                    if self._is_wanted(proposal) and share_of(scene.region(FIGURE), look.box_xyxy) > 0.3:
+                (look,), (old,) = self.scenes.look_at(scene, [box]), look_at(last.pyramid, [before.box_xyxy])
+                proposal = Observation.in_box(scene, look.box_xyxy)
+                DBG[2] = float(look.kind @ old.kind)
+                if overlaps(look.box_xyxy, box) > _FOLLOWED_OVERLAP and look.kind @ old.kind > 0.45:
+                    if self._is_wanted(proposal) and proposal.spot.vacancies(self.scenes):
                         yield from self._try([proposal], (hypothesis, before))
 
     def _is_wanted(self, proposal: Observation) -> bool:
@@ -150,7 +155,7 @@ class Learner:
         full = [
             one for hypothesis in self._roster if len(hypothesis.views) >= MAX_VIEWS for one in hypothesis.observations
         ]
-        return not (is_explained(proposal, known) or any(proposal.coincides_with(one) for one in full))
+        return not (is_explained(proposal, known, self.scenes) or any(proposal.coincides_with(one) for one in full))
 
     def _stood_there(self, proposal: Observation) -> bool:
         return any(

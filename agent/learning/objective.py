@@ -3,6 +3,7 @@
 The sum is over placements, and its unit is a thing on a spot that has been seen without it.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from ...core.geometry import size_wh
 from ...core.regions import filled
+from ..recognition.detections import overlap
 from ..recognition.index import nearest_exactly
 from ..world.scenes import Scene
 from .hypotheses import Hypothesis
@@ -19,7 +21,8 @@ from .placements import known_mark
 MODEL_COST = 1.5
 ELSEWHERE = 0.6  # for a thing in other surroundings, which may only be one of its kind
 
-_COVERED_SHARE = 0.6
+_COVERED_SHARE, _ALL_THE_SAME = 0.6, 0.75
+_PIECE_SHARE, _WITH_ITS_PIECES = 0.45, 1.9  # of a thing: in area, and in size
 _SAME_PART_LIKENESS = 0.8
 _COMPANIONS = 6  # parts of the surroundings that have come along
 
@@ -27,16 +30,17 @@ _COMPANIONS = 6  # parts of the surroundings that have come along
 def worth(hypothesis: Hypothesis, rivals: Sequence[Observation], kept: Iterable[Scene]) -> float:
     """It also marks the placements that count, so that they still do when their scenes are gone."""
     placements, kept = by_placement(one for one in hypothesis.observations if one.is_convincing), list(kept)
-    marks_in_sight = {one.mark for one in hypothesis.observations}
-    total = ELSEWHERE * len(set(hypothesis.marks) - marks_in_sight)
-    unexplained = [own for own in placements if not is_explained(own[0], rivals)]
-    for group in _by_surroundings(unexplained):
-        evidence = [evidence_of(own, kept) for own in group]
-        counted = [own for own, value in zip(group, evidence, strict=True) if value] or group[:1]
-        total += max(sum(evidence), ELSEWHERE) - ELSEWHERE * sum(
-            _mark(own, hypothesis, marks_in_sight) for own in counted
-        )
-    return total - MODEL_COST
+    in_sight = {one.mark for one in hypothesis.observations}
+    remembered = {mark: take for mark, take in hypothesis.marks.items() if mark not in in_sight}
+    total = 0.0
+    for group in _by_surroundings([own for own in placements if not is_explained(own[0], rivals, kept)]):
+        evidence = [(own, value) for own in group if (value := evidence_of(own, kept))]
+        if not evidence and not any(own[0].scene.take in remembered.values() for own in group):
+            evidence = [(group[0], ELSEWHERE)]
+        for own, value in evidence:
+            remembered.pop(_mark(own, hypothesis), None)
+            total += value
+    return total + ELSEWHERE * len(remembered) - MODEL_COST
 
 
 def evidence_of(placement: list[Observation], kept: list[Scene]) -> float:
@@ -44,40 +48,49 @@ def evidence_of(placement: list[Observation], kept: list[Scene]) -> float:
     spot = placement[0].spot
     if not (vacancies := spot.vacancies(kept)):
         return 0.0
-    has_rested = placement[0].is_sure and spot.has_kept_the_thing(kept) and spot.is_bare_in(vacancies[0])
+    has_rested = spot.has_kept_the_thing(kept) and any(
+        spot.is_bare_in(one) and spot.is_ground_in(one) for one in (vacancies[0], vacancies[-1])
+    )
     views = {one.detection.view for one in placement if one.detection and one.is_sure}
     was_turned = len(views) > 1 and spot.is_held and spot.is_clear_of_people_in(vacancies[0])
     return 1.0 + (has_rested or was_turned)
 
 
-def is_explained(observation: Observation, rivals: Iterable[Observation]) -> bool:
-    """Whether they cover most of it. What it was put down on does not count: that was there without it."""
-    near = [one for one in rivals if one.scene is observation.scene and one.leaves_nothing_to_learn]
-    size = size_wh(observation.scene.pyramid.octave(2))
-    if not near or not (own := filled(observation.hull / 4, size)).any():
+def is_explained(observation: Observation, rivals: Sequence[Observation], kept: Iterable[Scene]) -> bool:
+    """Whether they cover most of it. What is small may be a neck or a cap, unless it came there on its own."""
+    size, covers = size_wh(observation.scene.pyramid.octave(2)), []
+    for one in rivals:
+        if one.scene is observation.scene and one.is_convincing:
+            if _is_padded(observation, one):
+                return True
+            if observation.area_px > _PIECE_SHARE * one.area_px:
+                covers += [filled(one.hull / 4, size)] * one.leaves_nothing_to_learn
+            elif math.dist(observation.centre, one.centre) < one.size_px and not _came_alone(observation, one, kept):
+                covers.append(filled((one.centre + _WITH_ITS_PIECES * (one.hull - one.centre)) / 4, size))
+    if not covers or not (own := filled(observation.hull / 4, size)).any():
         return False
-    covers = [filled(one.hull / 4, size) for one in near if not _lies_on(observation, one, rivals)]
-    return bool(covers) and bool(np.any(covers, 0)[own].mean() > _COVERED_SHARE)
+    return bool(np.any(covers, 0)[own].mean() > _COVERED_SHARE)
 
 
-def _lies_on(small: Observation, large: Observation, others: Iterable[Observation]) -> bool:
-    if not (large.detection and small.area_px < 0.25 * large.area_px):
+def _is_padded(large: Observation, rival: Observation) -> bool:
+    """A known thing with some of its surroundings is found wherever the thing is, but never all of it the same."""
+    if not large.detection or (large.is_aligned and large.detection.same_share > _ALL_THE_SAME):
         return False
-    view = large.detection.view
-    stays = [one for one in others if one.is_sure and one.detection and one.detection.view is view]
-    return bool(small.spot.vacancies(one.scene for one in stays if one.spot.is_occupied_in(large.scene)))
+    own_share, rivals_share = overlap(large.hull, rival.hull)
+    return rival.is_sure and own_share > _PIECE_SHARE / 2 and rivals_share > _COVERED_SHARE
 
 
-def _mark(placement: list[Observation], hypothesis: Hypothesis, in_sight: set[bytes | None]) -> bool:
-    """Returns whether it proves to be one that has just been counted from memory."""
-    mark = next((one.mark for one in placement if one.mark), None) or known_mark(placement[0], hypothesis.marks)
-    is_counted = mark in hypothesis.marks and mark not in in_sight
-    in_sight.add(mark)
-    if mark not in hypothesis.marks:
-        hypothesis.marks.append(mark)
+def _came_alone(small: Observation, large: Observation, kept: Iterable[Scene]) -> bool:
+    """Whether the large thing has been seen just as it is, but without the small one."""
+    return any(large.spot.is_occupied_in(one) and small.spot.is_bare_in(one) for one in small.spot.vacancies(kept))
+
+
+def _mark(placement: list[Observation], hypothesis: Hypothesis) -> bytes:
+    mark = next((one.mark for one in placement if one.mark), None) or known_mark(placement[0], list(hypothesis.marks))
+    hypothesis.marks[mark] = placement[0].scene.take
     for observation in placement:
         observation.mark = mark
-    return is_counted
+    return mark
 
 
 def _by_surroundings(placements: list[list[Observation]]) -> list[list[list[Observation]]]:

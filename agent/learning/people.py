@@ -9,6 +9,7 @@ from ..networks.people import WINDOW_PX, person_log_odds
 from ..world.scenes import Scene
 
 _WINDOW_PER_BOX = 1.9  # fingers are known by the hand that they belong to
+_SPILL_LOG_ODDS = 4.0  # a very plain person spills over onto what they hold
 _PERSON_LOG_ODDS = -0.7  # a little of the thing is better lost than a fingertip kept
 
 
@@ -23,5 +24,6 @@ def people_in(scene: Scene, box_xyxy: Array, frame_from_scene: Array, size: tupl
     log_odds = person_log_odds(warped(scene.picture, window_from_scene, (WINDOW_PX,) * 2, cv2.BORDER_REPLICATE))
     if log_odds is None:
         return np.zeros(size[::-1], bool)
-    scene.people.append((window_from_scene, mask := 255 * (log_odds > _PERSON_LOG_ODDS).view(np.uint8)))
+    is_person = log_odds > max(_PERSON_LOG_ODDS, log_odds.max() - _SPILL_LOG_ODDS)
+    scene.people.append((window_from_scene, mask := 255 * is_person.view(np.uint8)))
     return warped(mask, frame_from_scene @ np.linalg.inv(window_from_scene), size) > 127

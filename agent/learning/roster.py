@@ -37,7 +37,7 @@ class Roster:
         known = {one.stored_id for one in self._others}
         for key, stored in self._memory.unconfirmed.items():
             if key not in known:
-                hypothesis = Hypothesis([*stored.views], [], [*stored.marks], None, stored.is_rejected, key)
+                hypothesis = Hypothesis([*stored.views], [], dict.fromkeys(stored.marks), None, stored.is_rejected, key)
                 self._others.append(hypothesis)
                 self._saved[hypothesis] = _state_of(hypothesis)
 
@@ -53,7 +53,7 @@ class Roster:
         self._others.append(hypothesis)
 
     def confirm(self, hypothesis: Hypothesis) -> None:
-        hypothesis.model = self._memory.create_learned(hypothesis.own_views, hypothesis.marks, hypothesis.stored_id)
+        hypothesis.model = self._memory.create_learned(hypothesis.own_views, list(hypothesis.marks), hypothesis.stored_id)
         hypothesis.own_views, hypothesis.stored_id = [], None
         self._others.remove(hypothesis)
         self._objects[hypothesis.model.id] = hypothesis
@@ -65,7 +65,7 @@ class Roster:
         added = in_frame_of(tie, stored + gone.own_views, gone.observations)
         survivor.own_views += added
         survivor.observations += gone.observations
-        survivor.marks = list(dict.fromkeys(survivor.marks + gone.marks))
+        survivor.marks |= gone.marks
         survivor.placements_cut_from = max(survivor.placements_cut_from, gone.placements_cut_from)
         spare = spare_views(survivor, [view for _, view in added] if survivor.is_users else survivor.views)
         survivor.own_views = [one for one in survivor.own_views if one.view not in spare]
@@ -109,7 +109,7 @@ class Roster:
         self._saved = {one: self._saved[one] for one in self._others if one in self._saved}
         for one in self._others:
             if one.is_provisional and one.marks and self._saved.get(one) != _state_of(one):
-                one.stored_id = self._memory.keep_provisional(one.stored_id, one.own_views, one.marks)
+                one.stored_id = self._memory.keep_provisional(one.stored_id, one.own_views, list(one.marks))
                 self._saved[one] = _state_of(one)
         if len(self._objects) > MAX_UNNAMED:
             for object_id in self._memory.stalest_unnamed()[:-MAX_UNNAMED]:

@@ -9,7 +9,7 @@ from ...core.arrays import Array
 from ...core.boxes import overlaps
 from ...core.geometry import size_wh
 from ...core.pyramid import Pyramid
-from ...core.regions import lie_in
+from ...core.regions import lie_in, share_of
 from ..model.features import join_features
 from ..recognition.descriptors import describe
 from ..recognition.detections import ACCEPTED_LOG_ODDS, Detection
@@ -24,6 +24,7 @@ from .observations import SAME_BOX_OVERLAP, Observation
 from .proposals.clusters import PartClusters, Vertices
 
 MAX_SCENES = 48
+MIN_WHOLENESS = 1.5
 
 _LANDMARKS, _FEATURES = 400, 900
 _SAME_PART_LIKENESS = 0.8
@@ -85,7 +86,7 @@ class Scenery:
         looks = look_at(scene.pyramid, boxes_xyxy)
         for look in sorted(looks, key=lambda look: -look.wholeness):
             others = np.array([other.box_xyxy for other in self.looks[scene]]).reshape(-1, 4)
-            if look.wholeness > 0 and overlaps(others, look.box_xyxy).max(initial=0) < SAME_BOX_OVERLAP:
+            if look.wholeness > MIN_WHOLENESS and overlaps(others, look.box_xyxy).max(initial=0) < SAME_BOX_OVERLAP:
                 self.looks[scene].append(look)
         return looks
 
@@ -116,12 +117,6 @@ class Scenery:
         self._clusters.forget_scene(oldest.number)
         del self.looks[oldest]
         return oldest
-
-
-def share_of(region: Array, box_xyxy: Array) -> float:
-    left, top, right, bottom = np.maximum(box_xyxy, 0).astype(int)
-    within = region[top : bottom + 1, left : right + 1]
-    return np.count_nonzero(within) / max(within.size, 1)
 
 
 def _is_within(box_xyxy: Array, scene: Scene) -> bool:

@@ -13,8 +13,8 @@ from ...core.boxes import bounds
 from ...core.change import difference, is_only_light
 from ...core.geometry import box_corners, similarity, size_wh, transform_points
 from ...core.patches import Patch, cut_patch, mean_over
-from ...core.regions import disc, filled
-from ..world.scenes import LASTING_FRAMES, Scene
+from ...core.regions import disc, filled, share_of
+from ..world.scenes import FIGURE, LASTING_FRAMES, Scene
 from .people import people_in
 
 _SIDE = 56  # of the window, in its own pixels
@@ -25,6 +25,7 @@ _STRICTNESS = 2.0
 _SAME, _DIFFERENT = 0.3, 0.5  # mean differences
 _EDGE_CONTRAST = 0.25
 _CLEARER_OUTLINE = 1.3
+_SAME_CORRELATION = 0.75
 _HELD_SHARE = 0.1  # of the ring
 
 
@@ -57,10 +58,15 @@ class Spot:
         return first.take == last.take and last.frames[1] - first.frames[0] >= LASTING_FRAMES
 
     def is_bare_in(self, other: Scene) -> bool:
-        """Whether the thing's outline has gone with it, as a screen's does not, and no one is in the way."""
+        """Whether the thing's outline has gone with it, as that of a screen or a shadowed thing does not."""
         rim = cv2.morphologyEx(self._core.view(np.uint8), cv2.MORPH_GRADIENT, disc(1)) > 0
-        own, theirs = (self._seen_in(one, _NEAR).contrast[rim].mean() for one in (self._scene, other))
-        return bool(own > _CLEARER_OUTLINE * theirs) and self.is_clear_of_people_in(other)
+        own, theirs = (np.median(one.contrast[rim]) for one in (self._patch, self._seen_in(other, _NEAR)))
+        return bool(own > max(_CLEARER_OUTLINE * theirs, _EDGE_CONTRAST))
+
+    def is_ground_in(self, other: Scene) -> bool:
+        """Whether nothing had come in front of it there."""
+        box = bounds(transform_points(other.from_scene(self._scene), self._hull))
+        return share_of(other.region(FIGURE), box) < _SAME and self.is_clear_of_people_in(other)
 
     def is_clear_of_people_in(self, other: Scene) -> bool:
         return bool(self._people_in(other)[self._core].mean() < _SAME)
@@ -96,20 +102,35 @@ class Spot:
         within, around = mean_over(differs, core & own.valid), mean_over(differs, ring & own.valid, 0.3)
         if within < _SAME:
             return _Verdict.OCCUPIED
-        if not (within > _DIFFERENT and self._is_in_register(other)):
+        if not within > _DIFFERENT or self._is_close_by_in(other):
             return _Verdict.UNCLEAR
-        if not around < min(_SAME, within - _SAME) and self.is_held:  # whoever holds it has changed the ring too
+        is_carried = self._has_camera_moved_to(other)
+        if is_carried and not self._is_in_register(other):
+            return _Verdict.UNCLEAR
+        bar = min(_SAME, within - _SAME)
+        if not around < bar and self.is_held:  # whoever holds it has changed the ring too
             around = mean_over(differs * ~self._people_in(self._scene), ring & own.valid, 0.3)
-        is_vacant = around < min(_SAME, within - _SAME) and not is_only_light(own, theirs, core & (differs > 0.5), ring)
-        return _Verdict.VACANT if is_vacant else _Verdict.UNCLEAR
+        if not around < bar or is_only_light(own, theirs, core & (differs > 0.5), ring):
+            return _Verdict.UNCLEAR
+        return _Verdict.VACANT if not is_carried or self.is_bare_in(other) or self.is_held else _Verdict.UNCLEAR
+
+    def _is_close_by_in(self, other: Scene) -> bool:
+        """As a leaf is that sways, or a thing that only seems to have moved because the camera has."""
+        x, y, width, height = cv2.boundingRect(self._core.view(np.uint8))
+        scale, reach = _SIDE / (_NEAR * self._size_px), _SIDE // 4
+        reach = min(reach + round(scale * self._scene.parallax_px(other)), _SIDE)
+        around = similarity(shift=(reach - x, reach - y)) @ self._window_from(other, _NEAR)
+        theirs = cut_patch(other.pyramid, around, (width + 2 * reach, height + 2 * reach)).colours
+        own = self._patch.colours[y : y + height, x : x + width]
+        return bool(cv2.matchTemplate(theirs, own, cv2.TM_CCOEFF_NORMED).max() > _SAME_CORRELATION)
+
+    def _has_camera_moved_to(self, other: Scene) -> bool:
+        frame = box_corners(0, 0, *size_wh(self._scene.picture))
+        shifts_px = transform_points(other.from_scene(self._scene), frame) - frame
+        return not self._scene.has_head and bool(abs(shifts_px).max() > self._size_px / 3)
 
     def _is_in_register(self, other: Scene) -> bool:
         """Once a camera has been carried, only the edges all round can say that this is the same spot."""
-        frame = box_corners(0, 0, *size_wh(self._scene.picture))
-        if self._scene.has_head or abs(transform_points(other.from_scene(self._scene), frame) - frame).max() < (
-            self._size_px / 3
-        ):
-            return True
         own, theirs = (self._seen_in(one, _FAR) for one in (self._scene, other))
         edges = (np.maximum(own.contrast, theirs.contrast) > _EDGE_CONTRAST) & own.valid & theirs.valid
         return bool(edges.mean() > 0.1 and mean_over(difference(own, theirs, edges), edges) < _SAME)

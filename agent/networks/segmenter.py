@@ -1,12 +1,14 @@
 """Finds the outline of the thing in a box, with SAM 2.1 on a small window round it."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.edges import edges_of, share_of_outline_on
-from ...core.geometry import similarity, size_wh, warped
-from .pretrained import Runner, pretrained
+from ...core.geometry import similarity, warped
+from .pretrained import pretrained
 
 WINDOW_PX = 224  # the least at which the encoder's attention windows need no padding
 
@@ -14,62 +16,71 @@ _BOX_SHARE = 0.7  # of the window; the rest shows what the surroundings are like
 _WHOLE_MASKS = [0, 1, 3]  # the other one is always a part of the thing
 
 # The network takes a box to be tight, and people draw them loose, so it is also asked about smaller ones.
-# A point marks the middle as the thing's, except in the first prompt, which is for hollow things.
-_PROMPT_SIZES = np.array([1.0, 1.0, 0.8, 0.62])
-_PROMPT_LABELS = np.array([[2, 3, -1], [2, 3, 1], [2, 3, 1], [2, 3, 1]], np.int64)  # two corners, and that point
+_LOOSE_PROMPTS = np.outer([1.0, 1.0, 0.8, 0.62], [-1, -1, 1, 1])
 _LIKING_FOR_SIZE = 0.4  # a label is as clear a thing as the bottle that it is on
-_COST_OF_OTHER = 3.0
 _SURE_LOGIT = 3.0
 
 
-def segment(
-    picture: Array, box_xywh: tuple[int, int, int, int], *, is_tight: bool = False, besides: Array | None = None
-) -> Array | None:
+@dataclass(frozen=True, slots=True)
+class Cut:
+    logits: Array  # of the window
+    window_from_picture: Array
+    quality: float  # up to 3: trusted by the network, crisp, and along edges
+    merit: float  # the same, and large
+
+    def mask(self, out_from_picture: Array, size: tuple[int, int]) -> Array:
+        """255 on the thing."""
+        out_from_window = out_from_picture @ np.linalg.inv(self.window_from_picture)
+        return 255 * (warped(self.logits, out_from_window, size) > 0).view(np.uint8)
+
+
+def segment(picture: Array, box_xywh: tuple[int, int, int, int], *, is_tight: bool = False) -> Array | None:
     """(height, width) of the box, 255 on the thing and 0 elsewhere. The box may reach beyond the picture.
 
     None without the network, or if it sees no thing there. It takes about a fifth of a second.
-    `is_tight` says that the thing is known to reach the box's sides. `besides` is a boolean mask of what it is not.
+    `is_tight` says that the thing is known to reach the box's sides.
     """
-    if (runner := pretrained("segmenter")) is None:
-        return None
     x, y, width, height = box_xywh
-    # Cropped first, so that a small box in a large picture costs no more than any other.
-    reach = round(max(width, height) * (1 / _BOX_SHARE + 1) / 2)
-    middle = np.array([x + (width - 1) / 2, y + (height - 1) / 2])
-    (left, top), (right, bottom) = np.maximum([middle - reach, middle + reach], 0).astype(int)
-    if not (near := np.ascontiguousarray(picture[top:bottom, left:right, :3])).size:
+    middle, size = np.array([x + (width - 1) / 2, y + (height - 1) / 2]), np.array([width, height])
+    prompts = _LOOSE_PROMPTS[: 2 if is_tight else None]
+    cuts = cuts_round(picture, middle, size, prompts, _BOX_SHARE, reach=1.0)
+    if not cuts:
         return None
-    scale = _BOX_SHARE * WINDOW_PX / max(width, height)
-    window_from_picture = similarity(scale=scale, shift=(WINDOW_PX - 1) / 2 - scale * middle)
-    window_from_near = window_from_picture @ similarity(shift=(left, top))
-    window = warped(near, window_from_near, (WINDOW_PX, WINDOW_PX), cv2.BORDER_REPLICATE)
-    is_other = np.zeros(window.shape[:2], bool)
-    if besides is not None:
-        is_other = warped(besides[top:bottom, left:right].astype(np.uint8), window_from_near, size_wh(window)) > 0
-    prompts = 2 if is_tight else len(_PROMPT_SIZES)
-    logits = _best_logits(runner, window, scale * np.array([width, height]), prompts, is_other)
-    box_from_window = similarity(shift=(-x, -y)) @ np.linalg.inv(window_from_picture)
-    mask = 255 * (warped(logits, box_from_window, (width, height), cv2.BORDER_REPLICATE) > 0).view(np.uint8)
+    best = max(cuts, key=lambda cut: cut.merit)
+    mask = best.mask(similarity(shift=(-x, -y)), (width, height))
     return mask if mask.any() else None
 
 
-def _best_logits(runner: Runner, window: Array, box_wh: Array, prompts: int, is_other: Array) -> Array:
-    """For a box in the middle of the window. The best mask is trusted by the network, crisp, along edges, and large."""
-    points = (WINDOW_PX - 1) / 2 + _PROMPT_SIZES[:prompts, None, None] * np.array([-box_wh / 2, box_wh / 2, (0, 0)])
-    masks, expected_ious = runner(window, points.astype(np.float32), _PROMPT_LABELS[:prompts])
-    across, down = abs(np.arange(WINDOW_PX) - (WINDOW_PX - 1) / 2) <= box_wh[:, None] / 2 + 0.5
-    is_in_box, edges = np.outer(down, across), edges_of(window)
-    candidates, merits = [], []
-    for coarse, expected_iou in zip(
-        masks[:, _WHOLE_MASKS].mean(1), expected_ious[:, _WHOLE_MASKS].mean(1), strict=True
-    ):
-        crispness = np.sum(coarse > 1) / max(np.sum(coarse > -1), 1)
-        candidates.append(_without_doubtful_specks(cv2.resize(coarse, (WINDOW_PX, WINDOW_PX))))
-        region = (candidates[-1] > 0) & is_in_box
-        size = _LIKING_FOR_SIZE * np.log1p(region.sum())
-        size -= _COST_OF_OTHER * (region & is_other).sum() / (region.sum() + 1)
-        merits.append(expected_iou + crispness + share_of_outline_on(edges, region) + size)
-    return candidates[int(np.argmax(merits))]
+def cuts_round(
+    picture: Array, middle: Array, box_wh: Array, prompts: Array, box_share: float, reach: float
+) -> list[Cut]:
+    """One for each prompt, which is a box in half sides of that one. None without the network.
+
+    The box takes `box_share` of the window, and a cut is judged by what it has within `reach` half sides.
+    """
+    if (runner := pretrained("segmenter")) is None:
+        return []
+    # Cropped first, so that a small box in a large picture costs no more than any other.
+    margin = round(box_wh.max() * (1 / box_share + 1) / 2)
+    (left, top), (right, bottom) = np.maximum([middle - margin, middle + margin], 0).astype(int)
+    if not (near := np.ascontiguousarray(picture[top:bottom, left:right, :3])).size:
+        return []
+    scale, centre = box_share * WINDOW_PX / box_wh.max(), (WINDOW_PX - 1) / 2
+    window_from_picture = similarity(scale=scale, shift=centre - scale * middle)
+    window_from_near = window_from_picture @ similarity(shift=(left, top))
+    window = warped(near, window_from_near, (WINDOW_PX, WINDOW_PX), cv2.BORDER_REPLICATE)
+    points = centre + scale * box_wh / 2 * np.pad(prompts.reshape(-1, 2, 2), ((0, 0), (0, 1), (0, 0)))
+    # Two corners, and a point that marks the middle as the thing's, except in the first, which is for hollow things.
+    labels = np.array([[2, 3, -1]] + [[2, 3, 1]] * (len(prompts) - 1), np.int64)
+    masks, expected_ious = (one[:, _WHOLE_MASKS].mean(1) for one in runner(window, points.astype(np.float32), labels))
+    across, down = abs(np.arange(WINDOW_PX) - centre) <= reach * scale * box_wh[:, None] / 2 + 0.5
+    is_in_reach, edges, cuts = np.outer(down, across), edges_of(window), []
+    for coarse, expected_iou in zip(masks, expected_ious, strict=True):
+        logits = _without_doubtful_specks(cv2.resize(coarse, (WINDOW_PX, WINDOW_PX)))
+        region, crispness = (logits > 0) & is_in_reach, np.sum(coarse > 1) / max(np.sum(coarse > -1), 1)
+        quality = expected_iou + crispness + share_of_outline_on(edges, region)
+        cuts.append(Cut(logits, window_from_picture, quality, quality + _LIKING_FOR_SIZE * np.log1p(region.sum())))
+    return cuts
 
 
 def _without_doubtful_specks(logits: Array) -> Array:

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....core.arrays import Array
 from ....core.boxes import areas_of, intersections
-from ....core.geometry import size_wh, transform_points
-from ....core.regions import filled
+from ....core.geometry import similarity, size_wh, transform_points
+from ....core.regions import filled, share_of
 from ...world.scenes import FIGURE, Scene
 from ..observations import Observation
-from ..scenery import Scenery, share_of
+from ..scenery import Scenery
 
 _FIGURE_SHARE = 0.5
 
@@ -24,16 +23,15 @@ def arrivals(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
 
 
 def islands(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
-    """Pieces of the figure that no one reaches in to, each in the scene that shows a thing there: this or an earlier."""
-    boxes = np.array([look.box_xyxy for look in scenery.looks[scene]]).reshape(-1, 4)
+    """Pieces of the figure that nothing reaches in to, each in the scene that shows its outline: this or an earlier."""
+    boxes, upright = np.array([look.box_xyxy for look in scenery.looks[scene]]).reshape(-1, 4), similarity(scale=scene.scale)
     for hull in scene.islands:
-        here = Observation(scene, Observation.in_box(scene, np.zeros(4)).scene_from_object, hull)
+        here = Observation(scene, upright, hull)
         if (areas_of(intersections(boxes, here.box_xyxy)) > _FIGURE_SHARE * areas_of(here.box_xyxy)).any():
             continue
         for other in here.spot.vacancies(scenery)[-1:]:
-            there = transform_points(other.from_scene(scene), hull).astype(np.float32)
-            before = Observation(other, here.scene_from_object, there)
-            yield before if before.spot.is_bare_in(scene) else here
+            before = Observation(other, upright, transform_points(other.from_scene(scene), hull).astype(np.float32))
+            yield from (one for one, without in ((here, other), (before, scene)) if one.spot.is_bare_in(without))
 
 
 def region_round(observation: Observation) -> Array:
