@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,12 +15,12 @@ from ..recognition.recogniser import Recogniser
 from ..recognition.solids.looks import look_at
 from ..recognition.tracking.tracks import NewSides
 from ..recognition.view_building import build_view
-from ..world.scenes import FIGURE, UNKNOWN, Footage, Scene, new_scene
+from ..world.scenes import UNKNOWN, Footage, Scene, new_scene
 from .cutting import DBG, can_segment, exemplar_of, outline_of
 from .following import followed
 from .hypotheses import Hypothesis
 from .merging import MAX_VIEWS, are_two, tie_between
-from .objective import is_explained, worth
+from .objective import is_explained, is_worth_keeping
 from .observations import Observation, separate_placements
 from .proposals.changes import arrivals, islands, region_round
 from .proposals.recurrences import borne_out, recurrences
@@ -29,6 +30,7 @@ from .sides import known_as, view_of_side
 
 _GIVEN_LOG_ODDS = 20.0  # of a view in its own picture
 _RECUT_GROWTH, _SETTLED_PLACEMENTS = 1.6, 8
+_SCENES_SEARCHED = 10  # of the same footage, on either side
 _FOLLOWED_OVERLAP = 0.45
 
 
@@ -194,6 +196,12 @@ class Learner:
         source = Observation.of(scene, detection_at(view, pose, _GIVEN_LOG_ODDS, 1.0))
         hypothesis, recogniser = Hypothesis([StoredView(exemplar, view)], [source]), Recogniser([view])
         for other in self.scenes:
+            if (
+                other.take == scene.take
+                and _SCENES_SEARCHED < abs(other.number - scene.number)
+                and other.number != other.take
+            ):
+                continue
             yield
             hypothesis.observations += [
                 one for one in self.scenes.search(recogniser, other) if not one.coincides_with(source)
@@ -223,7 +231,7 @@ class Learner:
         self._weigh(hypothesis)
 
     def _weigh(self, hypothesis: Hypothesis) -> None:
-        if hypothesis.is_provisional and worth(hypothesis, self._rivals_of(hypothesis), self.scenes) > 0:
+        if hypothesis.is_provisional and is_worth_keeping(hypothesis, self._rivals_of(hypothesis), self.scenes):
             self._roster.confirm(hypothesis)
         if hypothesis.model:
             self._drop_what_is_explained_by(hypothesis)
@@ -242,13 +250,11 @@ class Learner:
                     if a.scene is b.scene
                 )
             ):
-                rivals = self._rivals_of(one)
-                trial = Hypothesis(observations=one.observations)
-                if (
-                    worth(trial, rivals, self.scenes)
-                    <= 0
-                    < worth(Hypothesis(observations=one.observations), [], self.scenes)
-                ):
+                alone, beside_rivals = (
+                    partial(is_worth_keeping, Hypothesis(observations=one.observations), rivals, self.scenes)
+                    for rivals in ([], self._rivals_of(one))
+                )
+                if not beside_rivals() and alone():
                     self._roster.drop(one, rival)
 
     def _rivals_of(self, hypothesis: Hypothesis) -> list[Observation]:

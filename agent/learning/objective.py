@@ -24,23 +24,25 @@ ELSEWHERE = 0.6  # for a thing in other surroundings, which may only be one of i
 _COVERED_SHARE, _ALL_THE_SAME = 0.6, 0.75
 _PIECE_SHARE, _WITH_ITS_PIECES = 0.45, 1.9  # of a thing: in area, and in size
 _SAME_PART_LIKENESS = 0.8
+_RECENT_SCENES = 3
 _COMPANIONS = 6  # parts of the surroundings that have come along
 
 
-def worth(hypothesis: Hypothesis, rivals: Sequence[Observation], kept: Iterable[Scene]) -> float:
+def is_worth_keeping(hypothesis: Hypothesis, rivals: Sequence[Observation], kept: Iterable[Scene]) -> bool:
     """It also marks the placements that count, so that they still do when their scenes are gone."""
     placements, kept = by_placement(one for one in hypothesis.observations if one.is_convincing), list(kept)
     in_sight = {one.mark for one in hypothesis.observations}
-    remembered = {mark: take for mark, take in hypothesis.marks.items() if mark not in in_sight}
-    total = 0.0
+    remembered, total = {mark: take for mark, take in hypothesis.marks.items() if mark not in in_sight}, 0.0
     for group in _by_surroundings([own for own in placements if not is_explained(own[0], rivals, kept)]):
-        evidence = [(own, value) for own in group if (value := evidence_of(own, kept))]
-        if not evidence and not any(own[0].scene.take in remembered.values() for own in group):
-            evidence = [(group[0], ELSEWHERE)]
-        for own, value in evidence:
-            remembered.pop(_mark(own, hypothesis), None)
-            total += value
-    return total + ELSEWHERE * len(remembered) - MODEL_COST
+        has_counted = any(own[0].scene.take in remembered.values() for own in group)
+        for own in group:
+            has_counted |= bool(evidence := evidence_of(own, kept))
+            if evidence or (own is group[-1] and not has_counted):
+                remembered.pop(_mark(own, hypothesis), None)
+                total += evidence or ELSEWHERE
+            if total > MODEL_COST:  # each further placement would take time, and could only add to it
+                return True
+    return total + ELSEWHERE * len(remembered) > MODEL_COST
 
 
 def evidence_of(placement: list[Observation], kept: list[Scene]) -> float:
@@ -48,9 +50,8 @@ def evidence_of(placement: list[Observation], kept: list[Scene]) -> float:
     spot = placement[0].spot
     if not (vacancies := spot.vacancies(kept)):
         return 0.0
-    has_rested = spot.has_kept_the_thing(kept) and any(
-        spot.is_bare_in(one) and spot.is_ground_in(one) for one in (vacancies[0], vacancies[-1])
-    )
+    bare = [one for one in vacancies if spot.is_bare_in(one)] if spot.has_kept_the_thing(kept) else []
+    has_rested = any(map(spot.is_ground_in, bare))
     views = {one.detection.view for one in placement if one.detection and one.is_sure}
     was_turned = len(views) > 1 and spot.is_held and spot.is_clear_of_people_in(vacancies[0])
     return 1.0 + (has_rested or was_turned)
@@ -82,7 +83,12 @@ def _is_padded(large: Observation, rival: Observation) -> bool:
 
 def _came_alone(small: Observation, large: Observation, kept: Iterable[Scene]) -> bool:
     """Whether the large thing has been seen just as it is, but without the small one."""
-    return any(large.spot.is_occupied_in(one) and small.spot.is_bare_in(one) for one in small.spot.vacancies(kept))
+    recent = [one for one in kept if 0 < abs(one.number - small.scene.number) <= _RECENT_SCENES]
+    return any(
+        small.spot.is_bare_in(one) and small.spot.is_vacant_in(one) and large.spot.is_occupied_in(one)
+        for one in recent
+        if one.place == small.scene.place
+    )
 
 
 def _mark(placement: list[Observation], hypothesis: Hypothesis) -> bytes:

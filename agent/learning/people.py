@@ -5,6 +5,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.geometry import similarity, transform_points, warped
+from ...core.regions import share_of
 from ..networks.people import WINDOW_PX, person_log_odds
 from ..world.scenes import Scene
 
@@ -27,3 +28,10 @@ def people_in(scene: Scene, box_xyxy: Array, frame_from_scene: Array, size: tupl
     is_person = log_odds > max(_PERSON_LOG_ODDS, log_odds.max() - _SPILL_LOG_ODDS)
     scene.people.append((window_from_scene, mask := 255 * is_person.view(np.uint8)))
     return warped(mask, frame_from_scene @ np.linalg.inv(window_from_scene), size) > 127
+
+
+def known_share(scene: Scene, box_xyxy: Array) -> float:
+    """Of the middle of the box, by the windows that have been seen so far."""
+    middle = (3 * box_xyxy + np.roll(box_xyxy, 2)).reshape(2, 2) / 4
+    boxes = [(mask, transform_points(from_scene, middle).ravel()) for from_scene, mask in scene.people]
+    return max((share_of(mask, box) for mask, box in boxes if box.min() > 0 and box.max() < WINDOW_PX), default=0.0)

@@ -53,7 +53,9 @@ class Roster:
         self._others.append(hypothesis)
 
     def confirm(self, hypothesis: Hypothesis) -> None:
-        hypothesis.model = self._memory.create_learned(hypothesis.own_views, list(hypothesis.marks), hypothesis.stored_id)
+        hypothesis.model = self._memory.create_learned(
+            hypothesis.own_views, list(hypothesis.marks), hypothesis.stored_id
+        )
         hypothesis.own_views, hypothesis.stored_id = [], None
         self._others.remove(hypothesis)
         self._objects[hypothesis.model.id] = hypothesis

@@ -1,5 +1,6 @@
 """The scenes that the learner keeps, each laid on its place, with the features and looks of what is not ground."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 import cv2
@@ -21,6 +22,7 @@ from ..recognition.solids.looks import Look, can_look, look_at
 from ..world import places
 from ..world.scenes import Scene
 from .observations import SAME_BOX_OVERLAP, Observation
+from .people import known_share
 from .proposals.clusters import PartClusters, Vertices
 
 MAX_SCENES = 48
@@ -31,6 +33,7 @@ _SAME_PART_LIKENESS = 0.8
 _MIN_VOTES, _PROPOSALS_PER_VIEW = 1.8, 8
 _MIN_AGREEMENT = 0.42  # without looks; a look-alike can pass for a thing, and would then never be learned itself
 _NEW_SHARE = 0.4  # of a box, for it to be worth a look
+_PEOPLE_KEPT, _PERSON_SHARE, _SAME_KIND = 64, 0.7, 0.55
 _MARGIN_PX = 32
 
 
@@ -38,6 +41,7 @@ class Scenery:
     def __init__(self) -> None:
         self._scenes: dict[int, Scene] = {}
         self._clusters = PartClusters()
+        self._people: deque[Array] = deque(maxlen=_PEOPLE_KEPT)
         self.looks: dict[Scene, list[Look]] = {}
 
     def __iter__(self) -> Iterator[Scene]:
@@ -89,6 +93,14 @@ class Scenery:
             if look.wholeness > MIN_WHOLENESS and overlaps(others, look.box_xyxy).max(initial=0) < SAME_BOX_OVERLAP:
                 self.looks[scene].append(look)
         return looks
+
+    def is_like_a_person(self, look: Look) -> bool:
+        """Most of what moves is the same few hands, and the network that knows them is slow."""
+        return any(look.kind @ kind > _SAME_KIND for kind in self._people)
+
+    def note_if_person(self, scene: Scene, look: Look) -> None:
+        if known_share(scene, look.box_xyxy) > _PERSON_SHARE:
+            self._people.append(look.kind)
 
     def cluster(self, scene: Scene) -> Vertices:
         """Files its features. Returns their ties to other scenes."""

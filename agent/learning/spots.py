@@ -11,10 +11,10 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.boxes import bounds
 from ...core.change import difference, is_only_light
-from ...core.geometry import box_corners, similarity, size_wh, transform_points
+from ...core.geometry import box_corners, similarity, size_wh, transform_points, warped
 from ...core.patches import Patch, cut_patch, mean_over
-from ...core.regions import disc, filled, share_of
-from ..world.scenes import FIGURE, LASTING_FRAMES, Scene
+from ...core.regions import disc, filled
+from ..world.scenes import FIGURE, LASTING_FRAMES, REACHING, Scene
 from .people import people_in
 
 _SIDE = 56  # of the window, in its own pixels
@@ -25,13 +25,15 @@ _STRICTNESS = 2.0
 _SAME, _DIFFERENT = 0.3, 0.5  # mean differences
 _EDGE_CONTRAST = 0.25
 _CLEARER_OUTLINE = 1.3
-_SAME_CORRELATION = 0.75
+_SAME_CORRELATION, _IN_REGISTER = 0.7, 0.6
+_FAR_FROM_NEAR = similarity(scale=_NEAR / _FAR, shift=np.full(2, _SIDE / 2 * (1 - _NEAR / _FAR)))
 _HELD_SHARE = 0.1  # of the ring
 
 
 class _Verdict(Enum):
     OCCUPIED = auto()  # it is there
     VACANT = auto()  # it is not, and all round is as it was
+    VACANT_IF_HELD = auto()  # the same, but for something that reaches in to it
     UNCLEAR = auto()
 
 
@@ -42,15 +44,22 @@ class Spot:
         self._scene, self._hull, self._box = scene, hull, bounds(hull)
         self._centre, self._size_px = (self._box[:2] + self._box[2:]) / 2, max(float(np.ptp(hull, axis=0).max()), 1)
         self._verdicts: WeakKeyDictionary[Scene, _Verdict] = WeakKeyDictionary()
+        self._has_looked_back = False
 
     def is_occupied_in(self, other: Scene) -> bool:
         return other is self._scene or (self._is_shown_by(other) and self._verdict(other) is _Verdict.OCCUPIED)
+
+    def is_vacant_in(self, other: Scene) -> bool:
+        verdict = self._verdict(other) if self._is_shown_by(other) else _Verdict.UNCLEAR
+        return verdict is _Verdict.VACANT or (verdict is _Verdict.VACANT_IF_HELD and self.is_held)
 
     def vacancies(self, kept: Iterable[Scene]) -> list[Scene]:
         """Scenes that show it without the thing. Between two that show the thing, it may only have been hidden."""
         others = self._consulted(kept)
         first, last = (scene.number for scene in self._stay(others))
-        return [one for one in others if self._verdict(one) is _Verdict.VACANT and not first < one.number < last]
+        others = [one for one in others if not first < one.number < last]
+        plain = [one for one in others if self._verdict(one) is _Verdict.VACANT]
+        return plain or list(filter(self.is_vacant_in, others))
 
     def has_kept_the_thing(self, kept: Iterable[Scene]) -> bool:
         """Whether footage shows it there for a good while."""
@@ -65,27 +74,26 @@ class Spot:
 
     def is_ground_in(self, other: Scene) -> bool:
         """Whether nothing had come in front of it there."""
-        box = bounds(transform_points(other.from_scene(self._scene), self._hull))
-        return share_of(other.region(FIGURE), box) < _SAME and self.is_clear_of_people_in(other)
+        is_figure = other.region(FIGURE, self._window_from(other, _NEAR), _SIZE)
+        return bool(is_figure[self._core].mean() < _SAME) and self.is_clear_of_people_in(other)
 
     def is_clear_of_people_in(self, other: Scene) -> bool:
         return bool(self._people_in(other)[self._core].mean() < _SAME)
 
     @cached_property
     def is_held(self) -> bool:
-        return self._scene.is_reached(self._box) and bool(self._people_in(self._scene)[self._ring].mean() > _HELD_SHARE)
+        return bool(self._reaching.any()) and bool(self._people_in(self._scene)[self._ring].mean() > _HELD_SHARE)
 
     def _stay(self, others: list[Scene]) -> tuple[Scene, Scene]:
         occupied = [self._scene, *(one for one in others if self._verdict(one) is _Verdict.OCCUPIED)]
         return min(occupied, key=lambda one: one.number), max(occupied, key=lambda one: one.number)
 
     def _consulted(self, kept: Iterable[Scene]) -> list[Scene]:
-        """Those already compared, and a few spread over time. With a head, from nearly its own pose."""
-        others = [one for one in kept if one is not self._scene and self._is_shown_by(one)]
-        nearest = sorted(others, key=self._scene.parallax_px)[: 2 * _SCENES_CONSULTED if self._scene.has_head else None]
-        spread = nearest[:: -(len(nearest) // _SCENES_CONSULTED + 1)]
-        if _Verdict.VACANT in self._verdicts.values():
-            spread = others[-1:]
+        """At first a few that are spread over time, and from then on the newest too."""
+        others = [one for one in kept if one is not self._scene]
+        shown = list(filter(self._is_shown_by, others[-1:] if self._has_looked_back else others))
+        nearest = sorted(shown, key=self._scene.parallax_px)[: 2 * _SCENES_CONSULTED if self._scene.has_head else None]
+        spread, self._has_looked_back = nearest[:: -(len(nearest) // _SCENES_CONSULTED + 1)], True
         return [one for one in others if one in spread or one in self._verdicts]
 
     def _is_shown_by(self, other: Scene) -> bool:
@@ -102,17 +110,18 @@ class Spot:
         within, around = mean_over(differs, core & own.valid), mean_over(differs, ring & own.valid, 0.3)
         if within < _SAME:
             return _Verdict.OCCUPIED
-        if not within > _DIFFERENT or self._is_close_by_in(other):
+        bar, is_carried = min(_SAME, within - _SAME), self._has_camera_moved_to(other)
+        is_plain = around < bar and (not is_carried or self.is_bare_in(other))
+        if not around < bar:  # whoever holds it has changed the ring too
+            around = mean_over(differs * ~self._reaching, ring & own.valid, 0.3)
+        if (
+            not (within > _DIFFERENT and around < bar and theirs.valid[core].all())
+            or self._is_close_by_in(other)
+            or (is_carried and not self._is_in_register(other))
+            or is_only_light(own, theirs, core & (differs > 0.5), ring)
+        ):
             return _Verdict.UNCLEAR
-        is_carried = self._has_camera_moved_to(other)
-        if is_carried and not self._is_in_register(other):
-            return _Verdict.UNCLEAR
-        bar = min(_SAME, within - _SAME)
-        if not around < bar and self.is_held:  # whoever holds it has changed the ring too
-            around = mean_over(differs * ~self._people_in(self._scene), ring & own.valid, 0.3)
-        if not around < bar or is_only_light(own, theirs, core & (differs > 0.5), ring):
-            return _Verdict.UNCLEAR
-        return _Verdict.VACANT if not is_carried or self.is_bare_in(other) or self.is_held else _Verdict.UNCLEAR
+        return _Verdict.VACANT if is_plain else _Verdict.VACANT_IF_HELD
 
     def _is_close_by_in(self, other: Scene) -> bool:
         """As a leaf is that sways, or a thing that only seems to have moved because the camera has."""
@@ -132,8 +141,10 @@ class Spot:
     def _is_in_register(self, other: Scene) -> bool:
         """Once a camera has been carried, only the edges all round can say that this is the same spot."""
         own, theirs = (self._seen_in(one, _FAR) for one in (self._scene, other))
-        edges = (np.maximum(own.contrast, theirs.contrast) > _EDGE_CONTRAST) & own.valid & theirs.valid
-        return bool(edges.mean() > 0.1 and mean_over(difference(own, theirs, edges), edges) < _SAME)
+        is_far = own.valid & theirs.valid & ~(warped(self._reaching.view(np.uint8), _FAR_FROM_NEAR, _SIZE) > 0)
+        is_far &= ~filled(transform_points(self._window_from(self._scene, _FAR), self._hull), _SIZE)
+        one, two = ((logs - cv2.blur(logs, (7, 7)))[is_far].ravel() for logs in (own.logs, theirs.logs))
+        return bool(is_far.mean() > 0.3 and one @ two > _IN_REGISTER * np.sqrt((one @ one) * (two @ two)))
 
     def _window_from(self, scene: Scene, sizes: float) -> Array:
         scale = _SIDE / (sizes * self._size_px)
@@ -150,6 +161,10 @@ class Spot:
     @cached_property
     def _patch(self) -> Patch:
         return self._seen_in(self._scene, _NEAR)
+
+    @cached_property
+    def _reaching(self) -> Array:
+        return self._scene.region(REACHING, self._window_from(self._scene, _NEAR), _SIZE)
 
     @cached_property
     def _core(self) -> Array:

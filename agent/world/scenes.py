@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.geometry import resized, size_wh
+from ...core.geometry import resized, size_wh, stretch
 from ...core.pyramid import Pyramid
 from ...drivers.pictures import Reduced
 from ..model.features import Features, join_features
@@ -55,15 +55,15 @@ class Scene:
     def pyramid(self) -> Pyramid:
         return Pyramid(self.picture)
 
-    def region(self, least: int) -> Array:
-        """The boolean mask of the pixels that are at least so novel."""
-        mask = (self.novelty >= least).view(np.uint8)
-        return cv2.resize(mask, size_wh(self.picture), interpolation=cv2.INTER_NEAREST).view(bool)
-
-    def is_reached(self, box_xyxy: Array) -> bool:
-        """Whether something has come into the box from beyond the picture."""
-        left, top, right, bottom = (np.maximum(box_xyxy, 0) * len(self.novelty) / len(self.picture)).astype(int)
-        return bool((self.novelty[top : bottom + 1, left : right + 1] == REACHING).any())
+    def region(self, least: int, out_from_scene: Array | None = None, size: tuple[int, int] | None = None) -> Array:
+        """The boolean mask of what is at least so novel, by default in its own picture."""
+        from_map = stretch(size_wh(self.novelty), size_wh(self.picture))
+        from_map = from_map if out_from_scene is None else out_from_scene @ from_map
+        novelty = cv2.warpPerspective(
+            self.novelty, from_map, size or size_wh(self.picture), None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE
+        )
+        is_novel: Array = novelty >= least
+        return is_novel
 
     def from_scene(self, other: Scene) -> Array:
         """Maps the pixels of another scene of the same place into this one."""

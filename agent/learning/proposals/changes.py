@@ -12,26 +12,37 @@ from ..observations import Observation
 from ..scenery import Scenery
 
 _FIGURE_SHARE = 0.5
+_LONG_AGO = 4  # scenes
 
 
 def arrivals(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
     """The things that looks have made out on the figure, the likeliest first."""
     figure = scene.region(FIGURE)
     for look in sorted(scenery.looks[scene], key=lambda look: -look.wholeness):
-        if share_of(figure, look.box_xyxy) > _FIGURE_SHARE:
+        if share_of(figure, look.box_xyxy) > _FIGURE_SHARE and not scenery.is_like_a_person(look):
             yield Observation.in_box(scene, look.box_xyxy)
+            scenery.note_if_person(scene, look)
 
 
 def islands(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
     """Pieces of the figure that nothing reaches in to, each in the scene that shows its outline: this or an earlier."""
-    boxes, upright = np.array([look.box_xyxy for look in scenery.looks[scene]]).reshape(-1, 4), similarity(scale=scene.scale)
+    boxes, upright = (
+        np.array([look.box_xyxy for look in scenery.looks[scene]]).reshape(-1, 4),
+        similarity(scale=scene.scale),
+    )
     for hull in scene.islands:
         here = Observation(scene, upright, hull)
         if (areas_of(intersections(boxes, here.box_xyxy)) > _FIGURE_SHARE * areas_of(here.box_xyxy)).any():
             continue
-        for other in here.spot.vacancies(scenery)[-1:]:
+        earlier = [one for one in scenery if one is not scene and one.shows(scene, here.centre[None])[0]]
+        for other in dict.fromkeys(earlier[-_LONG_AGO:][:1] + earlier[-1:]):
             before = Observation(other, upright, transform_points(other.from_scene(scene), hull).astype(np.float32))
-            yield from (one for one, without in ((here, other), (before, scene)) if one.spot.is_bare_in(without))
+            ends = (here, other), (before, scene)
+            if shown := [
+                one for one, without in ends if one.spot.is_bare_in(without) and one.spot.is_vacant_in(without)
+            ]:
+                yield shown[0]
+                break
 
 
 def region_round(observation: Observation) -> Array:
