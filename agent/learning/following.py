@@ -1,4 +1,4 @@
-"""Carries a box from one scene to the next through the frames between, which says that two sides are one thing."""
+"""Carries a thing from one scene to the next through the frames between, which says that two sides are one thing."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -7,14 +7,44 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.boxes import overlaps
+from ..recognition.detections import detection_in_box
+from ..recognition.solids.looks import can_look, look_at
+from ..world.scenes import Scene
+from .hypotheses import Hypothesis
+from .observations import CONVINCING_LOG_ODDS, Observation
+from .scenery import Scenery
 
 _GRID = np.stack(np.meshgrid(*[np.linspace(-0.6, 0.6, 5)] * 2), -1).reshape(-1, 2)  # in half sides
 _WINDOW_WH, _LEVELS = (11, 11), 3
 _ROUND_TRIP_PX = 1.5
 _MIN_POINTS = 6
+_MAX_SCENES = 4  # in a row in which nothing else says that it is the thing
+_MIN_OVERLAP, _MIN_KIND = 0.4, 0.45  # between the look at where it has got to, and the box and look before
 
 
-def followed(box_xyxy: Array, greys: Sequence[Array]) -> Array | None:
+def followed_into(scene: Scene, before: Observation, hypothesis: Hypothesis, scenery: Scenery) -> Observation | None:
+    """From a neighbouring scene of the same footage. None if it is lost, has not moved, or has been found there."""
+    is_forward = scene.number > before.scene.number
+    greys = scene.lead_in if is_forward else before.scene.lead_in[::-1]
+    if not (greys and can_look()) or before.scenes_followed >= _MAX_SCENES or before.spot.is_occupied_in(scene):
+        return None
+    shrink = len(greys[0]) / len(scene.picture)
+    if (box := _followed(before.box_xyxy * shrink, greys)) is None:
+        return None
+    expected = Observation.in_box(scene, box / shrink)
+    if any(one.is_convincing and one.coincides_with(expected) for one in hypothesis.observations):
+        return None
+    (look,) = scenery.look_at(scene, [expected.box_xyxy])
+    old = before.look or look_at(before.scene.pyramid, [before.box_xyxy])[0]
+    if overlaps(look.box_xyxy, expected.box_xyxy) < _MIN_OVERLAP or look.kind @ old.kind < _MIN_KIND:
+        return None
+    seen = Observation.of(scene, detection_in_box(before.view, look.box_xyxy, CONVINCING_LOG_ODDS))
+    seen.look, seen.scenes_followed = look, before.scenes_followed + 1
+    return seen
+
+
+def _followed(box_xyxy: Array, greys: Sequence[Array]) -> Array | None:
     """By median flow (Kalal, Mikolajczyk and Matas, 2010), in the frames' own pixels. None if it is lost."""
     centre, half_wh = (box_xyxy[:2] + box_xyxy[2:]) / 2, (box_xyxy[2:] - box_xyxy[:2]) / 2
     for before, after in pairwise(greys):

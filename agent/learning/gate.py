@@ -34,7 +34,6 @@ class SceneGate:
         self._frame += 1
         if viewpoint and not viewpoint.is_still:
             self._previous, self._is_due = None, True
-            self._lead_in.clear()
             return None
         now, before = _thumbnail(pyramid), self._previous
         motion, self._previous = _differences(now, before), now
@@ -48,10 +47,10 @@ class SceneGate:
         has_changed = _has_changed(_differences(now, self._passed))
         if not has_changed and (self._has_lasted or waited < LASTING_FRAMES):
             return None
-        footage = Footage(self._frame, self._is_cut, tuple(self._lead_in))
+        footage = Footage(self._frame, self._is_cut, () if self._is_due else tuple(self._lead_in))
         self._passed, self._passed_at, self._has_lasted = now, self._frame, not has_changed
         self._is_cut = self._is_due = False
-        self._lead_in = deque(footage.lead_in[-1:], self._lead_in.maxlen)
+        self._lead_in = deque([self._lead_in[-1]], self._lead_in.maxlen)
         return footage
 
     def _note_jump(self, now: Patch, before: Patch, motion: Array) -> None:
@@ -59,7 +58,6 @@ class SceneGate:
         is_wholesale = np.mean(motion > _CHANGED) > 0.5
         if not (is_wholesale and _is_pan(now, before)):
             self._is_due, self._is_cut = True, self._is_cut or bool(is_wholesale)
-            self._lead_in.clear()
 
 
 def _thumbnail(pyramid: Pyramid) -> Patch:

@@ -23,18 +23,19 @@ type Tie = tuple[Observation, Observation]
 
 
 def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
-    """The clearest, if they are mostly found on the same spots."""
+    """The clearest, if they are mostly found on the same spots, or one was followed until it was the other."""
     ours, theirs = ([seen for seen in end.observations if seen.is_convincing] for end in (one, other))
     ties = [(a, b) for a in ours for b in theirs if a.coincides_with(b)]
     if not ties:
         return None
-    shared = len(separate_placements(a for a, _ in ties))
-    if shared < _SHARED_SHARE * min(len(by_placement(ours)), len(by_placement(theirs))) or are_two(one, other):
+    shared, fewest = len(separate_placements(a for a, _ in ties)), min(map(len, map(by_placement, (ours, theirs))))
+    turns = [tie for tie in ties if any(a.scenes_followed and b.is_sure for a, b in (tie, tie[::-1]))]
+    if not (turns or shared >= _SHARED_SHARE * fewest) or _are_two(one, other):
         return None
-    return max(ties, key=lambda tie: min(seen.agreement for seen in tie))
+    return max(ties, key=lambda tie: (tie in turns, min(seen.agreement for seen in tie)))
 
 
-def are_two(one: Hypothesis, other: Hypothesis) -> bool:
+def _are_two(one: Hypothesis, other: Hypothesis) -> bool:
     """Whether they have stood side by side, each looking like itself and not like the other."""
     ours, theirs = (_its_own_only(*ends) for ends in ((one, other), (other, one)))
     return any(
@@ -66,7 +67,6 @@ def _lie_apart(one: Observation, other: Observation) -> bool:
 def in_frame_of(tie: Tie, stored: Sequence[StoredView], seen: Sequence[Observation]) -> list[StoredView]:
     """The views of the tie's first, and in place their observations, with poses that refer to the second's box."""
     own, theirs = tie
-    assert theirs.detection is not None
     at = transform_points(np.linalg.inv(own.scene_from_object), own.centre)
     exact = np.linalg.solve(theirs.scene_from_object, own.scene_from_object)
     turn = complex(local_turn(exact, at))
@@ -74,7 +74,7 @@ def in_frame_of(tie: Tie, stored: Sequence[StoredView], seen: Sequence[Observati
         scale=abs(turn), angle_rad=float(np.angle(turn)), shift=transform_points(exact, at)
     )
     new_from_old = new_from_old @ similarity(shift=-at)
-    old_from_new, box_wh, moved = np.linalg.inv(new_from_old), theirs.detection.view.box_wh, {}
+    old_from_new, box_wh, moved = np.linalg.inv(new_from_old), theirs.view.box_wh, {}
     for exemplar, view in stored:
         moved[view] = StoredView(
             replace(exemplar, box_wh=box_wh, object_from_cutout=new_from_old @ exemplar.object_from_cutout),

@@ -11,7 +11,9 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.boxes import bounds, overlaps
 from ...core.geometry import box_corners, similarity, size_wh, transform_points
+from ..model.views import View
 from ..recognition.detections import Detection, overlap
+from ..recognition.solids.looks import Look
 from ..world.scenes import Scene
 from .spots import Spot
 
@@ -19,7 +21,7 @@ SAME_SPOT_SHARE = 0.35  # of a thing's size
 SAME_BOX_OVERLAP = 0.5
 CONVINCING_LOG_ODDS = 2.0  # less might be a look-alike
 
-_PLAIN_LOG_ODDS = 4.5  # of a look that leaves nothing to learn
+_PLAIN_LOG_ODDS, _PASSABLE_LOG_ODDS = 4.5, 2.5  # that leave nothing to learn: of a thing at rest, and on the move
 
 
 @dataclass(eq=False)
@@ -28,6 +30,9 @@ class Observation:
     scene_from_object: Array
     hull: Array  # (n, 2) float32, in the scene
     detection: Detection | None = None  # unless it is only proposed
+    look: Look | None = field(default=None, repr=False)
+    scenes_followed: int = 0  # since a view found it, if it is known here only by continuity
+    is_passing: bool = False  # on the move, and so perhaps blurred
     mark: bytes | None = field(default=None, repr=False)  # of its placement, once that has counted as evidence
     companions: WeakKeyDictionary[Observation, int] = field(default_factory=WeakKeyDictionary, repr=False)
 
@@ -36,10 +41,10 @@ class Observation:
         return Observation(scene, detection.scene_from_object, detection.hull, detection)
 
     @staticmethod
-    def in_box(scene: Scene, box_xyxy: Array) -> Observation:
+    def in_box(scene: Scene, box_xyxy: Array, look: Look | None = None) -> Observation:
         """Its scale is 1 in the picture as it was given."""
         corners = box_corners(*box_xyxy[:2], *box_xyxy[2:] - box_xyxy[:2])
-        return Observation(scene, similarity(scale=scene.scale), corners.astype(np.float32))
+        return Observation(scene, similarity(scale=scene.scale), corners.astype(np.float32), look=look)
 
     @cached_property
     def box_xyxy(self) -> Array:
@@ -63,6 +68,11 @@ class Observation:
         return Spot(self.scene, self.hull)
 
     @property
+    def view(self) -> View:
+        assert self.detection is not None
+        return self.detection.view
+
+    @property
     def is_aligned(self) -> bool:
         return self.detection is not None and self.detection.is_aligned
 
@@ -84,7 +94,9 @@ class Observation:
 
     @property
     def leaves_nothing_to_learn(self) -> bool:
-        return self.is_sure or (not self.is_aligned and self.log_odds >= _PLAIN_LOG_ODDS)
+        if self.is_passing:
+            return self.is_sure or self.log_odds >= _PASSABLE_LOG_ODDS
+        return self.is_sure if self.is_aligned else self.log_odds >= _PLAIN_LOG_ODDS
 
     @cached_property
     def clarity(self) -> float:

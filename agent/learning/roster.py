@@ -61,8 +61,9 @@ class Roster:
         self._objects[hypothesis.model.id] = hypothesis
         self._weigh_parts(hypothesis, separate_placements(hypothesis.observations))
 
-    def merge(self, gone: Hypothesis, survivor: Hypothesis, tie: Tie, kind: LinkKind) -> None:
-        """The survivor takes the views that it needs. A user's object takes only those that it was seen to turn into."""
+    def merge(self, gone: Hypothesis, survivor: Hypothesis, tie: Tie) -> None:
+        """The survivor takes the views that it needs; a user's object only those that it was seen to turn into."""
+        kind: LinkKind = "turned" if any(one.scenes_followed for one in tie) else "aligned"
         stored = self._memory.pictures_of(gone.model.id) if gone.model else []
         added = in_frame_of(tie, stored + gone.own_views, gone.observations)
         survivor.own_views += added
@@ -75,8 +76,7 @@ class Roster:
         if survivor.model and (kind == "turned" or not survivor.is_users):
             needed = [one for one in added if one.view not in spare]
             if needed or set(spare) & set(survivor.model.views):
-                assert tie[1].detection is not None
-                model = self._memory.revise_views(survivor.model.id, spare, needed, tie[1].detection.view, kind)
+                model = self._memory.revise_views(survivor.model.id, spare, needed, tie[1].view, kind)
                 survivor.model, views = model, set(model.views)
                 survivor.own_views = [one for one in survivor.own_views if one.view not in views]
 

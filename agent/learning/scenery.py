@@ -1,6 +1,5 @@
 """The scenes that the learner keeps, each laid on its place, with the features and looks of what is not ground."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 
 import cv2
@@ -22,7 +21,6 @@ from ..recognition.solids.looks import Look, can_look, look_at
 from ..world import places
 from ..world.scenes import Scene
 from .observations import SAME_BOX_OVERLAP, Observation
-from .people import known_share
 from .proposals.clusters import PartClusters, Vertices
 
 MAX_SCENES = 48
@@ -33,7 +31,7 @@ _SAME_PART_LIKENESS = 0.8
 _MIN_VOTES, _PROPOSALS_PER_VIEW = 1.8, 8
 _MIN_AGREEMENT = 0.42  # without looks; a look-alike can pass for a thing, and would then never be learned itself
 _NEW_SHARE = 0.4  # of a box, for it to be worth a look
-_PEOPLE_KEPT, _PERSON_SHARE, _SAME_KIND = 64, 0.7, 0.55
+_RECENT_SCENES = 10  # of unbroken footage
 _MARGIN_PX = 32
 
 
@@ -41,7 +39,6 @@ class Scenery:
     def __init__(self) -> None:
         self._scenes: dict[int, Scene] = {}
         self._clusters = PartClusters()
-        self._people: deque[Array] = deque(maxlen=_PEOPLE_KEPT)
         self.looks: dict[Scene, list[Look]] = {}
 
     def __iter__(self) -> Iterator[Scene]:
@@ -52,6 +49,22 @@ class Scenery:
 
     def last_of(self, camera: int) -> Scene | None:
         return next((one for one in reversed(self._scenes.values()) if one.camera == camera), None)
+
+    def leading_to(self, scene: Scene) -> Scene | None:
+        """The scene from which its lead-in runs."""
+        earlier = (one for one in reversed(self._scenes.values()) if one.number < scene.number)
+        return next((one for one in earlier if one.camera == scene.camera), None) if scene.lead_in else None
+
+    def worth_searching_from(self, scene: Scene) -> list[Scene]:
+        """Of its own footage only those near it and the first, in which all was searched."""
+        return [
+            one
+            for one in self
+            if one.take != scene.take
+            or one.take == one.number
+            or one.has_head
+            or abs(one.number - scene.number) <= _RECENT_SCENES
+        ]
 
     def admit(self, scene: Scene) -> bool:
         """False if it shows nothing new, and so only says that the last scene has lasted."""
@@ -94,14 +107,6 @@ class Scenery:
                 self.looks[scene].append(look)
         return looks
 
-    def is_like_a_person(self, look: Look) -> bool:
-        """Most of what moves is the same few hands, and the network that knows them is slow."""
-        return any(look.kind @ kind > _SAME_KIND for kind in self._people)
-
-    def note_if_person(self, scene: Scene, look: Look) -> None:
-        if known_share(scene, look.box_xyxy) > _PERSON_SHARE:
-            self._people.append(look.kind)
-
     def cluster(self, scene: Scene) -> Vertices:
         """Files its features. Returns their ties to other scenes."""
         return self._clusters.add_scene(scene.number, scene.features)
@@ -121,8 +126,9 @@ class Scenery:
 
     def tidy(self) -> Scene | None:
         """Returns the scene that has had to go, if any."""
-        for scene in self:
+        for age, scene in enumerate(reversed(self._scenes.values())):
             scene.pyramid.release()
+            scene.lead_in = scene.lead_in if age < _RECENT_SCENES else ()
         if len(self._scenes) <= MAX_SCENES:
             return None
         oldest = self._scenes.pop(next(iter(self._scenes)))

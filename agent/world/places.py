@@ -12,9 +12,9 @@ from ...core.patches import Patch, cut_patch
 from ...core.regions import disc, lie_in
 from .scenes import FIGURE, GROUND, REACHING, UNKNOWN, Scene
 
-_THUMBNAIL_SCALE, _FIGURE_SCALE = 1 / 8, 1 / 2
+_THUMBNAIL_PX, _NEWS_PX, _FIGURE_PX = 80, 120, 240  # longer sides at which scenes are compared
 _AGES = (0, 1, 3, 8, 19)  # of the views consulted, in scenes
-_MIN_FIGURE_PX = 200
+_MIN_FIGURE_PX = 25  # in area, at that size
 _MAX_SHAKE_PX = 20.0
 _MIN_PLACE_MATCHES = 20
 _MIN_PLACE_SPREAD = 0.3  # of the picture's area; less might be one large object
@@ -23,7 +23,7 @@ _MIN_PLACE_SPREAD = 0.3  # of the picture's area; less might be one large object
 def join_still_camera(scene: Scene, last: Scene) -> None:
     """If most of the picture is as it last was, the camera has not moved, however bare the room."""
     if not last.has_head and scene.picture.shape == last.picture.shape:
-        new, old = (_shrunk_view(scene, one, np.eye(3), _THUMBNAIL_SCALE) for one in (scene, last))
+        new, old = (_shrunk_view(scene, one, np.eye(3), _THUMBNAIL_PX) for one in (scene, last))
         if np.mean(difference(new, old, new.valid, 2, is_graded=True) < 0.5) > 0.75:
             scene.place, scene.place_from_scene = last.place, last.place_from_scene
 
@@ -52,22 +52,22 @@ def join_moved_camera(scene: Scene, matches: Iterable[tuple[Scene, Array, Array]
 
 def is_news(scene: Scene, kept: dict[int, Scene]) -> bool:
     """Whether it shows new ground, or something that has changed since that spot was last seen."""
-    changed = np.full(_size_at(scene, _THUMBNAIL_SCALE)[::-1], np.nan, np.float32)
-    for differs in _differences(scene, _overlapping(scene, kept), _THUMBNAIL_SCALE, 1.0):
+    changed = np.full(_size_at(scene, _NEWS_PX)[::-1], np.nan, np.float32)
+    for differs in _differences(scene, _overlapping(scene, kept), _NEWS_PX, 1.0):
         changed = np.where(np.isnan(changed), differs, changed)
         if np.isnan(changed).mean() < 0.02:
             break
     return bool(
-        np.isnan(changed).mean() > 0.15 or cv2.erode((changed > 0.5).astype(np.uint8), np.ones((2, 2))).sum() > 3
+        np.isnan(changed).mean() > 0.15 or cv2.erode((changed > 0.5).astype(np.uint8), np.ones((2, 2))).sum() > 1
     )
 
 
 def mark_novelty(scene: Scene, kept: dict[int, Scene]) -> None:
     """Figure is what differs from most of a few views of the same ground, recent and old."""
-    times_seen, times_same = np.zeros((2, *_size_at(scene, _FIGURE_SCALE)[::-1]), np.uint8)
+    times_seen, times_same = np.zeros((2, *_size_at(scene, _FIGURE_PX)[::-1]), np.uint8)
     others = _overlapping(scene, kept)
     spread = [others[age] for age in _AGES if age < len(others)]
-    for differs in _differences(scene, spread + [one for one in others if one not in spread], _FIGURE_SCALE, 1.7):
+    for differs in _differences(scene, spread + [one for one in others if one not in spread], _FIGURE_PX, 1.7):
         times_same += cv2.medianBlur((differs < 0.5).view(np.uint8), 3)
         times_seen += ~np.isnan(differs)
         if times_seen.mean() >= 0.8 * len(_AGES) or times_seen.max() >= 2 * len(_AGES):
@@ -77,10 +77,12 @@ def mark_novelty(scene: Scene, kept: dict[int, Scene]) -> None:
     scene.novelty = np.where(times_seen, GROUND, UNKNOWN).astype(np.uint8)
     is_outside = cv2.dilate(np.pad(times_seen == 0, 1, constant_values=True).view(np.uint8), disc(2))[1:-1, 1:-1]
     for contour in cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
-        if cv2.contourArea(contour) > _MIN_FIGURE_PX * _FIGURE_SCALE**2:
+        if cv2.contourArea(contour) > _MIN_FIGURE_PX:
             is_reaching = lie_in(is_outside, contour[:, 0]).any()
             cv2.drawContours(scene.novelty, [contour], -1, (REACHING if is_reaching else FIGURE,), cv2.FILLED)
-            scene.islands += [(cv2.convexHull(contour)[:, 0] / _FIGURE_SCALE).astype(np.float32)] * int(not is_reaching)
+            scene.islands += [(cv2.convexHull(contour)[:, 0] / _scale_for(scene, _FIGURE_PX)).astype(np.float32)] * int(
+                not is_reaching
+            )
 
 
 def _overlapping(scene: Scene, kept: dict[int, Scene]) -> list[Scene]:
@@ -89,17 +91,23 @@ def _overlapping(scene: Scene, kept: dict[int, Scene]) -> list[Scene]:
     return [other for other in reversed(kept.values()) if other.shows(scene, probes).any()]
 
 
-def _differences(scene: Scene, others: list[Scene], scale: float, strictness: float) -> Iterator[Array]:
-    new = _shrunk_view(scene, scene, np.eye(3), scale)
+def _differences(scene: Scene, others: list[Scene], side_px: int, strictness: float) -> Iterator[Array]:
+    new = _shrunk_view(scene, scene, np.eye(3), side_px)
     for other in others:
-        old = _shrunk_view(scene, other, scene.from_scene(other), scale)
+        old = _shrunk_view(scene, other, scene.from_scene(other), side_px)
         yield difference(new, old, new.valid, strictness, is_graded=True)
 
 
-def _shrunk_view(frame: Scene, scene: Scene, frame_from_scene: Array, scale: float) -> Patch:
-    return cut_patch(scene.pyramid, similarity(scale=scale) @ frame_from_scene, _size_at(frame, scale))
+def _shrunk_view(frame: Scene, scene: Scene, frame_from_scene: Array, side_px: int) -> Patch:
+    return cut_patch(
+        scene.pyramid, similarity(scale=_scale_for(frame, side_px)) @ frame_from_scene, _size_at(frame, side_px)
+    )
 
 
-def _size_at(scene: Scene, scale: float) -> tuple[int, int]:
-    width, height = size_wh(scene.picture)
+def _scale_for(scene: Scene, side_px: int) -> float:
+    return min(side_px / max(size_wh(scene.picture)), 1.0)
+
+
+def _size_at(scene: Scene, side_px: int) -> tuple[int, int]:
+    (width, height), scale = size_wh(scene.picture), _scale_for(scene, side_px)
     return max(int(width * scale), 1), max(int(height * scale), 1)

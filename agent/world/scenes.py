@@ -26,7 +26,7 @@ class Footage:
 
     frame: int
     is_cut: bool  # it does not carry on from the last scene
-    lead_in: tuple[Array, ...]  # small grey frames, from the last scene's to its own; fewer after a jump
+    lead_in: tuple[Array, ...]  # small grey frames, from the last scene's to its own; none after a jump
 
 
 @dataclass(eq=False)
@@ -40,6 +40,7 @@ class Scene:
     camera: int = 0
     take: int = 0  # the number of the first scene of its unbroken footage; a photo's own
     frames: tuple[int, int] = (0, 0)  # the first and the last that showed it
+    lead_in: tuple[Array, ...] = field(default=(), repr=False)  # see `Footage`
     novelty: Array = field(default_factory=lambda: np.full((1, 1), UNKNOWN, np.uint8), repr=False)  # at any size
     islands: list[Array] = field(default_factory=list, repr=False)  # hulls of the figure's pieces that are not REACHING
     landmarks: Features = field(default_factory=lambda: join_features([]), repr=False)  # from all over it
@@ -114,4 +115,5 @@ def new_scene(
         (number, np.eye(3)) if pixel_from_base is None else (-1 - camera, np.linalg.inv(pixel_from_base))
     )
     take, frame = last.take if last and footage and not footage.is_cut else number, footage.frame if footage else 0
-    return Scene(number, picture, place, place_from_scene, scale, source, camera, take, (frame, frame))
+    lead_in = footage.lead_in if footage and take != number else ()
+    return Scene(number, picture, place, place_from_scene, scale, source, camera, take, (frame, frame), lead_in)

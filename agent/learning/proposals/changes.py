@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....core.boxes import areas_of, intersections
+from ....core.arrays import Array
+from ....core.boxes import areas_of, intersections, overlaps
 from ....core.geometry import similarity, size_wh, transform_points
 from ....core.regions import filled, share_of
+from ...recognition.solids.looks import can_look
 from ...world.scenes import FIGURE, Scene
 from ..observations import Observation
-from ..scenery import Scenery
+from ..scenery import MIN_WHOLENESS, Scenery
 
-_FIGURE_SHARE = 0.5
+_FIGURE_SHARE = 0.4
 _LONG_AGO = 4  # scenes
 
 
@@ -19,9 +21,8 @@ def arrivals(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
     """The things that looks have made out on the figure, the likeliest first."""
     figure = scene.region(FIGURE)
     for look in sorted(scenery.looks[scene], key=lambda look: -look.wholeness):
-        if share_of(figure, look.box_xyxy) > _FIGURE_SHARE and not scenery.is_like_a_person(look):
-            yield Observation.in_box(scene, look.box_xyxy)
-            scenery.note_if_person(scene, look)
+        if share_of(figure, look.box_xyxy) > _FIGURE_SHARE:
+            yield Observation.in_box(scene, look.box_xyxy, look)
 
 
 def islands(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
@@ -43,6 +44,15 @@ def islands(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
             ]:
                 yield shown[0]
                 break
+
+
+def made_out(island: Observation, scenery: Scenery) -> Observation | None:
+    """The thing on it, without its shadow; None if a look sees none."""
+    if not can_look():
+        return island
+    (look,) = scenery.look_at(island.scene, [island.box_xyxy])
+    thing = Observation.in_box(island.scene, look.box_xyxy, look)
+    return thing if look.wholeness > MIN_WHOLENESS and overlaps(thing.box_xyxy, island.box_xyxy) > 0.3 else None
 
 
 def region_round(observation: Observation) -> Array:

@@ -12,6 +12,7 @@ from ...model.views import Exemplar
 from ...recognition.recogniser import Recogniser
 from ...recognition.view_building import bare_view
 from ...world.scenes import Scene
+from ..cutting import can_segment
 from ..objective import is_elsewhere
 from ..observations import Observation
 from ..scenery import Scenery
@@ -42,9 +43,12 @@ def borne_out(new: Observation, old: Observation, scenery: Scenery) -> list[Obse
     old_from_new = _aligned(new, old)
     if old_from_new is None:
         return []
-    boxes = np.array([look.box_xyxy for look in scenery.looks[new.scene]]).reshape(-1, 4)
-    holders = boxes[areas_of(intersections(boxes, new.box_xyxy)) > _HELD_SHARE * areas_of(new.box_xyxy)]
-    new = Observation.in_box(new.scene, holders[0]) if len(holders) else new
+    if can_segment():
+        area_px = _HELD_SHARE * areas_of(box := new.box_xyxy)
+        holders = [look for look in scenery.looks[new.scene] if areas_of(intersections(look.box_xyxy, box)) > area_px]
+        if not holders:
+            return []
+        new = Observation.in_box(new.scene, holders[0].box_xyxy, holders[0])
     old = _carried(new, old.scene, old_from_new)
     return [new, old] if is_elsewhere(new, old) else []
 

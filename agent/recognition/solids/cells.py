@@ -16,7 +16,7 @@ SAME_BOX_OVERLAP = 0.45
 _MIN_SIDE_PX = 60
 _SHARPNESS, _STRANGER_LIKENESS = 20.0, 0.6
 _MIN_MIDDLE_LOG_ODDS = -3.0
-_MIN_BELIEF, _MIN_BELIEF_IN_ANY = 0.12, 0.3
+_MIN_BELIEF, _MIN_BELIEF_IN_ANY = 0.12, 0.2
 
 
 def propose_boxes(pyramid: Pyramid, gallery: Gallery) -> Array:
