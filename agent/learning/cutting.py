@@ -17,7 +17,7 @@ from ..networks.segmenter import cuts_round
 from ..world.scenes import UNKNOWN, Scene
 from .masks import Outline, outline_by_agreement
 from .observations import Observation
-from .people import people_in
+from .people import PERSON_LEVEL, people_in
 
 # In half sides of the proposed box, which may miss a neck or a handle on any side.
 _PROMPTS = np.array([-1, -1, 1, 1]) * np.vstack([np.ones((2, 4)), np.full(4, 1.15), 1 + 0.75 * np.eye(4)])
@@ -45,7 +45,8 @@ def outline_of(observations: Sequence[Observation], kept: Iterable[Scene]) -> Ou
 def mask_in_box(scene: Scene, box_xyxy: Array) -> Array | None:
     """At the size of the scene's picture. None for a person, or for what runs off the picture."""
     size = size_wh(scene.picture)
-    is_person = people_in(scene, box_xyxy, np.eye(3), size)
+    people = people_in(scene, box_xyxy, np.eye(3), size)
+    is_person = people > PERSON_LEVEL
     left, top, right, bottom = np.clip(box_xyxy, 0, size * 2).round().astype(int)
     is_free = ~is_person[top:bottom, left:right]
     if not is_free.size or is_free.mean() < 1 - _MOSTLY:
@@ -54,7 +55,7 @@ def mask_in_box(scene: Scene, box_xyxy: Array) -> Array | None:
     free = np.array([left + columns[0], top + rows[0], left + columns[-1] + 1, top + rows[-1] + 1])
     cuts = cuts_round(scene.picture, (free[:2] + free[2:]) / 2, free[2:] - free[:2], _PROMPTS, _BOX_SHARE, np.inf)
     is_ground, masks = ~scene.region(UNKNOWN), [cut.mask(np.eye(3), size) > 0 for cut in cuts]
-    strays = [(3 * is_person[mask].sum() + 1.5 * is_ground[mask].sum()) / (mask.sum() + 1) for mask in masks]
+    strays = [(5 * people[mask].sum() / 255 + 1.5 * is_ground[mask].sum()) / (mask.sum() + 1) for mask in masks]
     best = int(np.argmax([cut.merit for cut in cuts] - np.array(strays)))
     mask = main_blob(masks[best] & ~is_person, masks[best])
     DBG[:] = cuts[best].quality, strays[best], 0

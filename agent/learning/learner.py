@@ -100,7 +100,8 @@ class Learner:
         if not (scene.has_head or (last and (last.take == scene.take or last.place == scene.place))):
             for new, old in recurrences(scene, self.scenes.cluster(scene), self.scenes):
                 yield
-                if self._is_wanted(new) and self._is_wanted(old) and (pair := borne_out(new, old, self.scenes)):
+                pair = borne_out(new, old, self.scenes) if self._is_wanted(new) and self._is_wanted(old) else []
+                if pair and self._is_wanted(pair[0]):
                     yield from self._try(pair)
         for hypothesis in dict.fromkeys(moved):
             yield from self._recut(hypothesis)

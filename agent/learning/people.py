@@ -9,29 +9,32 @@ from ...core.regions import share_of
 from ..networks.people import WINDOW_PX, person_log_odds
 from ..world.scenes import Scene
 
+PERSON_LEVEL = 127
+
 _WINDOW_PER_BOX = 1.9  # fingers are known by the hand that they belong to
-_SPILL_LOG_ODDS = 4.0  # a very plain person spills over onto what they hold
 _PERSON_LOG_ODDS = -0.7  # a little of the thing is better lost than a fingertip kept
+_SPILL_LOG_ODDS = 4.0  # a very plain person spills over onto what they hold
 
 
-def people_in(scene: Scene, box_xyxy: Array, frame_from_scene: Array, size: tuple[int, int]) -> Array:
-    """A boolean mask of that size, which holds in and round the box. Without the network it is empty."""
-    for window_from_scene, mask in scene.people:
+def people_in(scene: Scene, box_xyxy: Array, out_from_scene: Array, size: tuple[int, int]) -> Array:
+    """A map of that size, which holds in and round the box: above PERSON_LEVEL on people, and 0 without the network."""
+    for window_from_scene, levels in scene.people:
         box = transform_points(window_from_scene, box_xyxy.reshape(2, 2)) / WINDOW_PX
-        if box.min() > 0.1 and box.max() < 0.9 and np.ptp(box, axis=0).max() > 0.3:
-            return warped(mask, frame_from_scene @ np.linalg.inv(window_from_scene), size) > 127
+        if box.min() > 0.15 and box.max() < 0.85 and np.ptp(box, axis=0).max() > 0.33:
+            return warped(levels, out_from_scene @ np.linalg.inv(window_from_scene), size)
     scale = WINDOW_PX / (_WINDOW_PER_BOX * max((box_xyxy[2:] - box_xyxy[:2]).max(), 1))
     window_from_scene = similarity(scale=scale, shift=WINDOW_PX / 2 - scale * (box_xyxy[:2] + box_xyxy[2:]) / 2)
     log_odds = person_log_odds(warped(scene.picture, window_from_scene, (WINDOW_PX,) * 2, cv2.BORDER_REPLICATE))
     if log_odds is None:
-        return np.zeros(size[::-1], bool)
-    is_person = log_odds > max(_PERSON_LOG_ODDS, log_odds.max() - _SPILL_LOG_ODDS)
-    scene.people.append((window_from_scene, mask := 255 * is_person.view(np.uint8)))
-    return warped(mask, frame_from_scene @ np.linalg.inv(window_from_scene), size) > 127
+        return np.zeros(size[::-1], np.uint8)
+    margins = log_odds - max(_PERSON_LOG_ODDS, log_odds.max() - _SPILL_LOG_ODDS)
+    scene.people.append((window_from_scene, levels := (PERSON_LEVEL * (1 + np.tanh(margins))).astype(np.uint8)))
+    return warped(levels, out_from_scene @ np.linalg.inv(window_from_scene), size)
 
 
 def known_share(scene: Scene, box_xyxy: Array) -> float:
-    """Of the middle of the box, by the windows that have been seen so far."""
+    """That people take of the middle of the box, by the windows that have been seen so far."""
     middle = (3 * box_xyxy + np.roll(box_xyxy, 2)).reshape(2, 2) / 4
-    boxes = [(mask, transform_points(from_scene, middle).ravel()) for from_scene, mask in scene.people]
-    return max((share_of(mask, box) for mask, box in boxes if box.min() > 0 and box.max() < WINDOW_PX), default=0.0)
+    boxes = [(levels, transform_points(from_scene, middle).ravel()) for from_scene, levels in scene.people]
+    seen = [(levels, box) for levels, box in boxes if box.min() > 0 and box.max() < WINDOW_PX]
+    return max((share_of(levels > PERSON_LEVEL, box) for levels, box in seen), default=0.0)

@@ -15,7 +15,7 @@ from ...core.geometry import box_corners, similarity, size_wh, transform_points,
 from ...core.patches import Patch, cut_patch, mean_over
 from ...core.regions import disc, filled
 from ..world.scenes import FIGURE, LASTING_FRAMES, REACHING, Scene
-from .people import people_in
+from .people import PERSON_LEVEL, people_in
 
 _SIDE = 56  # of the window, in its own pixels
 _SIZE = (_SIDE, _SIDE)
@@ -156,7 +156,7 @@ class Spot:
 
     def _people_in(self, scene: Scene) -> Array:
         box = bounds(transform_points(scene.from_scene(self._scene), self._hull))
-        return people_in(scene, box, self._window_from(scene, _NEAR), _SIZE)
+        return people_in(scene, box, self._window_from(scene, _NEAR), _SIZE) > PERSON_LEVEL
 
     @cached_property
     def _patch(self) -> Patch:
