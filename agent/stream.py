@@ -63,7 +63,9 @@ class Stream:
         gaze, interest = state.attention.shift(sensed)
 
         if self._learns if learn is None else learn:
-            self._offer(sensed, new_sides, state.gate, frame.source or self._name or file_of(frame.picture))
+            self._offer(
+                sensed, new_sides, state.gate, frame.time_s, frame.source or self._name or file_of(frame.picture)
+            )
         recognitions = [
             knowledge.report(detection, sensed.to_given, size, track, sensed.bearing_at(detection.centre))
             for track, detection in tracker.seen
@@ -91,9 +93,11 @@ class Stream:
             self._state = _State(made_for, front_end, attention, tracker, SceneGate())
         return self._state
 
-    def _offer(self, sensed: Sensed, new_sides: list[NewSides], gate: SceneGate, source: str | None) -> None:
+    def _offer(
+        self, sensed: Sensed, new_sides: list[NewSides], gate: SceneGate, time_s: float | None, source: str | None
+    ) -> None:
         picture, viewpoint = sensed.pyramid.picture, sensed.viewpoint
-        if footage := gate.passes(sensed.pyramid, viewpoint, has_room=self._learner.has_room):
+        if footage := gate.passes(sensed.pyramid, viewpoint, time_s, has_room=self._learner.has_room):
             pixel_from_base = viewpoint.pixel_from_base if viewpoint else None
             self._learner.offer(Reduced(picture, size_wh(picture)), source, pixel_from_base, self._camera, footage)
         for sides in new_sides:

@@ -122,7 +122,11 @@ def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
                 agent = stack.enter_context(open_agent(memory))
                 agent.learner.become_writer()
                 before = {known.id for known in agent.objects()}
-            footage = None if shot.time_s is None else gates(shot.path).passes(stream_pyramid(picture.picture))
+            footage = (
+                None
+                if shot.time_s is None
+                else gates(shot.path).passes(stream_pyramid(picture.picture), None, shot.time_s)
+            )
             if footage or shot.time_s is None:
                 agent.learner.offer(picture, str(shot.path.absolute()), footage=footage, wait=True)
             _tell_losses(agent)

@@ -7,9 +7,10 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.boxes import bounds, overlaps
+from ...core.edges import edges_of
 from ...core.errors import FovealError
 from ...core.geometry import local_turn, similarity, size_wh, transform_points
-from ...core.regions import filled, hull_of, main_blob
+from ...core.regions import disc, filled, hull_of, main_blob
 from ..model.cutouts import trimmed
 from ..model.views import Exemplar, Provenance
 from ..networks.pretrained import is_available
@@ -25,6 +26,7 @@ _BOX_SHARE = 0.55
 _MOSTLY = 0.6
 _MIN_QUALITY = 2.3
 _MIN_BOX_OVERLAP = 0.4
+_MIXED_SHARE = 0.3
 _MAX_HIDDEN_SHARE = 0.2
 DBG = [0, 0, 0]
 
@@ -61,7 +63,9 @@ def mask_in_box(scene: Scene, box_xyxy: Array) -> Array | None:
     DBG[:] = cuts[best].quality, strays[best], 0
     if cuts[best].quality < _MIN_QUALITY or mask.sum() <= 0.8 * masks[best].sum():
         return None
-    box = bounds(hull := hull_of(mask))
+    box, detail = bounds(hull := hull_of(mask)), edges_of(scene.picture) & (cv2.erode(mask, disc(2)) > 0)
+    if _MIXED_SHARE < is_ground[detail].sum() / (detail.sum() + 1) < 1 - _MIXED_SHARE:
+        return None  # two things, of which one has stayed where it was
     if is_person[filled(hull, size)].mean() > _MAX_HIDDEN_SHARE:
         return None
     is_cut_off = box[:2].min() < 1 or (box[2:] > np.subtract(size, 2)).any()

@@ -1,5 +1,6 @@
 """Carries a thing from one scene to the next through the frames between, which says that two sides are one thing."""
 
+import cmath
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -8,6 +9,8 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.boxes import overlaps
+from ...core.geometry import similarity, transform_points, warped
+from ...core.regions import filled
 from ..recognition.detections import detection_in_box
 from ..recognition.solids.looks import can_look, look_at
 from ..world.scenes import Scene
@@ -19,6 +22,8 @@ _GRID = np.stack(np.meshgrid(*[np.linspace(-0.6, 0.6, 5)] * 2), -1).reshape(-1, 
 _WINDOW_WH, _LEVELS = (11, 11), 3
 _ROUND_TRIP_PX = 1.5
 _MIN_POINTS = 6
+_SLOW_SHARE = 0.05  # of its size, in a frame
+_SIDE, _SMEAR_PX = 64, 4.2  # the window that blur is measured in, and the width of an edge there
 _MAX_SCENES = 4  # in a row in which nothing else says that it is the thing
 _MIN_OVERLAP, _MIN_KIND = 0.4, 0.45  # between the look at where it has got to, and the box and look before
 
@@ -42,6 +47,26 @@ def followed_into(scene: Scene, before: Observation, hypothesis: Hypothesis, sce
     seen = Observation.of(scene, detection_in_box(before.view, look.box_xyxy, CONVINCING_LOG_ODDS))
     seen.look, seen.scenes_followed = look, before.scenes_followed + 1
     return seen
+
+
+def is_blurred(seen: Observation) -> bool:
+    """Whether it has moved far in the last frame, and its edges are smeared along that way."""
+    if len(greys := seen.scene.lead_in[:-3:-1]) < 2:
+        return False
+    box = seen.box_xyxy * len(greys[0]) / len(seen.scene.picture)
+    if (before := _followed(box, greys)) is None:
+        return True
+    way, size = complex(*before[:2] - box[:2]), (box[2:] - box[:2]).max()
+    if abs(way) < _SLOW_SHARE * size:
+        return False
+    turn = similarity(scale=_SIDE / seen.size_px, angle_rad=-cmath.phase(way), shift=np.full(2, _SIDE / 2))
+    window_from_scene = turn @ similarity(shift=-seen.centre)
+    grey = warped(seen.scene.picture, window_from_scene, (_SIDE, _SIDE)).mean(2)
+    is_inside = filled(
+        transform_points(window_from_scene, seen.centre + 0.7 * (seen.hull - seen.centre)), (_SIDE, _SIDE)
+    )
+    slope, step = (np.quantile(abs(grey - np.roll(grey, lag, 1))[is_inside], 0.95) for lag in (1, _SIDE // 8))
+    return bool(step > _SMEAR_PX * (slope + 1))
 
 
 def _followed(box_xyxy: Array, greys: Sequence[Array]) -> Array | None:

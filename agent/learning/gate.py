@@ -11,13 +11,14 @@ from ...core.patches import Patch
 from ...core.pyramid import Pyramid
 from ...drivers.frames import Viewpoint
 from ..world.background import CELL_STRICTNESS
-from ..world.scenes import LASTING_FRAMES, Footage
+from ..world.scenes import LASTING_S, Footage
 
 _THUMBNAIL_WH = (40, 30)
 _CHANGED, _REPLACED = 0.5, 0.996  # differences: the least that counts, and four times as much
 _MIN_CHANGED_CELLS = 6
 _JUMP = np.ones((4, 4), np.uint8)  # cells; motion changes only a thin rim in one frame
-_CALM_FRAMES, _RESTLESS_FRAMES = 10, 14  # between scenes, while little moves and while much does
+_USUAL_PERIOD_S = 0.04  # for frames that have no time
+_CALM_S, _RESTLESS_S = 0.39, 0.55  # between scenes, while little moves and while much does
 _PAN_CELLS, _PAN_CORRELATION = 4, 0.6
 
 
@@ -25,13 +26,23 @@ class SceneGate:
     def __init__(self) -> None:
         self._previous: Patch | None = None
         self._passed: Patch | None = None
-        self._lead_in: deque[Array] = deque(maxlen=_RESTLESS_FRAMES + 1)
-        self._frame = self._passed_at = -1
+        self._lead_in: deque[Array] = deque(maxlen=round(3 * _RESTLESS_S / _USUAL_PERIOD_S) + 2)
+        self._now_s = self._passed_at_s = 0.0
+        self._given_s: float | None = None
+        self._moved_at_s = -_RESTLESS_S
         self._is_cut, self._is_due, self._has_lasted = True, True, False
 
-    def passes(self, pyramid: Pyramid, viewpoint: Viewpoint | None = None, *, has_room: bool = True) -> Footage | None:
+    def passes(
+        self,
+        pyramid: Pyramid,
+        viewpoint: Viewpoint | None = None,
+        time_s: float | None = None,
+        *,
+        has_room: bool = True,
+    ) -> Footage | None:
         """A frame that differs from the last one passed; and that view once more, if it lasts. It waits for room."""
-        self._frame += 1
+        step_s = _USUAL_PERIOD_S if time_s is None or self._given_s is None else time_s - self._given_s
+        self._now_s, self._given_s = self._now_s + min(max(step_s, _USUAL_PERIOD_S / 3), _CALM_S), time_s
         if viewpoint and not viewpoint.is_still:
             self._previous, self._is_due = None, True
             return None
@@ -39,16 +50,18 @@ class SceneGate:
         motion, self._previous = _differences(now, before), now
         if before and cv2.erode((motion > _REPLACED).view(np.uint8), _JUMP, borderValue=(0,)).any():
             self._note_jump(now, before, motion)
+        elif before and _has_changed(motion):
+            self._moved_at_s = self._now_s
         self._lead_in.append(cv2.cvtColor(pyramid.octave(pyramid.base_step_px.bit_length() - 1), cv2.COLOR_BGR2GRAY))
-        waited, is_calm = self._frame - self._passed_at, not _has_changed(motion)
+        waited_s, is_calm = self._now_s - self._passed_at_s, not _has_changed(motion)
         is_due = self._is_due and (is_calm or not viewpoint)
-        if not (has_room and (is_due or waited >= (_CALM_FRAMES if is_calm else _RESTLESS_FRAMES))):
+        if not (has_room and (is_due or waited_s >= (_CALM_S if is_calm else _RESTLESS_S))):
             return None
         has_changed = _has_changed(_differences(now, self._passed))
-        if not has_changed and (self._has_lasted or waited < LASTING_FRAMES):
+        if not has_changed and (self._has_lasted or waited_s < LASTING_S):
             return None
-        footage = Footage(self._frame, self._is_cut, () if self._is_due else tuple(self._lead_in))
-        self._passed, self._passed_at, self._has_lasted = now, self._frame, not has_changed
+        footage = Footage(self._now_s, self._is_cut, () if self._is_due else tuple(self._lead_in))
+        self._passed, self._passed_at_s, self._has_lasted = now, self._now_s, not has_changed
         self._is_cut = self._is_due = False
         self._lead_in = deque([self._lead_in[-1]], self._lead_in.maxlen)
         return footage
@@ -56,8 +69,10 @@ class SceneGate:
     def _note_jump(self, now: Patch, before: Patch, motion: Array) -> None:
         """A thing has jumped, as from one photo to the next; or all has, by a cut or a quick pan."""
         is_wholesale = np.mean(motion > _CHANGED) > 0.5
-        if not (is_wholesale and _is_pan(now, before)):
-            self._is_due, self._is_cut = True, self._is_cut or bool(is_wholesale)
+        if is_wholesale and not _is_pan(now, before):
+            self._is_due = self._is_cut = True
+        elif not is_wholesale and self._now_s - self._moved_at_s > _CALM_S:  # or it may only have sped up
+            self._is_due = True
 
 
 def _thumbnail(pyramid: Pyramid) -> Patch:

@@ -14,12 +14,12 @@ from ..recognition.tracking.tracks import NewSides
 from ..recognition.view_building import build_view
 from ..world.scenes import UNKNOWN, Footage, Scene, new_scene
 from .cutting import can_segment, exemplar_of, outline_of
-from .following import followed_into
+from .following import followed_into, is_blurred
 from .hypotheses import Hypothesis
 from .merging import MAX_VIEWS
 from .objective import is_explained
 from .observations import Observation, separate_placements
-from .proposals.changes import arrivals, islands, made_out, region_round
+from .proposals.changes import arrivals, is_like_its_place, islands, made_out, region_round
 from .proposals.recurrences import borne_out, recurrences
 from .refusals import Refusals
 from .roster import Roster
@@ -138,7 +138,7 @@ class Learner:
         return seen
 
     def _is_wanted(self, proposal: Observation) -> bool:
-        if self._refusals.cover(proposal):
+        if self._refusals.cover(proposal) or is_blurred(proposal):
             return False
         known = [one for hypothesis in self._roster for one in hypothesis.observations if one is not proposal]
         full = (hypothesis for hypothesis in self._roster if len(hypothesis.views) >= MAX_VIEWS)
@@ -154,7 +154,7 @@ class Learner:
 
     def _try_arrival(self, proposal: Observation) -> _Steps:
         yield
-        if proposal.spot.vacancies(self.scenes):
+        if not is_like_its_place(proposal, self.scenes) and proposal.spot.vacancies(self.scenes):
             yield from self._try([proposal])
         else:
             self._refusals.note_if_person(proposal)

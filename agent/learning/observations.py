@@ -21,6 +21,7 @@ SAME_SPOT_SHARE = 0.35  # of a thing's size
 SAME_BOX_OVERLAP = 0.5
 CONVINCING_LOG_ODDS = 2.0  # less might be a look-alike
 
+_OVAL = np.array([(1, 0.5), (0.5, 1), (-0.5, 1), (-1, 0.5), (-1, -0.5), (-0.5, -1), (0.5, -1), (1, -0.5)])
 _PLAIN_LOG_ODDS, _PASSABLE_LOG_ODDS = 4.5, 2.5  # that leave nothing to learn: of a thing at rest, and on the move
 
 
@@ -42,9 +43,9 @@ class Observation:
 
     @staticmethod
     def in_box(scene: Scene, box_xyxy: Array, look: Look | None = None) -> Observation:
-        """Its scale is 1 in the picture as it was given."""
-        corners = box_corners(*box_xyxy[:2], *box_xyxy[2:] - box_xyxy[:2])
-        return Observation(scene, similarity(scale=scene.scale), corners.astype(np.float32), look=look)
+        """An oval, since a box's corners are seldom the thing's. Its scale is 1 in the picture as it was given."""
+        oval = (box_xyxy[:2] + box_xyxy[2:] + (box_xyxy[2:] - box_xyxy[:2]) * _OVAL) / 2
+        return Observation(scene, similarity(scale=scene.scale), oval.astype(np.float32), look=look)
 
     @cached_property
     def box_xyxy(self) -> Array:

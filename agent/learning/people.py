@@ -24,12 +24,21 @@ def people_in(scene: Scene, box_xyxy: Array, out_from_scene: Array, size: tuple[
             return warped(levels, out_from_scene @ np.linalg.inv(window_from_scene), size)
     scale = WINDOW_PX / (_WINDOW_PER_BOX * max((box_xyxy[2:] - box_xyxy[:2]).max(), 1))
     window_from_scene = similarity(scale=scale, shift=WINDOW_PX / 2 - scale * (box_xyxy[:2] + box_xyxy[2:]) / 2)
-    log_odds = person_log_odds(warped(scene.picture, window_from_scene, (WINDOW_PX,) * 2, cv2.BORDER_REPLICATE))
-    if log_odds is None:
+    window = warped(scene.picture, window_from_scene, (WINDOW_PX,) * 2, cv2.BORDER_REPLICATE)
+    if (log_odds := person_log_odds(window)) is None:
         return np.zeros(size[::-1], np.uint8)
     margins = log_odds - max(_PERSON_LOG_ODDS, log_odds.max() - _SPILL_LOG_ODDS)
+    margins += _by_colour(window, margins > 0)
     scene.people.append((window_from_scene, levels := (PERSON_LEVEL * (1 + np.tanh(margins))).astype(np.uint8)))
     return warped(levels, out_from_scene @ np.linalg.inv(window_from_scene), size)
+
+
+def _by_colour(window: Array, is_person: Array) -> Array:
+    """Log odds that sharpen the network's coarse patches, by the colours that this person has and the rest lacks."""
+    bins = (window // 22).astype(np.intp) @ (1, 12, 144)
+    own, rest = (np.bincount(bins[side], minlength=12**3) / max(side.sum(), 500) for side in (is_person, ~is_person))
+    log_odds = np.log((own + 1e-3) / (rest + 1e-3)).clip(-2, 3).astype(np.float32) / 2
+    return cv2.blur(log_odds[bins], (3, 3))
 
 
 def known_share(scene: Scene, box_xyxy: Array) -> float:

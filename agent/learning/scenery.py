@@ -73,7 +73,7 @@ class Scenery:
             places.join_still_camera(scene, last)
         if not places.is_news(scene, self._scenes):
             if last and last.take == scene.take:
-                last.frames = last.frames[0], scene.frames[1]
+                last.times_s = last.times_s[0], scene.times_s[1]
             return False
         scene.landmarks = describe(scene.pyramid, find_peaks(scene.pyramid, _LANDMARKS))
         if not scene.has_head:

@@ -3,8 +3,8 @@
 from ...core.boxes import overlaps
 from .hypotheses import Hypothesis
 from .merging import tie_between
-from .objective import is_worth_keeping
-from .observations import Observation
+from .objective import MODEL_COST, is_explained, is_worth_keeping
+from .observations import Observation, separate_placements
 from .roster import Roster
 from .scenery import Scenery
 
@@ -28,9 +28,9 @@ def weigh(hypothesis: Hypothesis, roster: Roster, scenery: Scenery) -> None:
         roster.confirm(hypothesis)
     for other in roster if hypothesis.model else ():
         if other.model and not other.is_users and other is not hypothesis and _meet(other, hypothesis):
-            trials = (Hypothesis(observations=other.observations) for _ in range(2))  # by the kept scenes alone
+            placements = separate_placements(one for one in other.observations if one.is_convincing)
             rivals = _rivals_of(other, roster)
-            if not is_worth_keeping(next(trials), rivals, scenery) and is_worth_keeping(next(trials), [], scenery):
+            if len(placements) > MODEL_COST and all(is_explained(one, rivals, scenery) for one in placements):
                 roster.drop(other, hypothesis)
 
 

@@ -14,7 +14,7 @@ from ...core.change import difference, is_only_light
 from ...core.geometry import box_corners, similarity, size_wh, transform_points, warped
 from ...core.patches import Patch, cut_patch, mean_over
 from ...core.regions import disc, filled
-from ..world.scenes import FIGURE, LASTING_FRAMES, REACHING, Scene
+from ..world.scenes import FIGURE, LASTING_S, REACHING, Scene
 from .people import PERSON_LEVEL, people_in
 
 _SIDE = 56  # of the window, in its own pixels
@@ -64,7 +64,7 @@ class Spot:
     def has_kept_the_thing(self, kept: Iterable[Scene]) -> bool:
         """Whether footage shows it there for a good while."""
         first, last = self._stay(self._consulted(kept))
-        return first.take == last.take and last.frames[1] - first.frames[0] >= LASTING_FRAMES
+        return first.take == last.take and last.times_s[1] - first.times_s[0] >= LASTING_S
 
     def is_bare_in(self, other: Scene) -> bool:
         """Whether the thing's outline has gone with it, as that of a screen or a shadowed thing does not."""

@@ -12,7 +12,7 @@ from ...core.pyramid import Pyramid
 from ...drivers.pictures import Reduced
 from ..model.features import Features, join_features
 
-LASTING_FRAMES = 30  # a thing that keeps its spot for so long has come to rest
+LASTING_S = 1.0  # a thing that keeps its spot for so long has come to rest
 GROUND, UNKNOWN, FIGURE, REACHING = range(4)
 """A pixel is as its place usually is; has not been seen before; differs; or differs right out to the picture's edge."""
 
@@ -24,7 +24,7 @@ _NEAREST_PARALLAX = 0.12  # a camera's distance from the head's axes, over that 
 class Footage:
     """How a stream came to a scene."""
 
-    frame: int
+    time_s: float  # from its start
     is_cut: bool  # it does not carry on from the last scene
     lead_in: tuple[Array, ...]  # small grey frames, from the last scene's to its own; none after a jump
 
@@ -39,7 +39,7 @@ class Scene:
     source: str | None = None  # the file or the camera
     camera: int = 0
     take: int = 0  # the number of the first scene of its unbroken footage; a photo's own
-    frames: tuple[int, int] = (0, 0)  # the first and the last that showed it
+    times_s: tuple[float, float] = (0, 0)  # of the first and the last frame that showed it
     lead_in: tuple[Array, ...] = field(default=(), repr=False)  # see `Footage`
     novelty: Array = field(default_factory=lambda: np.full((1, 1), UNKNOWN, np.uint8), repr=False)  # at any size
     islands: list[Array] = field(default_factory=list, repr=False)  # hulls of the figure's pieces that are not REACHING
@@ -114,6 +114,6 @@ def new_scene(
     place, place_from_scene = (
         (number, np.eye(3)) if pixel_from_base is None else (-1 - camera, np.linalg.inv(pixel_from_base))
     )
-    take, frame = last.take if last and footage and not footage.is_cut else number, footage.frame if footage else 0
+    take, time_s = last.take if last and footage and not footage.is_cut else number, footage.time_s if footage else 0
     lead_in = footage.lead_in if footage and take != number else ()
-    return Scene(number, picture, place, place_from_scene, scale, source, camera, take, (frame, frame), lead_in)
+    return Scene(number, picture, place, place_from_scene, scale, source, camera, take, (time_s, time_s), lead_in)

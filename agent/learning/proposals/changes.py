@@ -5,15 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from ....core.arrays import Array
-from ....core.boxes import areas_of, intersections, overlaps
+from ....core.boxes import areas_of, bounds, intersections, overlaps
 from ....core.geometry import similarity, size_wh, transform_points
 from ....core.regions import filled, share_of
-from ...recognition.solids.looks import can_look
+from ...recognition.solids.looks import can_look, look_at
 from ...world.scenes import FIGURE, Scene
 from ..observations import Observation
 from ..scenery import MIN_WHOLENESS, Scenery
 
 _FIGURE_SHARE = 0.4
+_SCENES_CONSULTED, _SAME_KIND = 4, 0.5
 _LONG_AGO = 4  # scenes
 
 
@@ -23,6 +24,15 @@ def arrivals(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
     for look in sorted(scenery.looks[scene], key=lambda look: -look.wholeness):
         if share_of(figure, look.box_xyxy) > _FIGURE_SHARE:
             yield Observation.in_box(scene, look.box_xyxy, look)
+
+
+def is_like_its_place(arrival: Observation, scenery: Scenery) -> bool:
+    """Whether much the same kind of thing is always there, as where leaves sway."""
+    others = [one for one in scenery if one is not arrival.scene and one.shows(arrival.scene, arrival.centre[None])[0]]
+    others = others[:: len(others) // _SCENES_CONSULTED + 1]
+    boxes = (bounds(transform_points(other.from_scene(arrival.scene), arrival.hull)) for other in others)
+    looks = (look_at(other.pyramid, [box])[0] for other, box in zip(others, boxes, strict=True))
+    return all(arrival.look and look.kind @ arrival.look.kind > _SAME_KIND for look in looks)
 
 
 def islands(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
