@@ -12,6 +12,7 @@ from .photometry import relit
 from .regions import disc
 
 _BRIGHTNESS_TOLERANCE, _HUE_TOLERANCE = 0.2, 0.085  # natural logarithms of ratios
+_FAINTEST_DETAIL = 0.1  # likewise
 _COARSE_DARK_LEVELS = 30.0  # averaging takes away noise, but not a camera's drift and blocks in the dark
 _TOLERANCES_FROM_LOGS = np.array(
     [
@@ -50,6 +51,13 @@ def difference(
     first, second = _in_tolerances(both, _COARSE_DARK_LEVELS if is_coarse else DARK_LEVELS)
     squares = np.square(first - second) @ np.ones(3, np.float32) if is_coarse else _distance(first, second)
     squares *= np.float32(strictness**2)
+    return np.where(one.valid & other.valid, squares**2 / (1 + squares**2), np.float32(np.nan))
+
+
+def detail_difference(one: Patch, other: Patch) -> Array:
+    """As `difference`, for detail that one has and the other lacks. It is all that shows of clear glass."""
+    first, second = (cv2.erode(cv2.blur(patch.contrast, (5, 5)), disc(2)) for patch in (one, other))
+    squares = np.square(abs(first - second) / (np.minimum(first, second) + _FAINTEST_DETAIL))
     return np.where(one.valid & other.valid, squares**2 / (1 + squares**2), np.float32(np.nan))
 
 

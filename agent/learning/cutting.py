@@ -15,6 +15,7 @@ from ..model.cutouts import trimmed
 from ..model.views import Exemplar, Provenance
 from ..networks.pretrained import is_available
 from ..networks.segmenter import cuts_round
+from ..recognition.detections import overlap
 from ..world.scenes import UNKNOWN, Scene
 from .masks import Outline, outline_by_agreement
 from .observations import Observation
@@ -26,6 +27,7 @@ _BOX_SHARE = 0.55
 _MOSTLY = 0.6
 _MIN_QUALITY = 2.3
 _MIN_BOX_OVERLAP = 0.4
+_PIECES_OVERLAP = 0.25, 0.85
 _MIXED_SHARE = 0.3
 _MAX_HIDDEN_SHARE = 0.2
 DBG = [0, 0, 0]
@@ -70,6 +72,16 @@ def mask_in_box(scene: Scene, box_xyxy: Array) -> Array | None:
         return None
     is_cut_off = box[:2].min() < 1 or (box[2:] > np.subtract(size, 2)).any()
     return None if is_cut_off or overlaps(box, free) < _MIN_BOX_OVERLAP else 255 * mask
+
+
+def widened(outline: Outline, known: Iterable[Observation]) -> Observation | None:
+    """If it shares pixels with a view that surely lies there, both are pieces. This is the box round the two."""
+    scene, hull = outline.observation.scene, hull_of(outline.mask).astype(np.float32)
+    for one in known:
+        shares = overlap(hull, one.hull) if one.scene is scene and one.is_sure else (0, 0)
+        if _PIECES_OVERLAP[0] < max(shares) < _PIECES_OVERLAP[1]:
+            return Observation.in_box(scene, bounds(np.vstack([hull, one.hull])))
+    return None
 
 
 def exemplar_of(outline: Outline) -> tuple[Exemplar, Array] | None:

@@ -13,7 +13,7 @@ from ..recognition.recogniser import Recogniser
 from ..recognition.tracking.tracks import NewSides
 from ..recognition.view_building import build_view
 from ..world.scenes import UNKNOWN, Footage, Scene, new_scene
-from .cutting import can_segment, exemplar_of, outline_of
+from .cutting import can_segment, exemplar_of, outline_of, widened
 from .following import followed_into, is_blurred
 from .hypotheses import Hypothesis
 from .merging import MAX_VIEWS
@@ -79,6 +79,10 @@ class Learner:
                 last = stored.view
             yield
 
+    @property
+    def _observations(self) -> list[Observation]:
+        return [one for hypothesis in self._roster for one in hypothesis.observations]
+
     def _learn_from(self, scene: Scene, last: Scene | None) -> _Steps:
         yield
         self.scenes.survey(scene, scene.region(UNKNOWN))
@@ -130,7 +134,7 @@ class Learner:
         """Into the next scene or the one before. If no view fits it there, it has shown a new side."""
         if hypothesis not in self._roster or not (seen := followed_into(scene, before, hypothesis, self.scenes)):
             return None
-        if any(one.is_sure and one.coincides_with(seen) for other in self._roster for one in other.observations):
+        if any(one.is_sure and one.coincides_with(seen) for one in self._observations):
             return None  # it has slid onto a neighbour
         hypothesis.observations.append(seen)
         if self._is_wanted(seen):
@@ -140,7 +144,7 @@ class Learner:
     def _is_wanted(self, proposal: Observation) -> bool:
         if self._refusals.cover(proposal) or is_blurred(proposal):
             return False
-        known = [one for hypothesis in self._roster for one in hypothesis.observations if one is not proposal]
+        known = [one for one in self._observations if one is not proposal]
         full = (hypothesis for hypothesis in self._roster if len(hypothesis.views) >= MAX_VIEWS)
         is_spare = any(proposal.coincides_with(one) for hypothesis in full for one in hypothesis.observations)
         return not (is_spare or is_explained(proposal, known, self.scenes))
@@ -176,6 +180,9 @@ class Learner:
         """With all that its view finds in the kept scenes, its own picture first."""
         yield
         outline = outline_of(proposal, self.scenes)
+        if outline and can_segment() and (wider := widened(outline, self._observations)):
+            yield
+            outline = outline_of([wider], self.scenes) or outline
         if not (outline and (made := exemplar_of(outline))):
             return None
         yield

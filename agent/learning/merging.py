@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.boxes import overlaps
 from ...core.geometry import local_turn, similarity, transform_points
 from ..model.views import StoredView, View
 from ..recognition.detections import overlap
@@ -15,6 +16,7 @@ from .observations import Observation, by_placement, separate_placements
 MAX_VIEWS = 12  # an object with this many gains more only from a user
 
 _SHARED_SHARE = 0.4  # of the placements of the one that has fewer
+_FIRM_LOG_ODDS, _FOLLOWED_OVERLAP = 3.5, 0.6
 _WITHIN_SHARE = 0.8
 _CHANCE_AGREEMENT = 0.4
 
@@ -25,14 +27,21 @@ type Tie = tuple[Observation, Observation]
 def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     """The clearest, if they are mostly found on the same spots, or one was followed until it was the other."""
     ours, theirs = ([seen for seen in end.observations if seen.is_convincing] for end in (one, other))
-    ties = [(a, b) for a in ours for b in theirs if a.coincides_with(b)]
+    ties = [(a, b) for a in ours for b in theirs if a.coincides_with(b) and (_is_firm(a, b) and _is_firm(b, a))]
     if not ties:
         return None
     shared, fewest = len(separate_placements(a for a, _ in ties)), min(map(len, map(by_placement, (ours, theirs))))
-    turns = [tie for tie in ties if any(a.scenes_followed and b.is_sure for a, b in (tie, tie[::-1]))]
+    turns = [(a, b) for a, b in ties if a.scenes_followed or b.scenes_followed]
     if not (turns or shared >= _SHARED_SHARE * fewest) or _are_two(one, other):
         return None
     return max(ties, key=lambda tie: (tie in turns, min(seen.agreement for seen in tie)))
+
+
+def _is_firm(own: Observation, other: Observation) -> bool:
+    """A merge cannot be undone, and a look that is merely convincing may be at a look-alike."""
+    if own.scenes_followed:
+        return bool(other.is_sure and overlaps(own.box_xyxy, other.box_xyxy) > _FOLLOWED_OVERLAP)
+    return own.is_sure or own.log_odds >= _FIRM_LOG_ODDS
 
 
 def _are_two(one: Hypothesis, other: Hypothesis) -> bool:

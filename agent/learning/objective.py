@@ -50,11 +50,15 @@ def evidence_of(placement: list[Observation], kept: list[Scene]) -> float:
     spot = placement[0].spot
     if not (vacancies := spot.vacancies(kept)):
         return 0.0
-    bare = [one for one in vacancies if spot.is_bare_in(one)] if spot.has_kept_the_thing(kept) else []
-    has_rested = any(map(spot.is_ground_in, bare))
-    views = {one.detection.view for one in placement if one.detection and one.is_sure}
-    was_turned = len(views) > 1 and spot.is_held and spot.is_clear_of_people_in(vacancies[0])
-    return 1.0 + (has_rested or was_turned)
+    views = {one.view for one in placement if one.is_sure}
+    if len(views) > 1 and spot.is_held and any(one.scenes_followed for one in placement):
+        return 2.0
+    empty = [one for one in vacancies if not spot.shows_its_like_in(one)]
+    if 2 * len(empty) <= len(vacancies):
+        return 0.0
+    return 1.0 + (
+        spot.has_kept_the_thing(kept) and any(spot.is_bare_in(one) and spot.is_ground_in(one) for one in empty)
+    )
 
 
 def is_explained(observation: Observation, rivals: Sequence[Observation], kept: Iterable[Scene]) -> bool:

@@ -10,10 +10,11 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.boxes import bounds
-from ...core.change import difference, is_only_light
+from ...core.change import detail_difference, difference, is_only_light
 from ...core.geometry import box_corners, similarity, size_wh, transform_points, warped
 from ...core.patches import Patch, cut_patch, mean_over
 from ...core.regions import disc, filled
+from ..recognition.solids.looks import can_look, look_at
 from ..world.scenes import FIGURE, LASTING_S, REACHING, Scene
 from .people import PERSON_LEVEL, people_in
 
@@ -27,6 +28,7 @@ _EDGE_CONTRAST = 0.25
 _CLEARER_OUTLINE = 1.3
 _SAME_CORRELATION, _IN_REGISTER = 0.7, 0.6
 _FAR_FROM_NEAR = similarity(scale=_NEAR / _FAR, shift=np.full(2, _SIDE / 2 * (1 - _NEAR / _FAR)))
+_SAME_KIND = 0.5
 _HELD_SHARE = 0.1  # of the ring
 
 
@@ -44,6 +46,7 @@ class Spot:
         self._scene, self._hull, self._box = scene, hull, bounds(hull)
         self._centre, self._size_px = (self._box[:2] + self._box[2:]) / 2, max(float(np.ptp(hull, axis=0).max()), 1)
         self._verdicts: WeakKeyDictionary[Scene, _Verdict] = WeakKeyDictionary()
+        self._likes: WeakKeyDictionary[Scene, bool] = WeakKeyDictionary()
         self._has_looked_back = False
 
     def is_occupied_in(self, other: Scene) -> bool:
@@ -72,13 +75,16 @@ class Spot:
         own, theirs = (np.median(one.contrast[rim]) for one in (self._patch, self._seen_in(other, _NEAR)))
         return bool(own > max(_CLEARER_OUTLINE * theirs, _EDGE_CONTRAST))
 
+    def shows_its_like_in(self, other: Scene) -> bool:
+        """Whether much the same kind of thing is there, as where leaves sway."""
+        if other not in self._likes:
+            self._likes[other] = can_look() and bool(self._kind_in(other) @ self._kind > _SAME_KIND)
+        return self._likes[other]
+
     def is_ground_in(self, other: Scene) -> bool:
         """Whether nothing had come in front of it there."""
         is_figure = other.region(FIGURE, self._window_from(other, _NEAR), _SIZE)
-        return bool(is_figure[self._core].mean() < _SAME) and self.is_clear_of_people_in(other)
-
-    def is_clear_of_people_in(self, other: Scene) -> bool:
-        return bool(self._people_in(other)[self._core].mean() < _SAME)
+        return bool(is_figure[self._core].mean() < _SAME and self._people_in(other)[self._core].mean() < _SAME)
 
     @cached_property
     def is_held(self) -> bool:
@@ -107,7 +113,8 @@ class Spot:
     def _compared_with(self, other: Scene) -> _Verdict:
         own, theirs, core, ring = self._patch, self._seen_in(other, _NEAR), self._core, self._ring
         differs = difference(own, theirs, ring, _STRICTNESS, is_graded=True)
-        within, around = mean_over(differs, core & own.valid), mean_over(differs, ring & own.valid, 0.3)
+        within = mean_over(np.maximum(differs, detail_difference(own, theirs)), core & own.valid)
+        around = mean_over(differs, ring & own.valid, 0.3)
         if within < _SAME:
             return _Verdict.OCCUPIED
         bar, is_carried = min(_SAME, within - _SAME), self._has_camera_moved_to(other)
@@ -154,9 +161,18 @@ class Spot:
     def _seen_in(self, scene: Scene, sizes: float) -> Patch:
         return cut_patch(scene.pyramid, self._window_from(scene, sizes), _SIZE)
 
+    def _box_in(self, scene: Scene) -> Array:
+        return bounds(transform_points(scene.from_scene(self._scene), self._hull))
+
+    def _kind_in(self, scene: Scene) -> Array:
+        return look_at(scene.pyramid, [self._box_in(scene)])[0].kind
+
+    @cached_property
+    def _kind(self) -> Array:
+        return self._kind_in(self._scene)
+
     def _people_in(self, scene: Scene) -> Array:
-        box = bounds(transform_points(scene.from_scene(self._scene), self._hull))
-        return people_in(scene, box, self._window_from(scene, _NEAR), _SIZE) > PERSON_LEVEL
+        return people_in(scene, self._box_in(scene), self._window_from(scene, _NEAR), _SIZE) > PERSON_LEVEL
 
     @cached_property
     def _patch(self) -> Patch:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.change import difference
+from ...core.change import detail_difference, difference
 from ...core.geometry import similarity, size_wh, transform_points
 from ...core.patches import Patch, cut_patch
 from ...core.regions import disc, lie_in
@@ -95,7 +95,7 @@ def _differences(scene: Scene, others: list[Scene], side_px: int, strictness: fl
     new = _shrunk_view(scene, scene, np.eye(3), side_px)
     for other in others:
         old = _shrunk_view(scene, other, scene.from_scene(other), side_px)
-        yield difference(new, old, new.valid, strictness, is_graded=True)
+        yield np.maximum(difference(new, old, new.valid, strictness, is_graded=True), detail_difference(new, old))
 
 
 def _shrunk_view(frame: Scene, scene: Scene, frame_from_scene: Array, side_px: int) -> Patch:

@@ -5,34 +5,31 @@ from collections.abc import Iterator
 import numpy as np
 
 from ....core.arrays import Array
-from ....core.boxes import areas_of, bounds, intersections, overlaps
+from ....core.boxes import areas_of, intersections, overlaps
 from ....core.geometry import similarity, size_wh, transform_points
 from ....core.regions import filled, share_of
-from ...recognition.solids.looks import can_look, look_at
+from ...recognition.solids.looks import can_look
 from ...world.scenes import FIGURE, Scene
 from ..observations import Observation
 from ..scenery import MIN_WHOLENESS, Scenery
 
 _FIGURE_SHARE = 0.4
-_SCENES_CONSULTED, _SAME_KIND = 4, 0.5
+_SCENES_CONSULTED = 4
 _LONG_AGO = 4  # scenes
 
 
 def arrivals(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
-    """The things that looks have made out on the figure, the likeliest first."""
+    """The things that looks have made out on the figure, the largest first, since it may hold the others."""
     figure = scene.region(FIGURE)
-    for look in sorted(scenery.looks[scene], key=lambda look: -look.wholeness):
+    for look in sorted(scenery.looks[scene], key=lambda look: -float(areas_of(look.box_xyxy))):
         if share_of(figure, look.box_xyxy) > _FIGURE_SHARE:
             yield Observation.in_box(scene, look.box_xyxy, look)
 
 
 def is_like_its_place(arrival: Observation, scenery: Scenery) -> bool:
-    """Whether much the same kind of thing is always there, as where leaves sway."""
+    """Whether much the same kind of thing is always there."""
     others = [one for one in scenery if one is not arrival.scene and one.shows(arrival.scene, arrival.centre[None])[0]]
-    others = others[:: len(others) // _SCENES_CONSULTED + 1]
-    boxes = (bounds(transform_points(other.from_scene(arrival.scene), arrival.hull)) for other in others)
-    looks = (look_at(other.pyramid, [box])[0] for other, box in zip(others, boxes, strict=True))
-    return all(arrival.look and look.kind @ arrival.look.kind > _SAME_KIND for look in looks)
+    return all(map(arrival.spot.shows_its_like_in, others[:: len(others) // _SCENES_CONSULTED + 1]))
 
 
 def islands(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
