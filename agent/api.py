@@ -126,6 +126,10 @@ class Agent:
     def forget(self, which: int | str) -> KnownObject:
         return self._change(lambda memory: memory.forget(which))
 
+    def reject(self, which: int | str) -> KnownObject:
+        """Forgets an object, and does not learn it again. Its views stay in the memory, to know it by."""
+        return self._change(lambda memory: memory.reject(which))
+
     def views(self, which: int | str) -> list[KnownView]:
         """An object's views, in the order in which it gained them, with where each came from."""
         return self.learner.read_memory(lambda memory: memory.views_of(which))

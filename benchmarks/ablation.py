@@ -14,8 +14,8 @@ import numpy as np
 from score import score
 
 import foveal
-from foveal.agent.learning import learner
-from foveal.agent.learning.proposals import cliques, clusters
+from foveal.agent.learning import roster
+from foveal.agent.learning.proposals import cliques, clusters, recurrences
 from foveal.agent.model.features import DESCRIPTOR_SIZE
 from foveal.agent.recognition import descriptors
 from foveal.agent.recognition.alignment.evidence import IMAGE_EVIDENCE
@@ -139,7 +139,8 @@ def learning():
             cliques, "rank_edges", lambda new, _: 1 - np.eye(len(new), dtype=np.float32)
         ),
         "Without clique ranks: only size counts": patch.object(cliques, "clique_rank", lambda *_: 1),
-        "Without cliques": patch.object(learner, "find_cliques", lambda *_: []),
+        "Without cliques": patch.object(recurrences, "find_cliques", lambda *_: []),
+        "Without structure: all parts vote alike": patch.object(roster, "tallied", lambda model, _: model),
     }
 
     def rows():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import cv2
@@ -16,6 +16,7 @@ from ..core.pinhole import Pinhole
 from ..core.poses import Bearing, angles_deg
 from ..drivers.pictures import load_picture, opaque
 from ..drivers.sources import list_files
+from .hand import Hand, Shown, draw_with_shadow, share_carried
 from .room import LEDGES, draw_room
 from .things import draw_thing, trim
 
@@ -25,6 +26,8 @@ MAX_THINGS = 12
 _BUILT_IN_KINDS = ("carton", "can", "mug", "jar", "book", "vase")
 _THING_SIZE_M = 0.37
 _MAX_PANORAMA_WIDTH_PX = 4096  # finer ones would alias in the camera
+_IN_SIGHT_DEG = 70
+_BUSY_SHARE, _EXPOSURE = 0.7, 0.008  # of a period, for the hand; and of that, for the shutter
 _ATTEMPTS = 300
 _ROUNDING_S = 1e-4  # moves fall on frames, whose times are rounded one way for the camera and another for the truth
 
@@ -39,7 +42,23 @@ class Placement:
 type Placer = Callable[[Generator, Array], Placement]
 
 
+@dataclass(frozen=True, slots=True)
+class _Move:
+    number: int
+    name: str
+    start: Placement
+    end: Placement
+    phase: float
+
+    def placement(self, share: float) -> Placement:
+        start, end = (np.array([*astuple(one.bearing), one.size_deg, one.roll_deg]) for one in (self.start, self.end))
+        pan_deg, tilt_deg, size_deg, roll_deg = (start + share * (end - start)).tolist()
+        return Placement(Bearing(pan_deg, tilt_deg), size_deg, roll_deg)
+
+
 class World:
+    hand: Hand | None = None  # without one, things jump from spot to spot
+
     def __init__(
         self, panorama: Array, things: dict[str, Array], place: Placer, rng: Generator, move_period_s: float
     ) -> None:
@@ -52,23 +71,50 @@ class World:
         self._arrangements = [arrangement]
 
     def arrangement_at(self, elapsed_s: float) -> dict[str, Placement]:
-        while len(self._arrangements) <= (moves := int(max(elapsed_s + _ROUNDING_S, 0) / self.move_period_s)):
+        if not (move := self._move_at(elapsed_s)):
+            return self._after(int(max(elapsed_s + _ROUNDING_S, 0) / self.move_period_s))
+        before, after = self._after(move.number - 1), self._after(move.number)
+        if (share := share_carried(move.phase)) in (0, 1):
+            return after if share else before
+        return before | {move.name: move.placement(share)}
+
+    def draw_things(self, picture: Array, lens: Pinhole, pose: Bearing, elapsed_s: float) -> None:
+        """Each thing is a card that faces the head."""
+        move, in_sight = self._move_at(elapsed_s), {}
+        for name, placement in self.arrangement_at(elapsed_s).items():
+            if placement.bearing.degrees_from(pose) < _IN_SIGHT_DEG:
+                in_sight[name] = self._shown(name, placement, lens, pose)
+        for name, shown in in_sight.items():
+            if not (move and name == move.name):
+                (draw_with_shadow if self.hand else paste)(picture, *shown)
+        if self.hand and move and move.name in in_sight:
+            self.hand.draw(
+                picture, lambda share: self._shown(move.name, move.placement(share), lens, pose), move.phase, _EXPOSURE
+            )
+
+    def _shown(self, name: str, placement: Placement, lens: Pinhole, pose: Bearing) -> Shown:
+        size = np.array(size_wh(self.things[name]))
+        scale = 2 * math.tan(math.radians(placement.size_deg) / 2) / size.max()
+        card_from_cutout = similarity(scale=scale, angle_rad=math.radians(placement.roll_deg))
+        card_from_cutout = card_from_cutout @ similarity(shift=(1 - size) / 2)
+        ideal_from_cutout = lens.pixel_from_base(pose) @ placement.bearing.base_from_camera() @ card_from_cutout
+        return self.things[name], _through(lens, ideal_from_cutout, size)
+
+    def _move_at(self, elapsed_s: float) -> _Move | None:
+        """The one that the hand is busy with. Each is half done at a multiple of the period."""
+        number = round(elapsed_s / self.move_period_s) if self.hand else 0
+        if number < 1 or not 0 < (phase := 0.5 + (elapsed_s / self.move_period_s - number) / _BUSY_SHARE) < 1:
+            return None
+        before, after = self._after(number - 1), self._after(number)
+        name = next(name for name in after if after[name] is not before[name])
+        return _Move(number, name, before[name], after[name], phase)
+
+    def _after(self, moves: int) -> dict[str, Placement]:
+        while len(self._arrangements) <= moves:
             self._turns = self._turns or self._rng.permutation(list(self.things)).tolist()
             name, last = self._turns.pop(), self._arrangements[-1]
             self._arrangements.append(last | {name: self._free_placement(name, last)})
         return self._arrangements[moves]
-
-    def draw_things(self, picture: Array, lens: Pinhole, pose: Bearing, elapsed_s: float) -> None:
-        """Each thing is a card that faces the head."""
-        for name, placement in self.arrangement_at(elapsed_s).items():
-            if placement.bearing.degrees_from(pose) < 70:
-                size = np.array(size_wh(self.things[name]))
-                scale = 2 * math.tan(math.radians(placement.size_deg) / 2) / size.max()
-                card_from_cutout = similarity(scale=scale, angle_rad=math.radians(placement.roll_deg)) @ similarity(
-                    shift=(1 - size) / 2
-                )
-                ideal_from_cutout = lens.pixel_from_base(pose) @ placement.bearing.base_from_camera() @ card_from_cutout
-                paste(picture, self.things[name], _through(lens, ideal_from_cutout, size))
 
     def _free_placement(self, name: str, taken: dict[str, Placement]) -> Placement:
         """Clear of the others and of the thing's own old place, or as nearly so as can be found."""

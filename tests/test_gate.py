@@ -19,17 +19,28 @@ def passed(pictures, gate=None, **options):
 
 
 @pytest.mark.parametrize("brightness", [1, 0.1])
-def test_a_still_room_passes_once_whatever_the_noise_and_the_exposure(brightness):
-    assert passed([cv2.convertScaleAbs(backdrop(), alpha=brightness * gain) for gain in [0.9] * 9 + [0.6] * 20]) == [0]
+def test_a_still_room_passes_once_and_once_more_when_it_has_lasted_whatever_the_noise_and_the_exposure(brightness):
+    first, again = passed([cv2.convertScaleAbs(backdrop(), alpha=brightness * gain) for gain in [0.9] * 9 + [0.6] * 60])
+    assert first == 0 and again in (25, 26)
 
 
 def test_a_moved_thing_passes_when_it_has_come_to_rest(things):
     columns = [200] * 2 + [205, 210, 215, 220] + [220] * 20
-    assert passed([staged(backdrop(), (things["carton"], (x, 240))) for x in columns]) == [0, 6]
+    assert passed([staged(backdrop(), (things["carton"], (x, 240))) for x in columns]) == [0, 10]
 
 
 def test_a_view_that_never_settles_is_sampled(things):
-    assert passed([staged(backdrop(), (things["carton"], (100 + 4 * n, 240))) for n in range(35)]) == [0, 15, 30]
+    assert passed([staged(backdrop(), (things["carton"], (100 + 4 * n, 240))) for n in range(35)]) == [0, 14, 28]
+
+
+def test_scenes_are_spaced_by_time_and_carry_the_frames_between(things):
+    gate, pictures = SceneGate(), [staged(backdrop(), (things["carton"], (100 + 4 * n, 240))) for n in range(16)]
+    footage = [gate.passes(Pyramid(picture), None, n / 12.5) for n, picture in enumerate(pictures)]
+    assert [(n, len(one.lead_in), one.is_cut) for n, one in enumerate(footage) if one] == [
+        (0, 0, True),
+        (7, 8, False),
+        (14, 8, False),
+    ]
 
 
 def test_a_cut_passes_at_once_even_after_a_black_frame():

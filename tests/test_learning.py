@@ -7,20 +7,15 @@ import numpy as np
 import pytest
 
 import foveal
-from foveal.agent.learning import learner
-from foveal.agent.learning.hypotheses import is_duplicate, is_fragment
-from foveal.agent.learning.proposals.candidates import search
+from foveal.agent.learning import learner, roster, scenery
+from foveal.agent.learning.proposals import recurrences
 from foveal.agent.learning.proposals.cliques import edge_rank, find_cliques
 from foveal.agent.learning.proposals.clusters import PartClusters, Vertices
 from foveal.agent.memory.memory import Memory
-from foveal.agent.model.cutouts import cut_out
-from foveal.agent.model.views import Exemplar
-from foveal.agent.recognition.recogniser import detect_features
-from foveal.agent.recognition.view_building import build_view
-from foveal.agent.world.scenes import new_scene
+from foveal.agent.recognition.recogniser import Recogniser, detect_features
 from foveal.core.geometry import similarity, transform_keypoints
 from foveal.core.pyramid import Pyramid
-from testbed.staging import backdrop, learn, scenes, side_by_side, staged
+from testbed.staging import SPOTS, backdrop, foveal_command, learn, scenes, side_by_side, staged
 
 
 def test_the_edge_rank_is_one_for_rigid_motion_and_falls_as_published():
@@ -75,13 +70,68 @@ def test_a_thing_learned_from_large_pictures_is_measured_in_their_pixels(agent, 
     assert min(abs(agent.find(picture)[0].scale - 1) for picture in pictures) < 0.03
 
 
-def test_objects_come_from_cliques(agent, things, monkeypatch):
-    monkeypatch.setattr(learner, "find_cliques", lambda *_: [])
-    assert learn(agent, scenes(things, ["carton"], [0] * 5)) == []
+def test_objects_in_unordered_photos_come_from_cliques(agent, things, monkeypatch):
+    monkeypatch.setattr(recurrences, "find_cliques", lambda *_: [])
+    assert learn(agent, scenes(things, ["carton"], [0, 70, 140, 210, 280])) == []
 
 
-def test_many_pictures_of_two_placements_are_not_enough(agent, things):
-    assert learn(agent, [staged(scene, seed=n) for n, scene in enumerate(scenes(things, ["carton"], [0, 0]) * 6)]) == []
+def test_many_pictures_of_one_placement_are_not_enough_and_one_move_is(agent, things):
+    first, second = scenes(things, ["carton"], [0, 0])
+    assert learn(agent, [staged(scene, seed=n) for n, scene in enumerate([backdrop(), first] * 4)]) == []
+    assert len(learn(agent, [second])) == 1
+
+
+def test_two_rooms_are_not_enough_since_each_may_have_its_own(agent, things):
+    pictures = scenes(things, ["carton"], [0, 140])
+    assert learn(agent, [staged(scene, seed=n) for n, scene in enumerate(pictures * 6)]) == []
+
+
+def test_a_thing_moved_on_one_day_and_again_on_the_next_is_learned(memory, things):
+    monday, tuesday = ([backdrop(), picture] for picture in scenes(things, ["carton"], [0, 0]))
+    for day, objects in ((monday, 0), (monday, 0), (tuesday, 1)):
+        with foveal.Agent(memory) as agent:
+            assert len(learn(agent, day)) == objects
+        with closing(Memory(memory)) as opened:
+            assert len(opened.unconfirmed) == 1 - objects
+
+
+def test_candidates_are_kept_as_cut_outs_within_a_bound_and_are_not_exported(agent, things, memory, monkeypatch):
+    monkeypatch.setattr(roster, "MAX_PROVISIONAL", 2)
+    pictures = [staged(backdrop(), (things[name], spot)) for name, spot in zip(things, SPOTS, strict=False)]
+    assert learn(agent, [backdrop(), *pictures]) == []
+    foveal_command("objects", "export", memory.with_name("export.db"), "--memory", memory, check=True)
+    with closing(Memory(memory, read_only=True)) as own, closing(Memory(memory.with_name("export.db"))) as exported:
+        cutouts = [stored.exemplar.cutout for one in own.unconfirmed.values() for stored in one.views]
+        assert (len(cutouts), exported.unconfirmed) == (2, {})
+    assert all(max(cutout.shape) < 200 and (cutout[..., 3] == 0).any() for cutout in cutouts)
+
+
+@pytest.mark.parametrize(("verb", "objects"), [("reject", 1), ("forget", 2)])
+def test_a_rejected_thing_is_not_learned_again_and_a_forgotten_one_is(memory, things, verb, objects):
+    with foveal.Agent(memory) as agent:
+        learn(agent, scenes(things, ["carton"], [0] * 3))
+    assert "object-1" in foveal_command("objects", verb, 1, "--memory", memory).stdout
+    with foveal.Agent(memory) as agent:
+        assert len(learn(agent, pictures := scenes(things, ["carton", "mug"], [0] * 6))) == objects
+        assert len(agent.find(pictures[0])) == objects
+
+
+def test_an_object_keeps_its_parts_and_their_ranked_links_and_they_weigh_its_votes(memory, things):
+    carton, scuffed = things["carton"], things["carton"].copy()
+    scuffed[: len(carton) // 3, :, :3] = cv2.blur(scuffed[: len(carton) // 3, :, :3], (41, 41))
+    with foveal.Agent(memory) as agent:
+        learn(agent, scenes(things, ["carton"], [0] * 2) + scenes({"it": scuffed}, ["it"], [0] * 6)[2:])
+    with foveal.Agent(memory) as agent:
+        knowledge = agent.learner.knowledge
+    (model,), pyramid = knowledge.models.values(), Pyramid(staged(backdrop(30), (carton, (300, 250))))
+    assert max(part.times_found for part in model.parts) == max(part.times_expected for part in model.parts) >= 3
+    ranks = [link.rank for link in model.part_links]
+    assert 0 < min(ranks) < 0.6 and 0.9 < max(ranks) <= 1
+    plain = Recogniser(model.views, [model.id] * len(model.views))
+    weighed, even = (
+        one.propose(pyramid, detect_features(pyramid)).votes.max() for one in (knowledge.recogniser, plain)
+    )
+    assert weighed > 1.05 * even
 
 
 def test_a_taught_thing_is_counted_but_not_learned_again(agent, things):
@@ -141,7 +191,7 @@ def test_things_that_always_moved_together_become_two_when_they_part(agent, thin
         (found,) = agent.find(staged(backdrop(30, seed=1), (things[name], (300, 250), 0.6, -35)))
         assert found.center == pytest.approx((300, 250), abs=15)
         ids.add(found.id)
-    assert ids == {1, 2}
+    assert len(ids) == 2 and agent.resolve(1).id in ids
 
 
 def test_a_duplicate_merges_into_the_named_object_which_stays_as_it_was(agent, things):
@@ -156,8 +206,8 @@ def test_a_duplicate_merges_into_the_named_object_which_stays_as_it_was(agent, t
 
 
 def test_only_unnamed_objects_are_evicted(agent, things, monkeypatch):
-    monkeypatch.setattr(learner, "MAX_UNNAMED", 1)
-    monkeypatch.setattr(learner, "MAX_SCENES", 6)
+    monkeypatch.setattr(roster, "MAX_UNNAMED", 1)
+    monkeypatch.setattr(scenery, "MAX_SCENES", 6)
     learn(agent, scenes(things, ["carton"], [0] * 5))
     agent.rename(1, "mine")
     known = learn(agent, scenes(things, ["can"], [0] * 5) + scenes(things, ["mug"], [0] * 5))
@@ -165,36 +215,13 @@ def test_only_unnamed_objects_are_evicted(agent, things, monkeypatch):
 
 
 def test_the_learner_keeps_only_its_newest_scenes(memory, things, monkeypatch):
-    monkeypatch.setattr(learner, "MAX_SCENES", 3)
+    monkeypatch.setattr(scenery, "MAX_SCENES", 3)
     with closing(Memory(memory)) as opened:
         opened.become_writer()
         own = learner.Learner(opened)
         for picture in scenes(things, ["can"], [0] * 5):
             list(own.learn(picture))
-    assert list(own.scenes) == [2, 3, 4]
-
-
-def test_a_piece_of_a_known_thing_with_the_wall_beside_it_is_a_fragment(things):
-    carton, wall = things["carton"], np.full((480, 640, 3), 180, np.uint8)
-    pictures = [
-        staged(wall, (carton, spot, 0.7), (things["can"], (320, 400)), seed=n)
-        for n, spot in enumerate([(150, 120), (330, 160), (500, 130)])
-    ]
-    kept = [new_scene(number, picture, None, 1.0) for number, picture in enumerate(pictures)]
-    for scene in kept:
-        scene.features = detect_features(scene.pyramid)
-    piece = np.ascontiguousarray(pictures[0][70:170, 20:140])
-
-    def observations(source):
-        return [observation for in_scene in search([build_view(source)], kept) for observation in in_scene]
-
-    whole, fragment = (
-        observations(cut_out(carton)),
-        observations(Exemplar(cv2.cvtColor(piece, cv2.COLOR_BGR2BGRA), False, (120, 100), np.eye(3))),
-    )
-    assert len(whole) == len(fragment) == 3 and not is_duplicate(fragment, whole)
-    assert is_fragment(fragment, whole)
-    assert not is_fragment(whole, fragment) and not is_fragment(observations(cut_out(things["can"])), whole)
+    assert [scene.number for scene in own.scenes] == [2, 3, 4]
 
 
 def test_a_scene_that_finds_the_queue_full_is_offered_once_there_is_room(agent, monkeypatch):

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from foveal.agent.learning.masks import segment
+from foveal.agent.learning import masks as masking
+from foveal.agent.learning.masks import outline_by_agreement
 from foveal.agent.learning.observations import Observation
 from foveal.agent.world.scenes import new_scene
 from foveal.core.geometry import box_corners, size_wh, transform_points
@@ -19,7 +20,7 @@ def observed(thing, pictures_and_poses, *, is_one_place):
         scene = new_scene(number, picture, None, 1.0)
         scene.place = 0 if is_one_place else number
         hull = transform_points(scene_from_thing, middle).astype(np.float32)
-        observations.append(Observation(scene, scene_from_thing, hull, agreement=1.0))
+        observations.append(Observation(scene, scene_from_thing, hull))
     return observations
 
 
@@ -28,20 +29,18 @@ def placed(thing, pans_deg, spots=SPOTS):
     return [(staged(backdrop(pan), one, seed=pan), pose(*one)) for pan, one in zip(pans_deg, placements, strict=False)]
 
 
-def masks(observations, most=1):
-    return segment(observations, [one.scene for one in observations], 300, most)
+def masks(observations):
+    return outline_by_agreement(observations, [one.scene for one in observations])
 
 
 @pytest.mark.parametrize("name", ["carton", "vase"])
 @pytest.mark.parametrize("pans_deg", [[0] * 4, [0, 70, 140, 280]], ids=["one place", "four places"])
 def test_the_mask_grows_from_the_middle_to_the_outline(things, name, pans_deg):
     thing = things[name]
-    found = masks(observed(thing, placed(thing, pans_deg), is_one_place=not any(pans_deg)), most=2)
-    assert found.placements >= 3 and len({outline.observation for outline in found.outlines}) == 2
-    for outline in found.outlines:
-        mask = outline.mask > 0
-        true = cv2.warpPerspective(thing[..., 3], outline.observation.scene_from_object, (640, 480)) > 127
-        assert (mask & true).sum() / (mask | true).sum() > 0.85
+    outline = masks(observed(thing, placed(thing, pans_deg), is_one_place=not any(pans_deg)))
+    mask = outline.mask > 0
+    true = cv2.warpPerspective(thing[..., 3], outline.observation.scene_from_object, (640, 480)) > 127
+    assert (mask & true).sum() / (mask | true).sum() > 0.85
 
 
 def test_a_thing_that_has_not_moved_has_no_mask(things):
@@ -54,9 +53,10 @@ def test_a_piece_of_wall_has_no_mask_though_it_looks_the_same_everywhere(things)
     assert masks(observed(things["carton"], spots, is_one_place=True)) is None
 
 
-def test_the_light_of_one_odd_scene_is_taken_out_of_its_view(things):
+def test_the_light_of_one_odd_scene_is_taken_out_of_its_view(things, monkeypatch):
     shown = placed(things["carton"], [0] * 4)
     shown[0] = (shown[0][0] * np.array([0.7, 0.85, 1])).astype(np.uint8), shown[0][1]
-    outlines = masks(observed(things["carton"], shown, is_one_place=True), most=4).outlines
-    gains = {outline.observation.scene.number: outline.usual_light for outline in outlines}
-    assert gains[0] == pytest.approx((1, 0.82, 0.7), abs=0.03) and gains[1] == pytest.approx((1, 1, 1), abs=0.03)
+    observations = observed(things["carton"], shown, is_one_place=True)
+    for number, gains in ((0, (1, 0.82, 0.7)), (1, (1, 1, 1))):
+        monkeypatch.setattr(masking, "_merit", lambda witness, *_, n=number: witness.crop.observation.scene.number == n)
+        assert masks(observations).usual_light == pytest.approx(gains, abs=0.03)

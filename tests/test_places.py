@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from foveal.agent.world import places
-from foveal.agent.world.scenes import new_scene
+from foveal.agent.world.scenes import FIGURE, REACHING, UNKNOWN, new_scene
 from foveal.core.pinhole import Pinhole
 from foveal.core.poses import Bearing
 from testbed.staging import SPOTS, backdrop, learn, pose, scenes, staged
@@ -49,10 +49,19 @@ def test_only_a_change_of_things_is_news(things):
 def test_the_figure_is_the_new_thing_and_not_the_spot_that_it_left(things):
     can = things["can"]
     kept = {n: scene_of(staged(backdrop(), (can, spot), seed=n), n, 0) for n, spot in enumerate(SPOTS[:4])}
-    novelty = places.novelty_of(scene_of(staged(backdrop(), (can, SPOTS[4])), 4, 0), kept)
-    here, left = mask_of(can, SPOTS[4]), mask_of(can, SPOTS[3])
-    assert (novelty.figure & here).sum() / (novelty.figure | here).sum() > 0.8
-    assert novelty.ground[left].all() and not (novelty.ground & novelty.figure).any()
+    places.mark_novelty(scene := scene_of(staged(backdrop(), (can, SPOTS[4])), 4, 0), kept)
+    here, left, figure = mask_of(can, SPOTS[4]), mask_of(can, SPOTS[3]), scene.region(FIGURE)
+    assert (figure & here).sum() / (figure | here).sum() > 0.8
+    assert not scene.region(UNKNOWN)[left].any() and len(scene.islands) == 1
+
+
+def test_clear_glass_is_figure_by_its_detail_and_an_arm_reaches_in():
+    wall = np.full((480, 640, 3), 190, np.uint8)
+    glass, arm = wall.copy(), cv2.rectangle(wall.copy(), (0, 200), (300, 260), (90, 120, 200), cv2.FILLED)
+    glass[200:300:8, 300:360] = glass[201:300:8, 300:360] = 120
+    for picture, level in ((glass, FIGURE), (arm, REACHING)):
+        places.mark_novelty(scene := scene_of(staged(picture), 1, 0), {0: scene_of(staged(wall, seed=1))})
+        assert scene.novelty.max() == level and scene.region(level)[240, 280:330].any()
 
 
 def test_two_heads_see_two_places():

@@ -4,6 +4,8 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from ...calibration.files import Optics, read_camera, read_head
 from ...core.poses import Limits
 from ...drivers.cameras import Camera, open_camera
@@ -11,6 +13,7 @@ from ...drivers.clock import Clock
 from ...drivers.heads.head import Head
 from ...drivers.heads.mounting import Mounting
 from ...sim import rig as simulated
+from ...sim.hand import Hand
 from ...sim.world import build_world
 from .settings import Settings
 from .terminal import Skipped, note
@@ -62,6 +65,7 @@ def open_source(
         camera = open_camera(str(settings.camera.source), clock, skipped, lag_s, settings.camera.size)
         return stack.enter_context(closing(camera)), None
     world = build_world(room.seed, room.panorama, room.cutouts)
+    world.hand = Hand(np.random.default_rng(room.seed))
     simulation = stack.enter_context(closing(simulated.Simulation(world, clock, room.seed, stated_lag_s=lag_s)))
     return simulation.camera, simulation
 

@@ -1,6 +1,7 @@
 """The commands that manage the memory."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -123,11 +124,23 @@ def forget(chosen: tuple[str, ...], view_ids: tuple[int, ...], memory: Path | No
 
 
 @objects.command()
+@click.argument("chosen", metavar="OBJECT...", nargs=-1, required=True)
+@memory_option
+def reject(chosen: tuple[str, ...], memory: Path | None) -> None:
+    """Forget objects, and never learn them again. The memory keeps their pictures, to know them by."""
+    with open_agent(memory, must_exist=True) as agent:
+        for known in progress(_resolve_all(agent, chosen), "object"):
+            report(f"Rejected {agent.reject(known.id).label}")
+
+
+@objects.command()
 @click.argument("file", type=PATH)
 @_some_objects
 @memory_option
 def export(file: Path, chosen: tuple[str, ...], memory: Path | None) -> None:
     """Write objects, by default all, to a new FILE, which is itself a memory."""
+    from ..memory.memory import Memory
+
     if os.path.lexists(file):
         raise FovealError(f"{file}: already exists; pick a new name")
     if not file.parent.is_dir():
@@ -139,6 +152,10 @@ def export(file: Path, chosen: tuple[str, ...], memory: Path | None) -> None:
                 for known in progress(wanted, "object"):
                     copy.copy_from(agent, known.id)
         agent.close()
+        with closing(Memory(draft)) as whole:  # a user cannot see these, and so would not know that they go along
+            whole.become_writer()
+            for key in list(whole.unconfirmed):
+                whole.forget_unconfirmed(key)
         file.touch(exist_ok=False)  # the name may have been taken meanwhile
         draft.replace(file)
     click.echo(f"Wrote {counted(len(wanted), 'object')} to {click.format_filename(file)}")
@@ -173,7 +190,8 @@ def sheet(file: Path, chosen: tuple[str, ...], memory: Path | None) -> None:
     with snapshot_of(memory) as (agent, _):
         if not (wanted := _resolve_all(agent, chosen)):
             raise FovealError("The memory holds no objects to draw")
-        drawn = ((known, agent.views(known.id), agent.pictures_of(known.id)) for known in progress(wanted, "object"))
+        models = agent.learner.knowledge.models
+        drawn = ((models[known.id], agent.pictures_of(known.id)) for known in progress(wanted, "object"))
         picture = draw_sheet(drawn, sum(known.views for known in wanted))
     write_whole(file, signed(encode_picture(picture, file.suffix)))
     click.echo(f"Drew {counted(len(wanted), 'object')} in {click.format_filename(file)}")

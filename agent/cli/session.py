@@ -18,7 +18,6 @@ from ...sim.rig import Simulation
 from ...sim.sensor import LogPolarSensor
 from ..messaging.control import ControlServer
 from ..messaging.events import Publisher
-from ..networks.pretrained import is_available
 from ..runtime.commands import Follow
 from ..runtime.loop import Loop, Publish, Rig
 from ..runtime.recording import MEMORY_FILE, RecordedRig, Recorder, Replay, check_unused, is_recording
@@ -119,7 +118,7 @@ def open_session(settings: Settings, options: Options, skipped: Skipped) -> Iter
         if rig.head and not rig.optics.calibrated:
             note(f"Bearings assume a view of {rig.optics.field_of_view_deg:.0f} degrees; see `foveal calibrate`.")
         if simulation is None:
-            is_available("segmenter")  # fetched now, or the first box that is taught would time out
+            can_segment()  # fetches the weights now, or the first box that is taught would time out
         warm_up(with_sensor=options.sensor == "logpolar")
         loop = Loop(
             agent, replace(rig, sensor=LogPolarSensor if options.sensor == "logpolar" else None), publisher.publish

@@ -30,12 +30,11 @@ _MIN_BOX_OVERLAP = 0.4
 _PIECES_OVERLAP = 0.25, 0.85
 _MIXED_SHARE = 0.3
 _MAX_HIDDEN_SHARE = 0.2
-DBG = [0, 0, 0]
 
 
 def can_segment() -> bool:
     """The segmenter would cut a hand out as neatly as a cup, so it is used only with the network that knows hands."""
-    return is_available("people") and is_available("segmenter")
+    return all([is_available("segmenter"), is_available("people")])
 
 
 def outline_of(observations: Sequence[Observation], kept: Iterable[Scene]) -> Outline | None:
@@ -62,7 +61,6 @@ def mask_in_box(scene: Scene, box_xyxy: Array) -> Array | None:
     strays = [(5 * people[mask].sum() / 255 + 1.5 * is_ground[mask].sum()) / (mask.sum() + 1) for mask in masks]
     best = int(np.argmax([cut.merit for cut in cuts] - np.array(strays)))
     mask = main_blob(masks[best] & ~is_person, masks[best])
-    DBG[:] = cuts[best].quality, strays[best], 0
     if cuts[best].quality < _MIN_QUALITY or mask.sum() <= 0.8 * masks[best].sum():
         return None
     box, detail = bounds(hull := hull_of(mask)), edges_of(scene.picture) & (cv2.erode(mask, disc(2)) > 0)

@@ -24,6 +24,7 @@ ELSEWHERE = 0.6  # for a thing in other surroundings, which may only be one of i
 _COVERED_SHARE, _ALL_THE_SAME = 0.6, 0.75
 _PIECE_SHARE, _WITH_ITS_PIECES = 0.75, 1.9  # of a thing: in area, and in size
 _SAME_PART_LIKENESS = 0.8
+_TURNED_VIEWS = 3
 _RECENT_SCENES = 3
 _COMPANIONS = 6  # parts of the surroundings that have come along
 
@@ -51,7 +52,7 @@ def evidence_of(placement: list[Observation], kept: list[Scene]) -> float:
     if not (vacancies := spot.vacancies(kept)):
         return 0.0
     views = {one.view for one in placement if one.is_sure}
-    if len(views) > 1 and spot.is_held and any(one.scenes_followed for one in placement):
+    if len(views) >= _TURNED_VIEWS and spot.is_held and any(one.scenes_followed for one in placement):
         return 2.0
     empty = [one for one in vacancies if not spot.shows_its_like_in(one)]
     if 2 * len(empty) <= len(vacancies):

@@ -34,6 +34,7 @@ _HELD_SHARE = 0.1  # of the ring
 
 class _Verdict(Enum):
     OCCUPIED = auto()  # it is there
+    NEARBY = auto()  # it is there, or very near
     VACANT = auto()  # it is not, and all round is as it was
     VACANT_IF_HELD = auto()  # the same, but for something that reaches in to it
     UNCLEAR = auto()
@@ -66,7 +67,7 @@ class Spot:
 
     def has_kept_the_thing(self, kept: Iterable[Scene]) -> bool:
         """Whether footage shows it there for a good while."""
-        first, last = self._stay(self._consulted(kept))
+        first, last = self._stay(self._consulted(kept), _Verdict.NEARBY)
         return first.take == last.take and last.times_s[1] - first.times_s[0] >= LASTING_S
 
     def is_bare_in(self, other: Scene) -> bool:
@@ -90,8 +91,8 @@ class Spot:
     def is_held(self) -> bool:
         return bool(self._reaching.any()) and bool(self._people_in(self._scene)[self._ring].mean() > _HELD_SHARE)
 
-    def _stay(self, others: list[Scene]) -> tuple[Scene, Scene]:
-        occupied = [self._scene, *(one for one in others if self._verdict(one) is _Verdict.OCCUPIED)]
+    def _stay(self, others: list[Scene], also: _Verdict | None = None) -> tuple[Scene, Scene]:
+        occupied = [self._scene, *(one for one in others if self._verdict(one) in (_Verdict.OCCUPIED, also))]
         return min(occupied, key=lambda one: one.number), max(occupied, key=lambda one: one.number)
 
     def _consulted(self, kept: Iterable[Scene]) -> list[Scene]:
@@ -117,13 +118,14 @@ class Spot:
         around = mean_over(differs, ring & own.valid, 0.3)
         if within < _SAME:
             return _Verdict.OCCUPIED
+        if self._is_close_by_in(other):
+            return _Verdict.NEARBY
         bar, is_carried = min(_SAME, within - _SAME), self._has_camera_moved_to(other)
         is_plain = around < bar and (not is_carried or self.is_bare_in(other))
         if not around < bar:  # whoever holds it has changed the ring too
             around = mean_over(differs * ~self._reaching, ring & own.valid, 0.3)
         if (
             not (within > _DIFFERENT and around < bar and theirs.valid[core].all())
-            or self._is_close_by_in(other)
             or (is_carried and not self._is_in_register(other))
             or is_only_light(own, theirs, core & (differs > 0.5), ring)
         ):

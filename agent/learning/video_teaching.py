@@ -135,7 +135,7 @@ class _Lesson:
         if len(views) == MAX_VIDEO_VIEWS:
             self.followed.full_at = self.followed.frames
             return None
-        if stored := view_of_side(side, self._source, whole=self._whole):
+        if stored := view_of_side(side, self._source, whole=self._whole, is_taught=True):
             views.append(stored)
             self._recogniser = Recogniser([view for _, view in views], [_OBJECT_ID] * len(views))
         return stored

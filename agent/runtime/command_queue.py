@@ -130,6 +130,8 @@ class CommandQueue:
                 return change(lambda memory: memory.forget_views(which, [view]))
             case commands.Forget(which):
                 return change(lambda memory: memory.forget(which))
+            case commands.Reject(which):
+                return change(lambda memory: memory.reject(which))
             case _ if self._head and self._pilot:
                 self._steer(command, self._head, self._pilot)
             case commands.LookAt() | commands.Search() | commands.Follow():

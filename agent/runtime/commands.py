@@ -99,7 +99,15 @@ class Forget(Perishable, frozen=True):
     view: _Count | None = None
 
 
-type Command = GetStatus | Objects | LookAt | Search | Follow | Explore | Stop | Teach | Rename | Merge | Split | Forget
+class Reject(Perishable, frozen=True):
+    """Remove an object, and never learn it again."""
+
+    id: _Count
+
+
+type Command = (
+    GetStatus | Objects | LookAt | Search | Follow | Explore | Stop | Teach | Rename | Merge | Split | Forget | Reject
+)
 COMMANDS: dict[str, type[Struct]] = {str(kind.__struct_config__.tag): kind for kind in get_args(Command.__value__)}
 
 _DECODER: msgspec.json.Decoder[Command] = msgspec.json.Decoder(Command)

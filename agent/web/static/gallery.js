@@ -21,6 +21,9 @@ function setMerging(known) {
 async function act(action, known) {
   if (action === "search" || action === "follow") return send(action, { label: known.label });
   if (action === "forget" && confirm(`Forget ${known.label} for good?`)) await send("forget", { id: known.id });
+  if (action === "reject" && confirm(`Forget ${known.label}, and never learn it again?`)) {
+    await send("reject", { id: known.id });
+  }
   if (action === "merge" && !merging) {
     say(`Pick the object that ${known.label} should become part of.`);
     return setMerging(known);
