@@ -67,10 +67,11 @@ def is_only_light(one: Patch, other: Patch, region: Array, around: Array) -> boo
     both = relit(one, other, around, is_graded=False)
     if both is None or cv2.countNonZero(inner) < 30:
         return False
-    ratios = np.subtract(*_in_tolerances(both, DARK_LEVELS))
+    ratios = np.subtract(*(logs := _in_tolerances(both, DARK_LEVELS)))
     detail = abs(ratios[..., 0] - cv2.blur(ratios[..., 0], (5, 5)))[inner > 0]
     brightness, *hues = np.median(abs(ratios)[inner > 0], axis=0)
-    return bool(np.quantile(detail, 0.7) < 0.07 and math.hypot(*hues) < 0.3 + 0.3 * brightness)
+    own = abs(logs[1][..., 0] - cv2.blur(logs[1][..., 0], (5, 5)))[inner > 0]
+    return bool(np.quantile(detail - own / 2, 0.7) < 0.07 and math.hypot(*hues) < 0.3 + 0.3 * brightness)
 
 
 def _in_tolerances(both: Array, dark_levels: float) -> tuple[Array, Array]:

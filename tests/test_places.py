@@ -58,7 +58,7 @@ def test_the_figure_is_the_new_thing_and_not_the_spot_that_it_left(things):
 def test_clear_glass_is_figure_by_its_detail_and_an_arm_reaches_in():
     wall = np.full((480, 640, 3), 190, np.uint8)
     glass, arm = wall.copy(), cv2.rectangle(wall.copy(), (0, 200), (300, 260), (90, 120, 200), cv2.FILLED)
-    glass[200:300:8, 300:360] = glass[201:300:8, 300:360] = 120
+    glass[200:300, 300:360][np.arange(100) % 16 < 4] = 150
     for picture, level in ((glass, FIGURE), (arm, REACHING)):
         places.mark_novelty(scene := scene_of(staged(picture), 1, 0), {0: scene_of(staged(wall, seed=1))})
         assert scene.novelty.max() == level and scene.region(level)[240, 280:330].any()

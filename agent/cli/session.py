@@ -16,6 +16,7 @@ from ...drivers.files import check_may_write
 from ...sim.camera import LENS
 from ...sim.rig import Simulation
 from ...sim.sensor import LogPolarSensor
+from ..learning.cutting import can_segment
 from ..messaging.control import ControlServer
 from ..messaging.events import Publisher
 from ..runtime.commands import Follow

@@ -56,7 +56,7 @@ class Learner:
         try:
             is_news = self.scenes.admit(scene)
             self.scenes_learned += is_news
-            for _ in self._learn_from(scene, last) if is_news else ():
+            for _ in self._learn_from(scene, last) if is_news else self._look_again(last, scene):
                 yield
                 self._roster.sync()
             self._roster.sync()
@@ -91,6 +91,27 @@ class Learner:
         for hypothesis in self._roster:
             for before in [one for one in hypothesis.observations if one.scene is last and one.is_convincing]:
                 yield from self._follow(hypothesis, before, scene)
+        moved += yield from self._try_changes(scene)
+        if not (scene.has_head or (last and (last.take == scene.take or last.place == scene.place))):
+            for new, old in recurrences(scene, self.scenes.cluster(scene), self.scenes):
+                yield
+                pair = borne_out(new, old, self.scenes) if self._is_wanted(new) and self._is_wanted(old) else []
+                if pair and self._is_wanted(pair[0]):
+                    yield from self._try(pair)
+        for hypothesis in dict.fromkeys(moved):
+            yield from self._recut(hypothesis)
+            settle(hypothesis, self._roster, self.scenes)
+
+    def _look_again(self, last: Scene | None, scene: Scene) -> _Steps:
+        """If the last scene has lasted, then nothing in it was on the move, whatever led up to it."""
+        if last and last.lead_in and last.take == scene.take:
+            last.lead_in = ()
+            yield
+            yield from self._try_changes(last)
+
+    def _try_changes(self, scene: Scene) -> Generator[None, None, list[Hypothesis]]:
+        """Returns the hypotheses that prove to have stood where something has gone."""
+        moved = []
         for proposal in arrivals(scene, self.scenes):
             if self._is_wanted(proposal):
                 yield from self._try_arrival(proposal)
@@ -101,15 +122,7 @@ class Learner:
             is_wanted = self._is_wanted(proposal) and not self._stood_there(proposal)
             if is_wanted and (thing := made_out(proposal, self.scenes)):
                 yield from self._try([thing])
-        if not (scene.has_head or (last and (last.take == scene.take or last.place == scene.place))):
-            for new, old in recurrences(scene, self.scenes.cluster(scene), self.scenes):
-                yield
-                pair = borne_out(new, old, self.scenes) if self._is_wanted(new) and self._is_wanted(old) else []
-                if pair and self._is_wanted(pair[0]):
-                    yield from self._try(pair)
-        for hypothesis in dict.fromkeys(moved):
-            yield from self._recut(hypothesis)
-            settle(hypothesis, self._roster, self.scenes)
+        return moved
 
     def _explain(self, scene: Scene, last: Scene | None) -> list[Hypothesis]:
         """Records what the known views find. Returns the hypotheses that are at a new placement."""
@@ -134,7 +147,7 @@ class Learner:
         """Into the next scene or the one before. If no view fits it there, it has shown a new side."""
         if hypothesis not in self._roster or not (seen := followed_into(scene, before, hypothesis, self.scenes)):
             return None
-        if any(one.is_sure and one.coincides_with(seen) for one in self._observations):
+        if any(one.is_convincing and one.coincides_with(seen) for one in self._observations):
             return None  # it has slid onto a neighbour
         hypothesis.observations.append(seen)
         if self._is_wanted(seen):

@@ -16,7 +16,8 @@ from .observations import Observation, by_placement, separate_placements
 MAX_VIEWS = 12  # an object with this many gains more only from a user
 
 _SHARED_SHARE = 0.4  # of the placements of the one that has fewer
-_FIRM_LOG_ODDS, _FOLLOWED_OVERLAP = 3.5, 0.6
+_FIRM_LOG_ODDS = 3.5  # over all placements; a merge cannot be undone, and one look may be at a look-alike
+_FOLLOWED_OVERLAP = 0.55
 _WITHIN_SHARE = 0.8
 _CHANCE_AGREEMENT = 0.4
 
@@ -27,21 +28,24 @@ type Tie = tuple[Observation, Observation]
 def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     """The clearest, if they are mostly found on the same spots, or one was followed until it was the other."""
     ours, theirs = ([seen for seen in end.observations if seen.is_convincing] for end in (one, other))
-    ties = [(a, b) for a in ours for b in theirs if a.coincides_with(b) and (_is_firm(a, b) and _is_firm(b, a))]
-    if not ties:
-        return None
-    shared, fewest = len(separate_placements(a for a, _ in ties)), min(map(len, map(by_placement, (ours, theirs))))
-    turns = [(a, b) for a, b in ties if a.scenes_followed or b.scenes_followed]
-    if not (turns or shared >= _SHARED_SHARE * fewest) or _are_two(one, other):
-        return None
-    return max(ties, key=lambda tie: (tie in turns, min(seen.agreement for seen in tie)))
+    pairs = [(a, b) for a in ours for b in theirs if a.coincides_with(b)]
+    turns = [(a, b) for a, b in pairs if _was_followed_into(a, b) or _was_followed_into(b, a)]
+    ties = [(a, b) for a, b in pairs if not (a.scenes_followed or b.scenes_followed)]
+    shared = by_placement(a for a, _ in ties)
+    log_odds = sum(max(min(_log_odds(a), _log_odds(b)) for a, b in ties if a in own) for own in shared)
+    is_mostly = (
+        len(shared) >= _SHARED_SHARE * min(len(by_placement(ours)), len(by_placement(theirs))) if ties else False
+    )
+    ties = turns or ties * (is_mostly and log_odds >= _FIRM_LOG_ODDS)
+    return max(ties, key=lambda tie: min(seen.agreement for seen in tie)) if ties and not _are_two(one, other) else None
 
 
-def _is_firm(own: Observation, other: Observation) -> bool:
-    """A merge cannot be undone, and a look that is merely convincing may be at a look-alike."""
-    if own.scenes_followed:
-        return bool(other.is_sure and overlaps(own.box_xyxy, other.box_xyxy) > _FOLLOWED_OVERLAP)
-    return own.is_sure or own.log_odds >= _FIRM_LOG_ODDS
+def _was_followed_into(own: Observation, other: Observation) -> bool:
+    return bool(own.scenes_followed and other.is_sure and overlaps(own.box_xyxy, other.box_xyxy) > _FOLLOWED_OVERLAP)
+
+
+def _log_odds(observation: Observation) -> float:
+    return max(observation.log_odds, _FIRM_LOG_ODDS * observation.is_sure)
 
 
 def _are_two(one: Hypothesis, other: Hypothesis) -> bool:

@@ -13,7 +13,7 @@ from ...core.boxes import bounds, overlaps
 from ...core.geometry import box_corners, similarity, size_wh, transform_points
 from ..model.views import View
 from ..recognition.detections import Detection, overlap
-from ..recognition.solids.looks import Look
+from ..recognition.solids.looks import Look, can_look
 from ..world.scenes import Scene
 from .spots import Spot
 
@@ -91,7 +91,7 @@ class Observation:
 
     @property
     def is_convincing(self) -> bool:
-        return self.is_sure or self.log_odds >= CONVINCING_LOG_ODDS
+        return self.is_sure or (self.log_odds >= CONVINCING_LOG_ODDS and can_look())
 
     @property
     def leaves_nothing_to_learn(self) -> bool:

@@ -11,11 +11,13 @@ from .scenery import Scenery
 
 def settle(hypothesis: Hypothesis, roster: Roster, scenery: Scenery) -> Hypothesis:
     """Merges it with whatever is the same thing, and weighs the survivor, which it returns."""
-    for other in roster if hypothesis in roster else ():
-        gone, survivor = sorted((hypothesis, other), key=_seniority)
-        if other is not hypothesis and not gone.is_users and (tie := tie_between(gone, survivor)):
-            roster.merge(gone, survivor, tie)
-            return settle(survivor, roster, scenery)
+    others = [other for other in roster if other is not hypothesis and hypothesis in roster]
+    pairs = [sorted((hypothesis, other), key=_seniority) for other in others]
+    merges = [(gone, kept, tie) for gone, kept in pairs if not gone.is_users and (tie := tie_between(gone, kept))]
+    if merges:
+        gone, survivor, tie = max(merges, key=lambda merge: min(one.log_odds for one in merge[2]))
+        roster.merge(gone, survivor, tie)
+        return settle(survivor, roster, scenery)
     weigh(hypothesis, roster, scenery)
     return hypothesis
 

@@ -24,7 +24,7 @@ _NEAR, _FAR = 1.7, 4.0  # windows, in sizes of the thing
 _SCENES_CONSULTED = 6
 _STRICTNESS = 2.0
 _SAME, _DIFFERENT = 0.3, 0.5  # mean differences
-_EDGE_CONTRAST = 0.25
+_EDGE_CONTRAST = 0.17
 _CLEARER_OUTLINE = 1.3
 _SAME_CORRELATION, _IN_REGISTER = 0.7, 0.6
 _FAR_FROM_NEAR = similarity(scale=_NEAR / _FAR, shift=np.full(2, _SIDE / 2 * (1 - _NEAR / _FAR)))
@@ -71,10 +71,9 @@ class Spot:
         return first.take == last.take and last.times_s[1] - first.times_s[0] >= LASTING_S
 
     def is_bare_in(self, other: Scene) -> bool:
-        """Whether the thing's outline has gone with it, as that of a screen or a shadowed thing does not."""
-        rim = cv2.morphologyEx(self._core.view(np.uint8), cv2.MORPH_GRADIENT, disc(1)) > 0
-        own, theirs = (np.median(one.contrast[rim]) for one in (self._patch, self._seen_in(other, _NEAR)))
-        return bool(own > max(_CLEARER_OUTLINE * theirs, _EDGE_CONTRAST))
+        """Whether the thing's outline is clearer than what is there in the other scene."""
+        own, theirs = (self._outline_in(one) for one in (self._scene, other))
+        return own > max(_CLEARER_OUTLINE * theirs, _EDGE_CONTRAST)
 
     def shows_its_like_in(self, other: Scene) -> bool:
         """Whether much the same kind of thing is there, as where leaves sway."""
@@ -83,9 +82,11 @@ class Spot:
         return self._likes[other]
 
     def is_ground_in(self, other: Scene) -> bool:
-        """Whether nothing had come in front of it there."""
+        """Whether nothing had come in front of it there, and it had no outline, as a screen always has."""
         is_figure = other.region(FIGURE, self._window_from(other, _NEAR), _SIZE)
-        return bool(is_figure[self._core].mean() < _SAME and self._people_in(other)[self._core].mean() < _SAME)
+        is_figure &= other.number < self._scene.number  # the gap that it has left is figure for a while
+        is_plain = is_figure[self._core].mean() < _SAME and self._outline_in(other) < _EDGE_CONTRAST
+        return bool(is_plain and self._people_in(other)[self._core].mean() < _SAME)
 
     @cached_property
     def is_held(self) -> bool:
@@ -162,6 +163,10 @@ class Spot:
 
     def _seen_in(self, scene: Scene, sizes: float) -> Patch:
         return cut_patch(scene.pyramid, self._window_from(scene, sizes), _SIZE)
+
+    def _outline_in(self, scene: Scene) -> float:
+        rim = cv2.morphologyEx(self._core.view(np.uint8), cv2.MORPH_GRADIENT, disc(1)) > 0
+        return float(np.median((self._patch if scene is self._scene else self._seen_in(scene, _NEAR)).contrast[rim]))
 
     def _box_in(self, scene: Scene) -> Array:
         return bounds(transform_points(scene.from_scene(self._scene), self._hull))
