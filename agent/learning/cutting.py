@@ -25,7 +25,8 @@ from .people import PERSON_LEVEL, people_in
 _PROMPTS = np.array([-1, -1, 1, 1]) * np.vstack([np.ones((2, 4)), np.full(4, 1.15), 1 + 0.75 * np.eye(4)])
 _BOX_SHARE = 0.55
 _MOSTLY = 0.6
-_MIN_QUALITY = 2.3
+_COST_OF_PERSON, _COST_OF_GROUND = 5.0, 1.5  # in merit, for a cut that is all that
+_CUTS_TRIED, _MIN_QUALITY, _KEPT_SHARE = 3, 2.3, 0.8
 _MIN_BOX_OVERLAP = 0.4
 _PIECES_OVERLAP = 0.25, 0.85
 _MIXED_SHARE = 0.3
@@ -58,18 +59,27 @@ def mask_in_box(scene: Scene, box_xyxy: Array) -> Array | None:
     free = np.array([left + columns[0], top + rows[0], left + columns[-1] + 1, top + rows[-1] + 1])
     cuts = cuts_round(scene.picture, (free[:2] + free[2:]) / 2, free[2:] - free[:2], _PROMPTS, _BOX_SHARE, np.inf)
     is_ground, masks = ~scene.region(UNKNOWN), [cut.mask(np.eye(3), size) > 0 for cut in cuts]
-    strays = [(5 * people[mask].sum() / 255 + 1.5 * is_ground[mask].sum()) / (mask.sum() + 1) for mask in masks]
-    best = int(np.argmax([cut.merit for cut in cuts] - np.array(strays)))
-    mask = main_blob(masks[best] & ~is_person, masks[best])
-    if cuts[best].quality < _MIN_QUALITY or mask.sum() <= 0.8 * masks[best].sum():
-        return None
-    box, detail = bounds(hull := hull_of(mask)), edges_of(scene.picture) & (cv2.erode(mask, disc(2)) > 0)
-    if _MIXED_SHARE < is_ground[detail].sum() / (detail.sum() + 1) < 1 - _MIXED_SHARE:
-        return None  # two things, of which one has stayed where it was
-    if is_person[filled(hull, size)].mean() > _MAX_HIDDEN_SHARE:
-        return None
-    is_cut_off = box[:2].min() < 1 or (box[2:] > np.subtract(size, 2)).any()
-    return None if is_cut_off or overlaps(box, free) < _MIN_BOX_OVERLAP else 255 * mask
+    costs = _COST_OF_PERSON * people / np.float32(255) + _COST_OF_GROUND * is_ground.astype(np.float32)
+    merits = [cut.merit - costs[mask].sum() / (mask.sum() + 1) for cut, mask in zip(cuts, masks, strict=True)]
+    for best in np.argsort(merits)[: -_CUTS_TRIED - 1 : -1]:
+        if cuts[best].quality > _MIN_QUALITY and masks[best].any():
+            mask = main_blob(masks[best] & ~is_person, masks[best])
+            if mask.sum() > _KEPT_SHARE * masks[best].sum() and _is_one_whole_thing(mask, scene, is_person, free):
+                return 255 * mask
+    return None
+
+
+def _is_one_whole_thing(mask: Array, scene: Scene, is_person: Array, box_xyxy: Array) -> bool:
+    """It lies in the box and within the picture, is not much hidden, and has either all come or all stayed."""
+    size, box = size_wh(mask), bounds(hull := hull_of(mask))
+    if box[:2].min() < 1 or (box[2:] > np.subtract(size, 2)).any() or overlaps(box, box_xyxy) < _MIN_BOX_OVERLAP:
+        return False
+    near = np.s_[box[1] : box[3] + 1, box[0] : box[2] + 1]
+    detail = edges_of(scene.picture[near]) & (cv2.erode(mask, disc(2))[near] > 0)
+    new_share = scene.region(UNKNOWN)[near][detail].sum() / (detail.sum() + 1)
+    return bool(
+        is_person[filled(hull, size)].mean() < _MAX_HIDDEN_SHARE and not _MIXED_SHARE < new_share < 1 - _MIXED_SHARE
+    )
 
 
 def widened(outline: Outline, known: Iterable[Observation]) -> Observation | None:

@@ -25,7 +25,7 @@ _MIN_POINTS = 6
 _SLOW_SHARE = 0.05  # of its size, in a frame
 _SIDE, _SMEAR_PX = 64, 4.2  # the window that blur is measured in, and the width of an edge there
 _MAX_SCENES = 4  # in a row in which nothing else says that it is the thing
-_MIN_OVERLAP, _MIN_LIKENESS = 0.45, 0.35  # between the look at where it has got to, and the box and look before
+_MIN_OVERLAP, _MIN_LIKENESS = 0.45, 0.45  # between the look at where it has got to, and the box and look before
 
 
 def followed_into(scene: Scene, before: Observation, hypothesis: Hypothesis, scenery: Scenery) -> Observation | None:
@@ -44,7 +44,7 @@ def followed_into(scene: Scene, before: Observation, hypothesis: Hypothesis, sce
     old = before.look or look_at(before.scene.pyramid, [before.box_xyxy])[0]
     if (
         overlaps(look.box_xyxy, expected.box_xyxy) < _MIN_OVERLAP
-        or min(look.kind @ old.kind, look.gist @ old.gist) < _MIN_LIKENESS
+        or (look.kind @ old.kind + look.gist @ old.gist) / 2 < _MIN_LIKENESS
     ):
         return None
     seen = Observation.of(scene, detection_in_box(before.view, look.box_xyxy, CONVINCING_LOG_ODDS))

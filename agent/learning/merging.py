@@ -11,6 +11,7 @@ from ...core.geometry import local_turn, similarity, transform_points
 from ..model.views import StoredView, View
 from ..recognition.detections import overlap
 from .hypotheses import Hypothesis
+from .objective import PIECE_SHARE
 from .observations import Observation, by_placement, separate_placements
 
 MAX_VIEWS = 12  # an object with this many gains more only from a user
@@ -30,7 +31,7 @@ def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     ours, theirs = ([seen for seen in end.observations if seen.is_convincing] for end in (one, other))
     pairs = [(a, b) for a in ours for b in theirs if a.coincides_with(b)]
     turns = [(a, b) for a, b in pairs if _was_followed_into(a, b) or _was_followed_into(b, a)]
-    ties = [(a, b) for a, b in pairs if not (a.scenes_followed or b.scenes_followed)]
+    ties = [(a, b) for a, b in pairs if not (a.scenes_followed or b.scenes_followed or _is_piece(a, b))]
     shared = by_placement(a for a, _ in ties)
     log_odds = sum(max(min(_log_odds(a), _log_odds(b)) for a, b in ties if a in own) for own in shared)
     is_mostly = (
@@ -42,6 +43,11 @@ def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
 
 def _was_followed_into(own: Observation, other: Observation) -> bool:
     return bool(own.scenes_followed and other.is_sure and overlaps(own.box_xyxy, other.box_xyxy) > _FOLLOWED_OVERLAP)
+
+
+def _is_piece(own: Observation, other: Observation) -> bool:
+    """It would add nothing as a view, and may be one of two things that have parted."""
+    return own.is_sure and other.is_sure and own.area_px < PIECE_SHARE * other.area_px
 
 
 def _log_odds(observation: Observation) -> float:

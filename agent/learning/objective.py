@@ -22,7 +22,7 @@ MODEL_COST = 1.5
 ELSEWHERE = 0.6  # for a thing in other surroundings, which may only be one of its kind
 
 _COVERED_SHARE, _ALL_THE_SAME = 0.6, 0.75
-_PIECE_SHARE, _WITH_ITS_PIECES = 0.75, 1.9  # of a thing: in area, and in size
+PIECE_SHARE, _WITH_ITS_PIECES = 0.75, 1.9  # of a thing: in area, and in size
 _SAME_PART_LIKENESS = 0.8
 _TURNED_VIEWS = 3
 _RECENT_SCENES = 3
@@ -66,10 +66,10 @@ def is_explained(observation: Observation, rivals: Sequence[Observation], kept: 
     """Whether they cover most of it. What is small may be a neck or a cap, unless it came there on its own."""
     size, covers = size_wh(observation.scene.pyramid.octave(2)), []
     for one in rivals:
-        if one.scene is observation.scene:
+        if one.scene is observation.scene and one.is_convincing:
             if _is_padded(observation, one):
                 return True
-            if observation.area_px > _PIECE_SHARE * one.area_px:
+            if observation.area_px > PIECE_SHARE * one.area_px:
                 covers += [filled(one.hull / 4, size)] * (
                     one.leaves_nothing_to_learn and one.is_sure >= observation.is_sure
                 )
@@ -85,7 +85,7 @@ def _is_padded(large: Observation, rival: Observation) -> bool:
     if not large.detection or (large.is_aligned and large.detection.same_share > _ALL_THE_SAME):
         return False
     own_share, rivals_share = overlap(large.hull, rival.hull)
-    return rival.is_sure and own_share > _PIECE_SHARE / 3 and rivals_share > _COVERED_SHARE
+    return rival.is_sure and own_share > PIECE_SHARE / 3 and rivals_share > _COVERED_SHARE
 
 
 def _came_alone(small: Observation, large: Observation, kept: Iterable[Scene]) -> bool:
