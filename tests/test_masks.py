@@ -13,9 +13,13 @@ from testbed.staging import SPOTS, backdrop, pose, staged
 
 
 def observed(thing, pictures_and_poses, *, is_one_place):
-    """Each observation knows only the thing's middle, as one made from a clique of parts does."""
+    """A clique of parts knows only the thing's middle, and a change of one place most of it."""
     width, height = size_wh(thing)
-    middle, observations = box_corners(0.3 * width, 0.3 * height, 0.4 * width, 0.4 * height), []
+    share = 0.85 if is_one_place else 0.4
+    middle, observations = (
+        box_corners((1 - share) / 2 * width, (1 - share) / 2 * height, share * width, share * height),
+        [],
+    )
     for number, (picture, scene_from_thing) in enumerate(pictures_and_poses):
         scene = new_scene(number, picture, None, 1.0)
         scene.place = 0 if is_one_place else number

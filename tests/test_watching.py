@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import foveal
-from foveal.agent.learning.cutting import mask_in_box
+from foveal.agent.learning.cutting import mask_of
+from foveal.agent.learning.observations import Observation
 from foveal.agent.world.scenes import new_scene
 from foveal.core.geometry import paste, similarity
 from foveal.sim.people import draw_arm, draw_bust
@@ -71,7 +72,7 @@ def test_a_person_is_never_cut_out_though_a_thing_on_the_same_spot_is(networks, 
     person, scenes = draw(rng).seen_from(rng, 0.1, 0.1, 260), []
     for cutout, at in ((person, (110, 160) if draw is draw_arm else (200, 240)), (shown(1, LEFT)[0], (200, 160))):
         scenes.append(new_scene(0, staged(bare_table(), (cutout, at, 1.0)), None, 1.0))
-    assert [mask_in_box(scene, box) is None for scene in scenes] == [True, False]
+    assert [mask_of(Observation.in_box(scene, box), []) is None for scene in scenes] == [True, False]
 
 
 def test_a_playing_screen_is_no_thing(agent):

@@ -50,12 +50,17 @@ class AlignedCrop:
         shares: Array = self._surroundings[other._colours]
         return shares
 
-    def change_of_place(self, kept: list[Scene]) -> Array | None:
-        """How the window differs from views of that spot without the thing, if there are any."""
+    def changes_of_place(self, kept: list[Scene]) -> list[Array]:
+        """How the window differs from each of a few views of that spot without the thing."""
         scene, changes = self.observation.scene, []
         for other in self.observation.spot.vacancies(kept)[-_MAX_EMPTY_VIEWS:]:
             empty = cut_patch(other.pyramid, self.window_from_scene @ scene.from_scene(other), WINDOW_WH)
             changes.append(difference(self.patch, empty, self.window.ring, 2, is_graded=True))
+        return changes
+
+    def change_of_place(self, kept: list[Scene]) -> Array | None:
+        """What differs from them all, if there are any."""
+        changes = self.changes_of_place(kept)
         if not changes:
             return None
         least = np.fmin.reduce(changes)

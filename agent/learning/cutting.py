@@ -9,14 +9,15 @@ from ...core.arrays import Array
 from ...core.boxes import bounds, overlaps
 from ...core.edges import edges_of
 from ...core.errors import FovealError
-from ...core.geometry import local_turn, similarity, size_wh, transform_points
+from ...core.geometry import local_turn, similarity, size_wh, transform_points, warped
 from ...core.regions import disc, filled, hull_of, main_blob
 from ..model.cutouts import trimmed
 from ..model.views import Exemplar, Provenance
 from ..networks.pretrained import is_available
 from ..networks.segmenter import cuts_round
 from ..recognition.detections import overlap
-from ..world.scenes import UNKNOWN, Scene
+from ..world.scenes import Scene
+from .crops import WINDOW_WH, AlignedCrop, Window
 from .masks import Outline, outline_by_agreement
 from .observations import Observation
 from .people import PERSON_LEVEL, people_in
@@ -25,11 +26,11 @@ from .people import PERSON_LEVEL, people_in
 _PROMPTS = np.array([-1, -1, 1, 1]) * np.vstack([np.ones((2, 4)), np.full(4, 1.15), 1 + 0.75 * np.eye(4)])
 _BOX_SHARE = 0.55
 _MOSTLY = 0.6
-_COST_OF_PERSON, _COST_OF_GROUND = 5.0, 1.5  # in merit, for a cut that is all that
+_COST_OF_PERSON, _COST_OF_PLACE = 5.0, 1.5  # in merit, for a cut that is all that
 _CUTS_TRIED, _MIN_QUALITY, _KEPT_SHARE = 3, 2.3, 0.8
 _MIN_BOX_OVERLAP = 0.4
 _PIECES_OVERLAP = 0.25, 0.85
-_MIXED_SHARE = 0.3
+_MAX_STAYED_SHARE = 0.3  # of its detail
 _MAX_HIDDEN_SHARE = 0.2
 
 
@@ -42,13 +43,13 @@ def outline_of(observations: Sequence[Observation], kept: Iterable[Scene]) -> Ou
     """In the first of them by the segmenter, or else from what they all have in common. None if it is no thing."""
     if not can_segment():
         return outline_by_agreement(observations, kept)
-    mask = mask_in_box(observations[0].scene, observations[0].box_xyxy)
+    mask = mask_of(observations[0], kept)
     return None if mask is None else Outline(observations[0], mask, np.ones(3))
 
 
-def mask_in_box(scene: Scene, box_xyxy: Array) -> Array | None:
+def mask_of(proposal: Observation, kept: Iterable[Scene]) -> Array | None:
     """At the size of the scene's picture. None for a person, or for what runs off the picture."""
-    size = size_wh(scene.picture)
+    scene, box_xyxy, size = proposal.scene, proposal.box_xyxy, size_wh(proposal.scene.picture)
     people = people_in(scene, box_xyxy, np.eye(3), size)
     is_person = people > PERSON_LEVEL
     left, top, right, bottom = np.clip(box_xyxy, 0, size * 2).round().astype(int)
@@ -58,28 +59,36 @@ def mask_in_box(scene: Scene, box_xyxy: Array) -> Array | None:
     columns, rows = (np.flatnonzero(is_free.mean(axis) >= 1 - _MOSTLY) for axis in (0, 1))
     free = np.array([left + columns[0], top + rows[0], left + columns[-1] + 1, top + rows[-1] + 1])
     cuts = cuts_round(scene.picture, (free[:2] + free[2:]) / 2, free[2:] - free[:2], _PROMPTS, _BOX_SHARE, np.inf)
-    is_ground, masks = ~scene.region(UNKNOWN), [cut.mask(np.eye(3), size) > 0 for cut in cuts]
-    costs = _COST_OF_PERSON * people / np.float32(255) + _COST_OF_GROUND * is_ground.astype(np.float32)
-    merits = [cut.merit - costs[mask].sum() / (mask.sum() + 1) for cut, mask in zip(cuts, masks, strict=True)]
+    has_stayed, edges = _what_has_stayed(proposal, kept), edges_of(scene.picture)
+    masks = [cut.mask(np.eye(3), size) > 0 for cut in cuts]
+    details = [edges & (cv2.erode(mask.view(np.uint8), disc(2)) > 0) for mask in masks]
+    stayed = [np.count_nonzero(has_stayed & one) / (np.count_nonzero(one) + 1) for one in details]
+    merits = [
+        cut.merit - _COST_OF_PERSON * cv2.mean(people, mask.view(np.uint8))[0] / 255 - _COST_OF_PLACE * share
+        for cut, mask, share in zip(cuts, masks, stayed, strict=True)
+    ]
     for best in np.argsort(merits)[: -_CUTS_TRIED - 1 : -1]:
-        if cuts[best].quality > _MIN_QUALITY and masks[best].any():
+        if cuts[best].quality > _MIN_QUALITY and stayed[best] < _MAX_STAYED_SHARE and masks[best].any():
             mask = main_blob(masks[best] & ~is_person, masks[best])
-            if mask.sum() > _KEPT_SHARE * masks[best].sum() and _is_one_whole_thing(mask, scene, is_person, free):
+            if mask.sum() > _KEPT_SHARE * masks[best].sum() and _is_whole(mask, is_person, free):
                 return 255 * mask
     return None
 
 
-def _is_one_whole_thing(mask: Array, scene: Scene, is_person: Array, box_xyxy: Array) -> bool:
-    """It lies in the box and within the picture, is not much hidden, and has either all come or all stayed."""
+def _what_has_stayed(proposal: Observation, kept: Iterable[Scene]) -> Array:
+    """The boolean mask of what is the same round it when its spot is empty: neighbours, and leaves in front."""
+    scene, crop = proposal.scene, AlignedCrop(Window(proposal, proposal.size_px / _BOX_SHARE), proposal)
+    changes = crop.changes_of_place(list(kept))
+    is_same = np.all([change < 0.5 for change in changes], 0) if changes else np.zeros(WINDOW_WH, bool)
+    return warped(is_same.view(np.uint8), np.linalg.inv(crop.window_from_scene), size_wh(scene.picture)) > 0
+
+
+def _is_whole(mask: Array, is_person: Array, box_xyxy: Array) -> bool:
+    """It lies in the box and within the picture, and fingers do not hide much of it."""
     size, box = size_wh(mask), bounds(hull := hull_of(mask))
     if box[:2].min() < 1 or (box[2:] > np.subtract(size, 2)).any() or overlaps(box, box_xyxy) < _MIN_BOX_OVERLAP:
         return False
-    near = np.s_[box[1] : box[3] + 1, box[0] : box[2] + 1]
-    detail = edges_of(scene.picture[near]) & (cv2.erode(mask, disc(2))[near] > 0)
-    new_share = scene.region(UNKNOWN)[near][detail].sum() / (detail.sum() + 1)
-    return bool(
-        is_person[filled(hull, size)].mean() < _MAX_HIDDEN_SHARE and not _MIXED_SHARE < new_share < 1 - _MIXED_SHARE
-    )
+    return bool(is_person[filled(hull, size)].mean() < _MAX_HIDDEN_SHARE)
 
 
 def widened(outline: Outline, known: Iterable[Observation]) -> Observation | None:

@@ -10,15 +10,16 @@ from ..memory.memory import Memory
 from ..model.views import StoredView
 from ..recognition.detections import detection_at
 from ..recognition.recogniser import Recogniser
+from ..recognition.solids.looks import can_look, look_at
 from ..recognition.tracking.tracks import NewSides
 from ..recognition.view_building import build_view
 from ..world.scenes import UNKNOWN, Footage, Scene, new_scene
 from .cutting import can_segment, exemplar_of, outline_of, widened
 from .following import followed_into, is_blurred
 from .hypotheses import Hypothesis
-from .merging import MAX_VIEWS
+from .merging import MAX_VIEWS, are_two
 from .objective import is_explained
-from .observations import Observation, separate_placements
+from .observations import CONVINCING_LOG_ODDS, Observation, separate_placements
 from .proposals.changes import arrivals, is_like_its_place, islands, made_out, region_round
 from .proposals.recurrences import borne_out, recurrences
 from .refusals import Refusals
@@ -28,6 +29,7 @@ from .settling import settle, weigh
 from .sides import known_as, view_of_side
 
 _GIVEN_LOG_ODDS = 20.0  # of a view in its own picture
+_DUPLICATES_SOUGHT, _MIN_LIKENESS = 2, 0.6
 _RECUT_GROWTH, _SETTLED_PLACEMENTS = 1.6, 12
 
 type _Steps = Iterator[None]
@@ -100,6 +102,7 @@ class Learner:
                     yield from self._try(pair)
         for hypothesis in dict.fromkeys(moved):
             yield from self._recut(hypothesis)
+            yield from self._seek_duplicates(hypothesis, scene)
             settle(hypothesis, self._roster, self.scenes)
 
     def _look_again(self, last: Scene | None, scene: Scene) -> _Steps:
@@ -183,7 +186,10 @@ class Learner:
             return
         self._roster.add(new)
         before: Observation | None = new.observations[0]
-        if settle(new, self._roster, self.scenes) is new and not is_followed:
+        (_, view), survivor = new.own_views[0], settle(new, self._roster, self.scenes)
+        if not any(own.template is view.template for own in survivor.views):
+            self._refusals.note(proposal[0])  # it has added nothing
+        elif survivor is new and not is_followed:
             while before and (earlier := self.scenes.leading_to(before.scene)):
                 known = [one for one in new.observations if one.scene is earlier and one.is_convincing]
                 before = known[0] if len(known) == 1 else (yield from self._follow(new, before, earlier))
@@ -203,12 +209,27 @@ class Learner:
         view = build_view(exemplar)
         pose = scene_from_object @ np.linalg.inv(view.unit_from_object)
         source = Observation.of(scene, detection_at(view, pose, _GIVEN_LOG_ODDS, 1.0))
-        hypothesis, recogniser = Hypothesis([StoredView(exemplar, view)], [source]), Recogniser([view])
+        hypothesis = Hypothesis([StoredView(exemplar, view)], [source])
         for other in self.scenes.worth_searching_from(scene):
             yield
-            found = self.scenes.search(recogniser, other)
+            found = self.scenes.search(hypothesis.recogniser, other)
             hypothesis.observations += [one for one in found if not one.coincides_with(source)]
         return hypothesis
+
+    def _seek_duplicates(self, hypothesis: Hypothesis, scene: Scene) -> _Steps:
+        """A look is credited to the likeliest object alone, so the next likeliest is asked if it is there too."""
+        seen = [one for one in hypothesis.observations if one.scene is scene and one.is_sure]
+        if not (seen and hypothesis.model and can_look()):
+            return
+        (look,) = look_at(scene.pyramid, [seen[0].box_xyxy])
+        others = [one for one in self._roster if one.model and not (one is hypothesis or one in hypothesis.strangers)]
+        for other in sorted(others, key=lambda one: -one.likeness(look))[:_DUPLICATES_SOUGHT]:
+            if other.likeness(look) > _MIN_LIKENESS and not are_two(hypothesis, other):
+                found = other.recogniser.with_looks(scene.pyramid, [], [look])
+                other.observations += [
+                    Observation.of(scene, one) for one in found if one.log_odds >= CONVINCING_LOG_ODDS
+                ]
+        yield
 
     def _recut(self, hypothesis: Hypothesis) -> _Steps:
         """Without the segmenter, an outline gets better with each placement that it is drawn from."""

@@ -12,7 +12,7 @@ from ..model.views import StoredView, View
 from ..recognition.detections import overlap
 from .hypotheses import Hypothesis
 from .objective import PIECE_SHARE
-from .observations import Observation, by_placement, separate_placements
+from .observations import Observation, by_placement
 
 MAX_VIEWS = 12  # an object with this many gains more only from a user
 
@@ -38,7 +38,7 @@ def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
         len(shared) >= _SHARED_SHARE * min(len(by_placement(ours)), len(by_placement(theirs))) if ties else False
     )
     ties = turns or ties * (is_mostly and log_odds >= _FIRM_LOG_ODDS)
-    return max(ties, key=lambda tie: min(seen.agreement for seen in tie)) if ties and not _are_two(one, other) else None
+    return max(ties, key=lambda tie: min(seen.agreement for seen in tie)) if ties and not are_two(one, other) else None
 
 
 def _was_followed_into(own: Observation, other: Observation) -> bool:
@@ -54,14 +54,17 @@ def _log_odds(observation: Observation) -> float:
     return max(observation.log_odds, _FIRM_LOG_ODDS * observation.is_sure)
 
 
-def _are_two(one: Hypothesis, other: Hypothesis) -> bool:
+def are_two(one: Hypothesis, other: Hypothesis) -> bool:
     """Whether they have stood side by side, each looking like itself and not like the other."""
     ours, theirs = (_its_own_only(*ends) for ends in ((one, other), (other, one)))
-    return any(
+    if other not in one.strangers and any(
         (a.spot.is_occupied_in(b.scene) or b.spot.is_occupied_in(a.scene)) and _lie_apart(a, b)
         for a in ours
         for b in theirs
-    )
+    ):
+        one.strangers.add(other)
+        other.strangers.add(one)
+    return other in one.strangers
 
 
 def _its_own_only(own: Hypothesis, rival: Hypothesis) -> list[Observation]:

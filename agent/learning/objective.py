@@ -21,7 +21,7 @@ from .placements import known_mark
 MODEL_COST = 1.5
 ELSEWHERE = 0.6  # for a thing in other surroundings, which may only be one of its kind
 
-_COVERED_SHARE, _ALL_THE_SAME = 0.6, 0.75
+_COVERED_SHARE, _ALL_THE_SAME = 0.7, 0.75
 PIECE_SHARE, _WITH_ITS_PIECES = 0.75, 1.9  # of a thing: in area, and in size
 _SAME_PART_LIKENESS = 0.8
 _TURNED_VIEWS = 3
@@ -99,7 +99,10 @@ def _came_alone(small: Observation, large: Observation, kept: Iterable[Scene]) -
 
 
 def _mark(placement: list[Observation], hypothesis: Hypothesis) -> bytes:
-    mark = next((one.mark for one in placement if one.mark), None) or known_mark(placement[0], list(hypothesis.marks))
+    of_this_take = {mark for mark, take in hypothesis.marks.items() if take == placement[0].scene.take}
+    mark = next((one.mark for one in placement if one.mark), None) or known_mark(
+        placement[0], list(hypothesis.marks), of_this_take
+    )
     hypothesis.marks[mark] = placement[0].scene.take
     for observation in placement:
         observation.mark = mark

@@ -3,7 +3,7 @@
 A mark is 16-bit floats: a direction, the thing's size in the same units, and the rough brightness of the place.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import cv2
 import numpy as np
@@ -30,7 +30,7 @@ def _mark_of(observation: Observation) -> bytes:
     return np.array([*observation.centre / width, 0, observation.size_px / width, *place], np.float16).tobytes()
 
 
-def known_mark(observation: Observation, known: list[bytes]) -> bytes:
+def known_mark(observation: Observation, known: list[bytes], of_its_place: Collection[bytes] = ()) -> bytes:
     """The one among these that its placement has; else a new one."""
     mark = _mark_of(observation)
     own = np.frombuffer(mark, np.float16).astype(float)
@@ -38,7 +38,7 @@ def known_mark(observation: Observation, known: list[bytes]) -> bytes:
     for other in others[np.linalg.norm(others[:, :3] - own[:3], axis=1) < SAME_SPOT_SHARE * own[3]]:
         places = np.array([own[4:], other[4:]])
         one, two = places[:, ~np.isnan(places).any(0)]
-        if not len(one) or abs(one - two).max() < _SAME_PLAIN_GREY_LEVELS:
+        if other.tobytes() in of_its_place or not len(one) or abs(one - two).max() < _SAME_PLAIN_GREY_LEVELS:
             return bytes(other.tobytes())
         if (one - one.mean()) @ (two - two.mean()) > _SAME_PLACE_CORRELATION * len(one) * one.std() * two.std():
             return bytes(other.tobytes())

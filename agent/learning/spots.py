@@ -97,9 +97,13 @@ class Spot:
         return min(occupied, key=lambda one: one.number), max(occupied, key=lambda one: one.number)
 
     def _consulted(self, kept: Iterable[Scene]) -> list[Scene]:
-        """At first a few that are spread over time, and from then on the newest too."""
+        """At first a few that are spread over time, and then the newest too, until the thing is long gone."""
         others = [one for one in kept if one is not self._scene]
-        shown = list(filter(self._is_shown_by, others[-1:] if self._has_looked_back else others))
+        latest = list(self._verdicts.values())[-_SCENES_CONSULTED:]
+        is_settled = len(self._verdicts) >= 2 * _SCENES_CONSULTED and not {_Verdict.OCCUPIED, _Verdict.NEARBY} & {
+            *latest
+        }
+        shown = [] if is_settled else list(filter(self._is_shown_by, others[-1:] if self._has_looked_back else others))
         nearest = sorted(shown, key=self._scene.parallax_px)[: 2 * _SCENES_CONSULTED if self._scene.has_head else None]
         spread, self._has_looked_back = nearest[:: -(len(nearest) // _SCENES_CONSULTED + 1)], True
         return [one for one in others if one in spread or one in self._verdicts]

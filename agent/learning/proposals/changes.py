@@ -29,7 +29,8 @@ def arrivals(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
 def is_like_its_place(arrival: Observation, scenery: Scenery) -> bool:
     """Whether much the same kind of thing is always there."""
     others = [one for one in scenery if one is not arrival.scene and one.shows(arrival.scene, arrival.centre[None])[0]]
-    return all(map(arrival.spot.shows_its_like_in, others[:: len(others) // _SCENES_CONSULTED + 1]))
+    others = others[:: len(others) // _SCENES_CONSULTED + 1]
+    return all(map(arrival.spot.shows_its_like_in, others))
 
 
 def islands(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
