@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 
 import numpy as np
 
@@ -30,6 +31,25 @@ def marked(results, scenes):
             if not (true and true.get("optional")):
                 marks.append((found["score"], true is not None))
     return np.array(sorted(marks, key=lambda mark: -mark[0]), float).reshape(-1, 2)
+
+
+def unlabelled(results, scenes, learned):
+    """Each true thing's name goes to the one learned object that most often lands on it. The rest are surplus."""
+    hits = Counter(
+        (found["label"], true["label"])
+        for name, objects in results.items()
+        for found in objects
+        for true in scenes[name]
+        if fits(found["box"], true["box"])
+    )
+    names = {}
+    for (own, label), _ in hits.most_common():
+        if own not in names and label not in names.values():
+            names[own] = label
+    named = {name: [one | {"label": names.get(one["label"])} for one in objects] for name, objects in results.items()}
+    shown = Counter(true["label"] for name in results for true in scenes[name] if not true.get("optional"))
+    things = sum(hits[own, label] >= 0.6 * shown[label] for own, label in names.items())
+    return tally(named, scenes) | {"things": len(shown), "things_found": things, "surplus": learned - len(names)}
 
 
 def tally(results, scenes, *, best=False):

@@ -17,7 +17,7 @@ _HAND_PX, _FINGERS_PX = 100, 22  # of the drawing: all the hand, and what overla
 _WAY_RAD = 2.0  # in which the fingers point: down, and a little to the left
 _AWAY = 4.0  # sizes of the thing
 _EXPOSURES = 3
-_SHADOW_OPACITY, _SHADOW_SHIFT = 0.3, (0.12, 0.08)
+_SHADOW_PX, _SHADOW_OPACITY, _SHADOW_SHIFT = 24, 0.3, (0.12, 0.08)
 
 type Shown = tuple[Array, Array]
 """A BGRA cut-out, and `picture_from_cutout`."""
@@ -57,8 +57,11 @@ class Hand:
 
 
 def draw_with_shadow(picture: Array, cutout: Array, picture_from_cutout: Array) -> None:
-    size, rim = np.array(size_wh(cutout)), max(cutout.shape) // 10
-    shadow = np.zeros((*size[::-1] + 2 * rim, 4), np.uint8)
-    shadow[..., 3] = cv2.blur(np.pad(cutout[..., 3], rim), (rim + 1,) * 2) * _SHADOW_OPACITY
-    paste(picture, shadow, picture_from_cutout @ similarity(shift=size * _SHADOW_SHIFT - rim))
+    size, side, rim = np.array(size_wh(cutout)), _SHADOW_PX, 3
+    shadow = np.zeros((side + 2 * rim, side + 2 * rim, 4), np.uint8)
+    shadow[..., 3] = cv2.blur(np.pad(cv2.resize(cutout, (side, side))[..., 3], rim), (rim, rim)) * _SHADOW_OPACITY
+    cutout_from_shadow = (
+        similarity(shift=size * _SHADOW_SHIFT) @ np.diag([*size / side, 1]) @ similarity(shift=(-rim, -rim))
+    )
+    paste(picture, shadow, picture_from_cutout @ cutout_from_shadow)
     paste(picture, cutout, picture_from_cutout)

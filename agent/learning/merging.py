@@ -18,7 +18,7 @@ MAX_VIEWS = 12  # an object with this many gains more only from a user
 
 _SHARED_SHARE = 0.4  # of the placements of the one that has fewer
 _FIRM_LOG_ODDS = 3.5  # over all placements; a merge cannot be undone, and one look may be at a look-alike
-_FOLLOWED_OVERLAP = 0.55
+_ROUGH_OVERLAP, _FOLLOWED_OVERLAP = 0.35, 0.55  # a view that holds some shadow is found a little to one side
 _WITHIN_SHARE = 0.8
 _CHANCE_AGREEMENT = 0.4
 
@@ -29,7 +29,7 @@ type Tie = tuple[Observation, Observation]
 def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     """The clearest, if they are mostly found on the same spots, or one was followed until it was the other."""
     ours, theirs = ([seen for seen in end.observations if seen.is_convincing] for end in (one, other))
-    pairs = [(a, b) for a in ours for b in theirs if a.coincides_with(b)]
+    pairs = [(a, b) for a in ours for b in theirs if a.coincides_with(b, _ROUGH_OVERLAP)]
     turns = [(a, b) for a, b in pairs if _was_followed_into(a, b) or _was_followed_into(b, a)]
     ties = [(a, b) for a, b in pairs if not (a.scenes_followed or b.scenes_followed or _is_piece(a, b))]
     shared = by_placement(a for a, _ in ties)

@@ -105,8 +105,8 @@ class Observation:
         frame = box_corners(0, 0, *size_wh(self.scene.picture)).astype(np.float32)
         return (self.agreement + 0.1) * overlap(self.hull, frame)[0]
 
-    def coincides_with(self, other: Observation) -> bool:
-        return self.scene is other.scene and bool(overlaps(self.box_xyxy, other.box_xyxy) > SAME_BOX_OVERLAP)
+    def coincides_with(self, other: Observation, min_overlap: float = SAME_BOX_OVERLAP) -> bool:
+        return self.scene is other.scene and bool(overlaps(self.box_xyxy, other.box_xyxy) > min_overlap)
 
     def is_same_placement(self, other: Observation) -> bool:
         """Whether the thing has stayed where it was in its place, however the camera has turned."""
