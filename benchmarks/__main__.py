@@ -17,6 +17,7 @@ NAMES = (
     "poses",
     "ablation",
     "learning",
+    "watching",
     "rooms",
     "teabox",
     "endurance",

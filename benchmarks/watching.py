@@ -32,7 +32,7 @@ VARIANTS = {  # each is encoded anew, but for the last two
 def written(path, frames, rate):
     with av.open(path, "w") as container:
         stream = container.add_stream("mpeg4", rate=rate, bit_rate=1_500_000)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
         container.mux(stream.encode())

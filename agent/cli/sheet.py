@@ -12,7 +12,7 @@ from ..model.objects import ObjectModel
 from ..model.views import Exemplar, StoredView, View
 
 _SIDE_PX, _MARGIN_PX, _CAPTION_PX = 200, 10, 26
-_PARTS_DRAWN = 32
+_PARTS_DRAWN, _APART_PX = 32, 8
 _PAPER_GREY, _CARD_BGR, _INK_BGR = 245, (70, 62, 58), (40, 40, 40)
 _PART_BGR, _LINK_BGR = (60, 220, 255), (255, 230, 150)
 
@@ -55,15 +55,16 @@ def _with_parts(panel: Array, keypoints: Array, model: ObjectModel, view_id: int
     """The parts most often found again, and their links, brighter with rank. An untried view has no links yet."""
     rows = model.part_rows(view_id)
     tried = sorted((one for one in model.parts if one.view_id == view_id), key=lambda one: -one.times_found)
-    drawn = [rows[part.number] for part in tried if part.number in rows][:_PARTS_DRAWN] or range(len(keypoints))[
-        :_PARTS_DRAWN
-    ]
+    drawn: list[int] = []
+    for row in [rows[part.number] for part in tried if part.number in rows] or range(len(keypoints)):
+        if len(drawn) < _PARTS_DRAWN and all(math.dist(*keypoints[[row, other], :2]) > _APART_PX for other in drawn):
+            drawn.append(row)
     for link in sorted(model.part_links, key=lambda link: link.rank):
         ends = [rows.get(link.number, -1), rows.get(link.other_number, -1)]
         if link.view_id == link.other_view_id == view_id and all(end in drawn for end in ends):
             start, end = keypoints[ends, :2].round().astype(int).tolist()
             cv2.line(panel, start, end, np.multiply(_LINK_BGR, 0.3 + 0.7 * link.rank).tolist(), 1, cv2.LINE_AA)
-    shown = keypoints[list(drawn)]
+    shown = keypoints[drawn]
     centres = shown[:, :2].round().astype(int)
     for centre, (_, _, sigma_px, angle_rad) in zip(centres, shown, strict=True):
         tip = centre + 1.4 * sigma_px * np.array([math.cos(angle_rad), math.sin(angle_rad)])

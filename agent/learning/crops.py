@@ -53,7 +53,8 @@ class AlignedCrop:
     def changes_of_place(self, kept: list[Scene]) -> list[Array]:
         """How the window differs from each of a few views of that spot without the thing."""
         scene, changes = self.observation.scene, []
-        for other in self.observation.spot.vacancies(kept)[-_MAX_EMPTY_VIEWS:]:
+        vacancies = sorted(self.observation.spot.vacancies(kept), key=lambda other: abs(other.number - scene.number))
+        for other in vacancies[:_MAX_EMPTY_VIEWS]:
             empty = cut_patch(other.pyramid, self.window_from_scene @ scene.from_scene(other), WINDOW_WH)
             changes.append(difference(self.patch, empty, self.window.ring, 2, is_graded=True))
         return changes

@@ -79,7 +79,7 @@ def _what_has_stayed(proposal: Observation, kept: Iterable[Scene]) -> Array:
     """The boolean mask of what is the same round it when its spot is empty: neighbours, and leaves in front."""
     scene, crop = proposal.scene, AlignedCrop(Window(proposal, proposal.size_px / _BOX_SHARE), proposal)
     changes = crop.changes_of_place(list(kept))
-    is_same = np.all([change < 0.5 for change in changes], 0) if changes else np.zeros(WINDOW_WH, bool)
+    is_same = np.any([change < 0.5 for change in changes], 0) if changes else np.zeros(WINDOW_WH, bool)
     return warped(is_same.view(np.uint8), np.linalg.inv(crop.window_from_scene), size_wh(scene.picture)) > 0
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Array
 from ..memory.memory import Memory
 from ..model.views import StoredView
-from ..recognition.detections import detection_at
+from ..recognition.detections import ACCEPTED_LOG_ODDS, detection_at
 from ..recognition.recogniser import Recogniser
 from ..recognition.solids.looks import can_look, look_at
 from ..recognition.tracking.tracks import NewSides
@@ -19,7 +19,7 @@ from .following import followed_into, is_blurred
 from .hypotheses import Hypothesis
 from .merging import MAX_VIEWS, are_two
 from .objective import is_explained
-from .observations import CONVINCING_LOG_ODDS, Observation, separate_placements
+from .observations import Observation, separate_placements
 from .proposals.changes import arrivals, is_like_its_place, islands, made_out, region_round
 from .proposals.recurrences import borne_out, recurrences
 from .refusals import Refusals
@@ -226,9 +226,7 @@ class Learner:
         for other in sorted(others, key=lambda one: -one.likeness(look))[:_DUPLICATES_SOUGHT]:
             if other.likeness(look) > _MIN_LIKENESS and not are_two(hypothesis, other):
                 found = other.recogniser.with_looks(scene.pyramid, [], [look])
-                other.observations += [
-                    Observation.of(scene, one) for one in found if one.log_odds >= CONVINCING_LOG_ODDS
-                ]
+                other.observations += [Observation.of(scene, one) for one in found if one.log_odds >= ACCEPTED_LOG_ODDS]
         yield
 
     def _recut(self, hypothesis: Hypothesis) -> _Steps:

@@ -12,12 +12,11 @@ from ..model.views import StoredView, View
 from ..recognition.detections import overlap
 from .hypotheses import Hypothesis
 from .objective import PIECE_SHARE
-from .observations import Observation, by_placement
+from .observations import FIRM_LOG_ODDS, Observation, by_placement
 
 MAX_VIEWS = 12  # an object with this many gains more only from a user
 
 _SHARED_SHARE = 0.4  # of the placements of the one that has fewer
-_FIRM_LOG_ODDS = 3.5  # over all placements; a merge cannot be undone, and one look may be at a look-alike
 _ROUGH_OVERLAP, _FOLLOWED_OVERLAP = 0.35, 0.55  # a view that holds some shadow is found a little to one side
 _WITHIN_SHARE = 0.8
 _CHANCE_AGREEMENT = 0.4
@@ -27,8 +26,13 @@ type Tie = tuple[Observation, Observation]
 
 
 def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
-    """The clearest, if they are mostly found on the same spots, or one was followed until it was the other."""
-    ours, theirs = ([seen for seen in end.observations if seen.is_convincing] for end in (one, other))
+    """The clearest, if the first is mostly found where the second is, or either was followed until it was the other.
+
+    A merge cannot be undone, so it takes firm evidence. But a double of a user's object would take its recognitions,
+    so for that any recognition will do.
+    """
+    ours = [seen for seen in one.observations if seen.is_convincing]
+    theirs = [seen for seen in other.observations if seen.is_convincing or other.is_users]
     pairs = [(a, b) for a in ours for b in theirs if a.coincides_with(b, _ROUGH_OVERLAP)]
     turns = [(a, b) for a, b in pairs if _was_followed_into(a, b) or _was_followed_into(b, a)]
     ties = [(a, b) for a, b in pairs if not (a.scenes_followed or b.scenes_followed or _is_piece(a, b))]
@@ -37,7 +41,7 @@ def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     is_mostly = (
         len(shared) >= _SHARED_SHARE * min(len(by_placement(ours)), len(by_placement(theirs))) if ties else False
     )
-    ties = turns or ties * (is_mostly and log_odds >= _FIRM_LOG_ODDS)
+    ties = turns or ties * (is_mostly and (log_odds >= FIRM_LOG_ODDS or other.is_users))
     return max(ties, key=lambda tie: min(seen.agreement for seen in tie)) if ties and not are_two(one, other) else None
 
 
@@ -51,7 +55,7 @@ def _is_piece(own: Observation, other: Observation) -> bool:
 
 
 def _log_odds(observation: Observation) -> float:
-    return max(observation.log_odds, _FIRM_LOG_ODDS * observation.is_sure)
+    return max(observation.log_odds, FIRM_LOG_ODDS * observation.is_sure)
 
 
 def are_two(one: Hypothesis, other: Hypothesis) -> bool:

@@ -24,6 +24,7 @@ ELSEWHERE = 0.6  # for a thing in other surroundings, which may only be one of i
 _COVERED_SHARE, _ALL_THE_SAME = 0.7, 0.75
 PIECE_SHARE, _WITH_ITS_PIECES = 0.75, 1.9  # of a thing: in area, and in size
 _SAME_PART_LIKENESS = 0.8
+_DOUBTFUL = 0.4  # for what is only much like the thing
 _TURNED_VIEWS = 3
 _RECENT_SCENES = 3
 _COMPANIONS = 6  # parts of the surroundings that have come along
@@ -39,7 +40,8 @@ def is_worth_keeping(hypothesis: Hypothesis, rivals: Sequence[Observation], kept
         for own in group:
             has_counted |= bool(evidence := evidence_of(own, kept))
             if evidence or (own is group[-1] and not has_counted):
-                remembered.pop(_mark(own, hypothesis), None)
+                if evidence != _DOUBTFUL:
+                    remembered.pop(_mark(own, hypothesis), None)
                 total += evidence or ELSEWHERE
             if total > MODEL_COST:  # each further placement would take time, and could only add to it
                 return True
@@ -51,12 +53,14 @@ def evidence_of(placement: list[Observation], kept: list[Scene]) -> float:
     spot = placement[0].spot
     if not (vacancies := spot.vacancies(kept)):
         return 0.0
-    views = {one.view for one in placement if one.is_sure}
-    if len(views) >= _TURNED_VIEWS and spot.is_held and any(one.scenes_followed for one in placement):
+    sure = [one for one in placement if one.is_sure]
+    if len({one.view for one in sure}) >= _TURNED_VIEWS and all(one.spot.is_held for one in sure):
         return 2.0
     empty = [one for one in vacancies if not spot.shows_its_like_in(one)]
     if 2 * len(empty) <= len(vacancies):
         return 0.0
+    if not any(one.is_firm or one.scenes_followed for one in placement):
+        return _DOUBTFUL
     return 1.0 + (
         spot.has_kept_the_thing(kept) and any(spot.is_bare_in(one) and spot.is_ground_in(one) for one in empty)
     )

@@ -19,7 +19,7 @@ from .spots import Spot
 
 SAME_SPOT_SHARE = 0.35  # of a thing's size
 SAME_BOX_OVERLAP = 0.5
-CONVINCING_LOG_ODDS = 2.0  # less might be a look-alike
+CONVINCING_LOG_ODDS, FIRM_LOG_ODDS = 2.0, 3.5  # a look-alike reaches the first now and then, and seldom the second
 
 _OVAL = np.array([(1, 0.5), (0.5, 1), (-0.5, 1), (-1, 0.5), (-1, -0.5), (-0.5, -1), (0.5, -1), (1, -0.5)])
 _PLAIN_LOG_ODDS, _PASSABLE_LOG_ODDS = 4.5, 2.5  # that leave nothing to learn: of a thing at rest, and on the move
@@ -88,6 +88,10 @@ class Observation:
     @property
     def is_sure(self) -> bool:
         return self.detection is not None and self.detection.is_sure
+
+    @property
+    def is_firm(self) -> bool:
+        return self.is_sure or self.log_odds >= FIRM_LOG_ODDS
 
     @property
     def is_convincing(self) -> bool:

@@ -3,11 +3,13 @@
 A shipped graph holds only the weights that were trained here. For the rest it names places in its makers' file.
 """
 
+import ctypes
 import logging
 import mmap
 import os
 import sys
 import threading
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -62,6 +64,8 @@ def pretrained(name: str) -> Runner | None:
     with shelf.locks[name]:
         if name not in shelf.runners and (checkpoint := _checkpoint_file(name)):
             shelf.runners[name] = Runner(graph_file(name), checkpoint)
+            with suppress(AttributeError, OSError):  # glibc would keep the copy of the weights that loading has freed
+                ctypes.CDLL("libc.so.6").malloc_trim(0)
         return shelf.runners.get(name)
 
 
