@@ -25,7 +25,7 @@ _MIN_POINTS = 6
 _SLOW_SHARE = 0.05  # of its size, in a frame
 _SIDE, _SMEAR_PX = 64, 4.2  # the window that blur is measured in, and the width of an edge there
 _MAX_SCENES = 4  # in a row in which nothing else says that it is the thing
-_MIN_OVERLAP, _MIN_LIKENESS = 0.45, 0.45  # between the look at where it has got to, and the box and look before
+_MIN_OVERLAP, _MIN_LIKENESS = 0.45, 0.4  # between the look at where it has got to, and the box and look before
 
 
 def followed_into(scene: Scene, before: Observation, hypothesis: Hypothesis, scenery: Scenery) -> Observation | None:

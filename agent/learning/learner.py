@@ -17,7 +17,7 @@ from ..world.scenes import UNKNOWN, Footage, Scene, new_scene
 from .cutting import can_segment, exemplar_of, outline_of, widened
 from .following import followed_into, is_blurred
 from .hypotheses import Hypothesis
-from .merging import MAX_VIEWS, are_two
+from .merging import MAX_VIEWS, are_two, note_strangers
 from .objective import is_explained
 from .observations import Observation, separate_placements
 from .proposals.changes import arrivals, is_like_its_place, islands, made_out, region_round
@@ -142,6 +142,7 @@ class Learner:
                     hypothesis.observations.append(seen)
         for hypothesis, placements in moves.items():
             self._roster.count(hypothesis, placements)
+        note_strangers(self._roster, scene)
         return list(moves)
 
     def _follow(

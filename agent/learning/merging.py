@@ -1,7 +1,8 @@
 """When two hypotheses are one thing, and which of their views are then worth keeping."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import combinations, starmap
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from ...core.boxes import overlaps
 from ...core.geometry import local_turn, similarity, transform_points
 from ..model.views import StoredView, View
 from ..recognition.detections import overlap
+from ..world.scenes import Scene
 from .hypotheses import Hypothesis
 from .objective import PIECE_SHARE
 from .observations import FIRM_LOG_ODDS, Observation, by_placement
 
 MAX_VIEWS = 12  # an object with this many gains more only from a user
 
-_SHARED_SHARE = 0.4  # of the placements of the one that has fewer
+_MERGING_LOG_ODDS, _APART_SHARE, _AGREEMENT_GAP = 2.5, 0.3, 0.2
+_SHARED_SHARE = 0.25  # of the placements of the one that has fewer
 _ROUGH_OVERLAP, _FOLLOWED_OVERLAP = 0.35, 0.55  # a view that holds some shadow is found a little to one side
 _WITHIN_SHARE = 0.8
 _CHANCE_AGREEMENT = 0.4
@@ -28,7 +31,7 @@ type Tie = tuple[Observation, Observation]
 def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     """The clearest, if the first is mostly found where the second is, or either was followed until it was the other.
 
-    A merge cannot be undone, so it takes firm evidence. But a double of a user's object would take its recognitions,
+    A merge cannot be undone, so it takes more than one look that is just convincing. But a double of a user's object would take its recognitions,
     so for that any recognition will do.
     """
     ours = [seen for seen in one.observations if seen.is_convincing]
@@ -41,7 +44,7 @@ def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     is_mostly = (
         len(shared) >= _SHARED_SHARE * min(len(by_placement(ours)), len(by_placement(theirs))) if ties else False
     )
-    ties = turns or ties * (is_mostly and (log_odds >= FIRM_LOG_ODDS or other.is_users))
+    ties = turns or ties * (is_mostly and (log_odds >= _MERGING_LOG_ODDS or other.is_users))
     return max(ties, key=lambda tie: min(seen.agreement for seen in tie)) if ties and not are_two(one, other) else None
 
 
@@ -58,36 +61,38 @@ def _log_odds(observation: Observation) -> float:
     return max(observation.log_odds, FIRM_LOG_ODDS * observation.is_sure)
 
 
+def note_strangers(hypotheses: Iterable[Hypothesis], scene: Scene) -> None:
+    """Those that stand side by side in the scene, each looking like itself and not like the other, are two for good."""
+    seen = {one: own for one in hypotheses if (own := [seen for seen in one.observations if seen.scene is scene])}
+    for one, other in combinations(seen, 2):
+        ours, theirs = _its_own_only(seen[one], seen[other]), _its_own_only(seen[other], seen[one])
+        if any(max(overlap(a.hull, b.hull)) < _APART_SHARE for a in ours for b in theirs):
+            one.strangers.add(other)
+            other.strangers.add(one)
+
+
+def _its_own_only(own: list[Observation], rivals: list[Observation]) -> list[Observation]:
+    return [one for one in own if one.is_sure and not any(_shows(rival, one) for rival in rivals)]
+
+
+def _shows(rival: Observation, own: Observation) -> bool:
+    return rival.is_sure and rival.coincides_with(own) and rival.agreement > own.agreement - _AGREEMENT_GAP
+
+
 def are_two(one: Hypothesis, other: Hypothesis) -> bool:
-    """Whether they have stood side by side, each looking like itself and not like the other."""
-    ours, theirs = (_its_own_only(*ends) for ends in ((one, other), (other, one)))
-    if other not in one.strangers and any(
-        (a.spot.is_occupied_in(b.scene) or b.spot.is_occupied_in(a.scene)) and _lie_apart(a, b)
-        for a in ours
-        for b in theirs
-    ):
-        one.strangers.add(other)
-        other.strangers.add(one)
-    return other in one.strangers
-
-
-def _its_own_only(own: Hypothesis, rival: Hypothesis) -> list[Observation]:
-    rivals = [one for one in rival.observations if one.is_sure]
-    placements = by_placement(one for one in own.observations if one.is_sure)
-    return [
-        seen[0]
-        for seen in placements
-        if not any(seen[0].is_same_placement(one) and _shows(one, seen) for one in rivals)
-    ]
-
-
-def _shows(rival: Observation, placement: list[Observation]) -> bool:
-    return any(rival.coincides_with(one) and rival.agreement > one.agreement - 0.2 for one in placement)
+    """Whether they have stood side by side. One that keeps its spot is not looked for again, so its spot is asked."""
+    for scene in dict.fromkeys(seen.scene for seen in one.observations if seen.is_sure):
+        note_strangers([one, other], scene)
+    ours, theirs = (
+        separate_placements(_its_own_only(a.observations, b.observations)) for a, b in ((one, other), (other, one))
+    )
+    pairs = ((a, b) for a in ours for b in theirs if a.spot.is_occupied_in(b.scene) or b.spot.is_occupied_in(a.scene))
+    return other in one.strangers or any(starmap(_lie_apart, pairs))
 
 
 def _lie_apart(one: Observation, other: Observation) -> bool:
     hull = transform_points(one.scene.from_scene(other.scene), other.hull).astype(np.float32)
-    return max(overlap(one.hull, hull)) < 0.3
+    return max(overlap(one.hull, hull)) < _APART_SHARE
 
 
 def in_frame_of(tie: Tie, stored: Sequence[StoredView], seen: Sequence[Observation]) -> list[StoredView]:

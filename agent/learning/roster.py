@@ -68,7 +68,9 @@ class Roster:
         added = in_frame_of(tie, stored + gone.own_views, gone.observations)
         survivor.own_views += added
         survivor.observations += gone.observations
-        survivor.strangers |= gone.strangers
+        for stranger in gone.strangers:
+            stranger.strangers.add(survivor)
+            survivor.strangers.add(stranger)
         survivor.marks |= gone.marks
         survivor.placements_cut_from = max(survivor.placements_cut_from, gone.placements_cut_from)
         spare = spare_views(survivor, [view for _, view in added] if survivor.is_users else survivor.views)
