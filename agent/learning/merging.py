@@ -14,7 +14,7 @@ from ..recognition.detections import overlap
 from ..world.scenes import Scene
 from .hypotheses import Hypothesis
 from .objective import PIECE_SHARE
-from .observations import FIRM_LOG_ODDS, Observation, by_placement
+from .observations import FIRM_LOG_ODDS, Observation, by_placement, separate_placements
 
 MAX_VIEWS = 12  # an object with this many gains more only from a user
 
