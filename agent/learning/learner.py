@@ -129,7 +129,8 @@ class Learner:
 
     def _explain(self, scene: Scene, last: Scene | None) -> list[Hypothesis]:
         """Records what the known views find. Returns the hypotheses that are at a new placement."""
-        (recognisers, owners), moves = self._roster.recognisers(), defaultdict(list)
+        recognisers, owners = self._roster.recognisers()
+        moves: dict[Hypothesis, list[Observation]] = defaultdict(list)
         for recogniser in recognisers:
             for seen in self.scenes.search(recogniser, scene):
                 hypothesis = owners[seen.view]

@@ -31,8 +31,8 @@ type Tie = tuple[Observation, Observation]
 def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     """The clearest, if the first is mostly found where the second is, or either was followed until it was the other.
 
-    A merge cannot be undone, so it takes more than one look that is just convincing. But a double of a user's object would take its recognitions,
-    so for that any recognition will do.
+    A merge cannot be undone, so it takes more than one look that is just convincing. But a double of a user's object
+    would take its recognitions, so for that any recognition will do.
     """
     ours = [seen for seen in one.observations if seen.is_convincing]
     theirs = [seen for seen in other.observations if seen.is_convincing or other.is_users]

@@ -38,7 +38,8 @@ def _by_colour(window: Array, is_person: Array) -> Array:
     bins = (window // 22).astype(np.intp) @ (1, 12, 144)
     own, rest = (np.bincount(bins[side], minlength=12**3) / max(side.sum(), 500) for side in (is_person, ~is_person))
     log_odds = np.log((own + 1e-3) / (rest + 1e-3)).clip(-2, 3).astype(np.float32) / 2
-    return cv2.blur(log_odds[bins], (3, 3))
+    smooth: Array = cv2.blur(log_odds[bins], (3, 3))
+    return smooth
 
 
 def known_share(scene: Scene, box_xyxy: Array) -> float:

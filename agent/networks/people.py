@@ -16,4 +16,5 @@ def person_log_odds(window: Array) -> Array | None:
     if (runner := pretrained("people")) is None:
         return None
     (patches,) = runner(cv2.resize(window, (WINDOW_PX,) * 2, interpolation=cv2.INTER_AREA)[None].astype(np.float32))
-    return cv2.resize(patches[0], size_wh(window))
+    log_odds: Array = cv2.resize(patches[0], size_wh(window))
+    return log_odds

@@ -91,14 +91,14 @@ def train_people(path: Path, *, windows: int, seed: int) -> None:
 
 def _fit(head: nn.Linear, features: Tensor, shares: Tensor) -> None:
     """Logistic regression, held so close to zero that it goes by what a patch is, and not by how it was drawn."""
-    optimiser = torch.optim.LBFGS(head.parameters(), max_iter=60, line_search_fn="strong_wolfe")
+    optimiser: torch.optim.Optimizer = torch.optim.LBFGS(head.parameters(), max_iter=60, line_search_fn="strong_wolfe")
 
-    def loss() -> Tensor:
+    def loss() -> float:
         head.zero_grad()
         total = functional.binary_cross_entropy_with_logits(head(features)[:, 0], shares)
         total = total + _DECAY * head.weight.square().sum()
         torch.autograd.backward(total)
-        return total
+        return total.item()
 
     optimiser.step(loss)
 

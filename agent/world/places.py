@@ -64,7 +64,8 @@ def is_news(scene: Scene, kept: dict[int, Scene]) -> bool:
 
 def mark_novelty(scene: Scene, kept: dict[int, Scene]) -> None:
     """Figure is what differs from most of a few views of the same ground, recent and old."""
-    times_seen, times_same = np.zeros((2, *_size_at(scene, _FIGURE_PX)[::-1]), np.uint8)
+    counts: Array = np.zeros((2, *_size_at(scene, _FIGURE_PX)[::-1]), np.uint8)
+    times_seen, times_same = counts
     others = _overlapping(scene, kept)
     spread = [others[age] for age in _AGES if age < len(others)]
     for differs in _differences(scene, spread + [one for one in others if one not in spread], _FIGURE_PX, 1.7):
@@ -72,7 +73,7 @@ def mark_novelty(scene: Scene, kept: dict[int, Scene]) -> None:
         times_seen += ~np.isnan(differs)
         if times_seen.mean() >= 0.8 * len(_AGES) or times_seen.max() >= 2 * len(_AGES):
             break
-    changed = (2 * times_same < times_seen).view(np.uint8)
+    changed: Array = (2 * times_same < times_seen).view(np.uint8)
     changed = cv2.morphologyEx(cv2.morphologyEx(changed, cv2.MORPH_CLOSE, disc(2)), cv2.MORPH_OPEN, disc(2))
     scene.novelty = np.where(times_seen, GROUND, UNKNOWN).astype(np.uint8)
     is_outside = cv2.dilate(np.pad(times_seen == 0, 1, constant_values=True).view(np.uint8), disc(2))[1:-1, 1:-1]
