@@ -61,6 +61,14 @@ def detail_difference(one: Patch, other: Patch) -> Array:
     return np.where(one.valid & other.valid, squares**2 / (1 + squares**2), np.float32(np.nan))
 
 
+def detail_correlation(one: Patch, other: Patch) -> Array:
+    """Up to 1 where both show the very same fine pattern; 0 where they are unrelated, or plain."""
+    first, second = (logs - cv2.blur(logs, (7, 7)) for logs in (one.logs.mean(2), other.logs.mean(2)))
+    shared, *own = (cv2.blur(product, (11, 11)) for product in (first * second, first**2, second**2))
+    correlation: Array = shared / np.sqrt((own[0] + 1e-4) * (own[1] + 1e-4))
+    return correlation
+
+
 def is_only_light(one: Patch, other: Patch, region: Array, around: Array) -> bool:
     """Whether the region is one surface under a shadow or a patch of sun: its detail stays, and nearly its hue."""
     inner = cv2.erode((region & one.valid & other.valid).view(np.uint8), disc(3))

@@ -17,7 +17,7 @@ from .observations import Observation
 SIDE = 112  # of the window, in its own pixels
 WINDOW_WH = (SIDE, SIDE)
 
-_MAX_EMPTY_VIEWS = 3
+MAX_EMPTY_VIEWS = 3
 _BINS, _BINS_PER_TOLERANCE = 24, 1.33  # along each axis of colour
 
 
@@ -50,18 +50,14 @@ class AlignedCrop:
         shares: Array = self._surroundings[other._colours]
         return shares
 
-    def changes_of_place(self, kept: list[Scene]) -> list[Array]:
-        """How the window differs from each of a few views of that spot without the thing."""
-        scene, changes = self.observation.scene, []
-        vacancies = sorted(self.observation.spot.vacancies(kept), key=lambda other: abs(other.number - scene.number))
-        for other in vacancies[:_MAX_EMPTY_VIEWS]:
-            empty = cut_patch(other.pyramid, self.window_from_scene @ scene.from_scene(other), WINDOW_WH)
-            changes.append(difference(self.patch, empty, self.window.ring, 2, is_graded=True))
-        return changes
+    def seen_in(self, other: Scene) -> Patch:
+        """The same window, in another scene of the place."""
+        return cut_patch(other.pyramid, self.window_from_scene @ self.observation.scene.from_scene(other), WINDOW_WH)
 
     def change_of_place(self, kept: list[Scene]) -> Array | None:
-        """What differs from them all, if there are any."""
-        changes = self.changes_of_place(kept)
+        """How the window differs from views of that spot without the thing, if there are any."""
+        empties = map(self.seen_in, self.observation.spot.vacancies(kept)[-MAX_EMPTY_VIEWS:])
+        changes = [difference(self.patch, empty, self.window.ring, 2, is_graded=True) for empty in empties]
         if not changes:
             return None
         least = np.fmin.reduce(changes)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.boxes import bounds, overlaps
+from ...core.change import detail_correlation
 from ...core.edges import edges_of
 from ...core.errors import FovealError
 from ...core.geometry import local_turn, similarity, size_wh, transform_points, warped
@@ -17,7 +18,7 @@ from ..networks.pretrained import is_available
 from ..networks.segmenter import cuts_round
 from ..recognition.detections import overlap
 from ..world.scenes import Scene
-from .crops import WINDOW_WH, AlignedCrop, Window
+from .crops import MAX_EMPTY_VIEWS, WINDOW_WH, AlignedCrop, Window
 from .masks import Outline, outline_by_agreement
 from .observations import Observation
 from .people import PERSON_LEVEL, people_in
@@ -30,7 +31,7 @@ _COST_OF_PERSON, _COST_OF_PLACE = 5.0, 1.5  # in merit, for a cut that is all th
 _CUTS_TRIED, _MIN_QUALITY, _KEPT_SHARE = 3, 2.3, 0.8
 _MIN_BOX_OVERLAP = 0.4
 _PIECES_OVERLAP = 0.25, 0.85
-_MAX_STAYED_SHARE = 0.3  # of its detail
+_MAX_STAYED_SHARE, _SAME_CORRELATION = 0.25, 0.7  # of its detail, and for detail to have stayed
 _MAX_HIDDEN_SHARE = 0.2
 
 
@@ -76,10 +77,11 @@ def mask_of(proposal: Observation, kept: Iterable[Scene]) -> Array | None:
 
 
 def _what_has_stayed(proposal: Observation, kept: Iterable[Scene]) -> Array:
-    """The boolean mask of what is the same round it when its spot is empty: neighbours, and leaves in front."""
+    """The boolean mask of what is the same round it when it is away: neighbours, and leaves in front."""
     scene, crop = proposal.scene, AlignedCrop(Window(proposal, proposal.size_px / _BOX_SHARE), proposal)
-    changes = crop.changes_of_place(list(kept))
-    is_same = np.any([change < 0.5 for change in changes], 0) if changes else np.zeros(WINDOW_WH, bool)
+    is_same = np.zeros(WINDOW_WH, bool)
+    for other in proposal.spot.absences(kept)[:MAX_EMPTY_VIEWS]:
+        is_same |= detail_correlation(crop.patch, crop.seen_in(other)) > _SAME_CORRELATION
     return warped(is_same.view(np.uint8), np.linalg.inv(crop.window_from_scene), size_wh(scene.picture)) > 0
 
 

@@ -38,7 +38,7 @@ def is_worth_keeping(hypothesis: Hypothesis, rivals: Sequence[Observation], kept
     for group in _by_surroundings([own for own in placements if not is_explained(own[0], rivals, kept)]):
         has_counted = any(own[0].scene.take in remembered.values() for own in group)
         for own in group:
-            has_counted |= bool(evidence := evidence_of(own, kept))
+            has_counted |= bool(evidence := evidence_of(own, hypothesis, kept))
             if evidence or (own is group[-1] and not has_counted):
                 if evidence != _DOUBTFUL:
                     remembered.pop(_mark(own, hypothesis), None)
@@ -48,7 +48,7 @@ def is_worth_keeping(hypothesis: Hypothesis, rivals: Sequence[Observation], kept
     return total + ELSEWHERE * len(remembered) > MODEL_COST
 
 
-def evidence_of(placement: list[Observation], kept: list[Scene]) -> float:
+def evidence_of(placement: list[Observation], hypothesis: Hypothesis, kept: list[Scene]) -> float:
     """1 if its spot has been seen without it; 2 if it also came to stay, or was turned in a hand."""
     spot = placement[0].spot
     if not (vacancies := spot.vacancies(kept)):
@@ -57,7 +57,7 @@ def evidence_of(placement: list[Observation], kept: list[Scene]) -> float:
     if len({one.view for one in sure}) >= _TURNED_VIEWS and all(one.spot.is_held for one in sure):
         return 2.0
     empty = [one for one in vacancies if not spot.shows_its_like_in(one)]
-    if 2 * len(empty) <= len(vacancies):
+    if 2 * len(empty) <= len(vacancies) or spot.is_haunt_of(hypothesis.recogniser, kept):
         return 0.0
     if not any(one.is_firm or one.scenes_followed for one in placement):
         return _DOUBTFUL

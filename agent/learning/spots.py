@@ -14,7 +14,8 @@ from ...core.change import detail_difference, difference, is_only_light
 from ...core.geometry import box_corners, similarity, size_wh, transform_points, warped
 from ...core.patches import Patch, cut_patch, mean_over
 from ...core.regions import disc, filled
-from ..recognition.solids.looks import can_look, look_at
+from ..recognition.recogniser import Recogniser
+from ..recognition.solids.looks import Look, can_look, look_at
 from ..world.scenes import FIGURE, LASTING_S, REACHING, Scene
 from .people import PERSON_LEVEL, people_in
 
@@ -29,6 +30,7 @@ _CLEARER_OUTLINE = 1.3
 _SAME_CORRELATION, _IN_REGISTER = 0.7, 0.6
 _FAR_FROM_NEAR = similarity(scale=_NEAR / _FAR, shift=np.full(2, _SIDE / 2 * (1 - _NEAR / _FAR)))
 _SAME_KIND = 0.5
+_HAUNTING_LOG_ODDS = -0.5
 _HELD_SHARE = 0.1  # of the ring
 
 
@@ -40,6 +42,9 @@ class _Verdict(Enum):
     UNCLEAR = auto()
 
 
+_STAYING = {_Verdict.OCCUPIED, _Verdict.NEARBY}
+
+
 class Spot:
     """It compares the scenes that it is asked about once each."""
 
@@ -48,6 +53,7 @@ class Spot:
         self._centre, self._size_px = (self._box[:2] + self._box[2:]) / 2, max(float(np.ptp(hull, axis=0).max()), 1)
         self._verdicts: WeakKeyDictionary[Scene, _Verdict] = WeakKeyDictionary()
         self._likes: WeakKeyDictionary[Scene, bool] = WeakKeyDictionary()
+        self._haunts: WeakKeyDictionary[Scene, bool] = WeakKeyDictionary()
         self._has_looked_back = False
 
     def is_occupied_in(self, other: Scene) -> bool:
@@ -65,6 +71,21 @@ class Spot:
         plain = [one for one in others if self._verdict(one) is _Verdict.VACANT]
         return plain or list(filter(self.is_vacant_in, others))
 
+    def absences(self, kept: Iterable[Scene]) -> list[Scene]:
+        """Scenes in which it does not look as it did, though it may not be empty. The nearest in time come first."""
+        others = [one for one in self._consulted(kept) if self._verdict(one) not in _STAYING]
+        return sorted(others, key=lambda one: abs(one.number - self._scene.number))
+
+    def is_haunt_of(self, recogniser: Recogniser, kept: Iterable[Scene]) -> bool:
+        """Whether the thing is mostly found there even when the spot looks different, as a bunch of leaves is."""
+        others = self.absences(kept)
+        others = others[:: len(others) // _SCENES_CONSULTED + 1] if recogniser.can_look else []
+        for other in others:
+            if other not in self._haunts:
+                found = recogniser.with_looks(other.pyramid, [], [self._look_in(other)])
+                self._haunts[other] = any(one.log_odds > _HAUNTING_LOG_ODDS for one in found)
+        return len(others) > 2 and 2 * sum(self._haunts[other] for other in others) >= len(others)
+
     def has_kept_the_thing(self, kept: Iterable[Scene]) -> bool:
         """Whether footage shows it there for a good while."""
         first, last = self._stay(self._consulted(kept), _Verdict.NEARBY)
@@ -78,7 +99,7 @@ class Spot:
     def shows_its_like_in(self, other: Scene) -> bool:
         """Whether much the same kind of thing is there, as where leaves sway."""
         if other not in self._likes:
-            self._likes[other] = can_look() and bool(self._kind_in(other) @ self._kind > _SAME_KIND)
+            self._likes[other] = can_look() and bool(self._look_in(other).kind @ self._kind > _SAME_KIND)
         return self._likes[other]
 
     def is_ground_in(self, other: Scene) -> bool:
@@ -100,9 +121,7 @@ class Spot:
         """At first a few that are spread over time, and then the newest too, until the thing is long gone."""
         others = [one for one in kept if one is not self._scene]
         latest = list(self._verdicts.values())[-_SCENES_CONSULTED:]
-        is_settled = len(self._verdicts) >= 2 * _SCENES_CONSULTED and not {_Verdict.OCCUPIED, _Verdict.NEARBY} & {
-            *latest
-        }
+        is_settled = len(self._verdicts) >= 2 * _SCENES_CONSULTED and _STAYING.isdisjoint(latest)
         shown = [] if is_settled else list(filter(self._is_shown_by, others[-1:] if self._has_looked_back else others))
         nearest = sorted(shown, key=self._scene.parallax_px)[: 2 * _SCENES_CONSULTED if self._scene.has_head else None]
         spread, self._has_looked_back = nearest[:: -(len(nearest) // _SCENES_CONSULTED + 1)], True
@@ -175,12 +194,12 @@ class Spot:
     def _box_in(self, scene: Scene) -> Array:
         return bounds(transform_points(scene.from_scene(self._scene), self._hull))
 
-    def _kind_in(self, scene: Scene) -> Array:
-        return look_at(scene.pyramid, [self._box_in(scene)])[0].kind
+    def _look_in(self, scene: Scene) -> Look:
+        return look_at(scene.pyramid, [self._box_in(scene)])[0]
 
     @cached_property
     def _kind(self) -> Array:
-        return self._kind_in(self._scene)
+        return self._look_in(self._scene).kind
 
     def _people_in(self, scene: Scene) -> Array:
         return people_in(scene, self._box_in(scene), self._window_from(scene, _NEAR), _SIZE) > PERSON_LEVEL
