@@ -7,6 +7,8 @@ import os
 import subprocess
 import sys
 from dataclasses import asdict
+from fractions import Fraction
+from pathlib import Path
 
 from common import data, scratch, table
 
@@ -61,7 +63,7 @@ def watch(name, variant=None):
     video, scenes = data("clips") / name / "video.mp4", truth_of(data("clips") / name)["moved"] or {}
     with scratch() as folder:
         source, memory = video, folder / "memory.db"
-        if alter := VARIANTS.get(variant):
+        if VARIANTS.get(variant):
             # In a child, since a later one would be charged for the frames that this process had held.
             subprocess.check_call([sys.executable, __file__, "--write", video, variant, source := folder / "video.mp4"])
         command = ("run", *FREE_PORTS, "--camera") if variant == "live" else ("learn",)
@@ -70,10 +72,7 @@ def watch(name, variant=None):
             results, frames = found_in(agent, video, scenes, mirrored=variant == "mirrored")
             objects = len(agent.objects())
     figures = unlabelled(results, scenes, objects) if scenes else {"surplus": objects}
-    return figures | {
-        "ms": 1000 * seconds / (len(alter(range(frames))) if variant == "halved" else frames),
-        "mb": megabytes,
-    }
+    return figures | {"ms": 1000 * seconds / frames * (2 if variant == "halved" else 1), "mb": megabytes}
 
 
 def taught_before_and_after(name):
@@ -105,9 +104,6 @@ def row(name, _, variant):
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--write"]:
-        from fractions import Fraction
-        from pathlib import Path
-
         video, variant, out = sys.argv[2:]
         frames = VARIANTS[variant]([frame for frame, _ in read_video(Path(video))])
         written(out, frames, Fraction(25, 2 if variant == "halved" else 1))

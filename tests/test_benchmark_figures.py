@@ -9,6 +9,7 @@ import real_clips
 import real_scenes
 import recognition
 import teabox
+import watching
 
 from foveal.agent.iconic.experiments import paper
 from foveal.calibration.files import read_camera
@@ -40,6 +41,17 @@ def test_objects_taught_in_colour_are_found_in_grey():
 @pytest.mark.parametrize(("name", "f1"), [("discovery", 0.92), ("desk", 0.88)])
 def test_objects_are_learned_with_no_labels(name, f1):
     assert learning.learn_and_find(name)["f1"] >= f1
+
+
+@pytest.mark.parametrize("name", ["cup", "mug"])
+def test_what_a_hand_moves_is_learned_and_nothing_else(networks, name):
+    got = watching.watch(name)
+    assert got["f1"] >= 0.9 and got["surplus"] == 0
+
+
+def test_a_taught_thing_gets_no_worse_by_being_watched(networks):
+    before, after = watching.taught_before_and_after("teabox")
+    assert after >= before > 0.5
 
 
 def test_the_papers_experiments_on_real_faces():

@@ -21,7 +21,7 @@ from .merging import MAX_VIEWS, are_two, note_strangers
 from .objective import is_explained
 from .observations import Observation, separate_placements
 from .proposals.changes import arrivals, is_like_its_place, islands, made_out, region_round
-from .proposals.recurrences import borne_out, recurrences
+from .proposals.recurrences import borne_out, recurrences, recurring_looks
 from .refusals import Refusals
 from .roster import Roster
 from .scenery import Scenery
@@ -94,12 +94,8 @@ class Learner:
             for before in [one for one in hypothesis.observations if one.scene is last and one.is_convincing]:
                 yield from self._follow(hypothesis, before, scene)
         moved += yield from self._try_changes(scene)
-        if not (scene.has_head or (last and (last.take == scene.take or last.place == scene.place))):
-            for new, old in recurrences(scene, self.scenes.cluster(scene), self.scenes):
-                yield
-                pair = borne_out(new, old, self.scenes) if self._is_wanted(new) and self._is_wanted(old) else []
-                if pair and self._is_wanted(pair[0]):
-                    yield from self._try(pair)
+        if scene.take == scene.number and not scene.has_head:
+            yield from self._try_recurrences(scene, is_new_place=not last or last.place != scene.place)
         for hypothesis in dict.fromkeys(moved):
             yield from self._recut(hypothesis)
             yield from self._seek_duplicates(hypothesis, scene)
@@ -126,6 +122,16 @@ class Learner:
             if is_wanted and (thing := made_out(proposal, self.scenes)):
                 yield from self._try([thing])
         return moved
+
+    def _try_recurrences(self, scene: Scene, *, is_new_place: bool) -> _Steps:
+        for new, old in recurrences(scene, self.scenes.cluster(scene), self.scenes) if is_new_place else ():
+            yield
+            pair = borne_out(new, old, self.scenes) if self._is_wanted(new) and self._is_wanted(old) else []
+            if pair and self._is_wanted(pair[0]):
+                yield from self._try(pair)
+        for proposal in recurring_looks(scene, self.scenes):
+            if self._is_wanted(proposal):
+                yield from self._try([proposal])
 
     def _explain(self, scene: Scene, last: Scene | None) -> list[Hypothesis]:
         """Records what the known views find. Returns the hypotheses that are at a new placement."""

@@ -27,7 +27,7 @@ _SAME_PART_LIKENESS = 0.8
 _DOUBTFUL = 0.4  # for what is only much like the thing
 _TURNED_VIEWS = 3
 _RECENT_SCENES = 3
-_COMPANIONS = 6  # parts of the surroundings that have come along
+_COMPANIONS = 15  # parts of the surroundings that have come along
 
 
 def is_worth_keeping(hypothesis: Hypothesis, rivals: Sequence[Observation], kept: Iterable[Scene]) -> bool:
@@ -114,7 +114,7 @@ def _mark(placement: list[Observation], hypothesis: Hypothesis) -> bytes:
 
 
 def _by_surroundings(placements: list[list[Observation]]) -> list[list[list[Observation]]]:
-    """Those of one place belong together, as do all that a camera may have passed while it walked round the thing."""
+    """Those belong together that a camera may have passed while it walked round the thing."""
     numbers = list(range(len(placements)))
     for one, other in combinations(range(len(placements)), 2):
         if numbers[one] != numbers[other] and not is_elsewhere(placements[one][0], placements[other][0]):
@@ -123,7 +123,10 @@ def _by_surroundings(placements: list[list[Observation]]) -> list[list[list[Obse
 
 
 def is_elsewhere(one: Observation, other: Observation) -> bool:
-    if one.scene.place == other.scene.place or one.scene.take == other.scene.take:
+    """Whether the thing is in other surroundings, and not one of two fixtures that are alike."""
+    if one.scene.take == other.scene.take or (one.scene.has_head and one.scene.place == other.scene.place):
+        return False
+    if one.is_same_placement(other) or one.spot.stays_in(other.scene) or other.spot.stays_in(one.scene):
         return False
     if other not in one.companions:
         one.companions[other] = other.companions[one] = _companions(one, other)

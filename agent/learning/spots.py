@@ -59,6 +59,10 @@ class Spot:
     def is_occupied_in(self, other: Scene) -> bool:
         return other is self._scene or (self._is_shown_by(other) and self._verdict(other) is _Verdict.OCCUPIED)
 
+    def stays_in(self, other: Scene) -> bool:
+        """Whether it is there, or very near."""
+        return self._is_shown_by(other) and self._verdict(other) in _STAYING
+
     def is_vacant_in(self, other: Scene) -> bool:
         verdict = self._verdict(other) if self._is_shown_by(other) else _Verdict.UNCLEAR
         return verdict is _Verdict.VACANT or (verdict is _Verdict.VACANT_IF_HELD and self.is_held)

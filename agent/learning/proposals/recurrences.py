@@ -22,6 +22,7 @@ from .clusters import Vertices, likeliest
 _CLIQUES_PER_SCENE = 10
 _FEW_FEATURES = 150
 _MIN_AREA_PX, _MIN_LOG_ODDS = 150, -2.0
+_SAME_LOOK = 0.72
 _HELD_SHARE = 0.6  # of a clique, by the box of the thing that carries it
 
 
@@ -36,6 +37,20 @@ def recurrences(scene: Scene, vertices: Vertices, scenery: Scenery) -> Iterator[
         hull = cv2.convexHull((keypoints[:, None, :2] + reaches).reshape(-1, 2).astype(np.float32)).reshape(-1, 2)
         new = Observation(scene, similarity(scale=scene.scale), hull)
         yield new, _carried(new, scenery[clique.scene], clique.old_from_new)
+
+
+def recurring_looks(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
+    """Things that have looked the same in other surroundings. A plain one has too few parts for a clique."""
+    for look in list(scenery.looks[scene]):
+        new = Observation.in_box(scene, look.box_xyxy, look)
+        twins = (
+            Observation.in_box(other, old.box_xyxy)
+            for other in scenery
+            for old in scenery.looks[other]
+            if other.take != scene.take and min(look.gist @ old.gist, look.kind @ old.kind) > _SAME_LOOK
+        )
+        if any(is_elsewhere(new, twin) for twin in twins):
+            yield new
 
 
 def borne_out(new: Observation, old: Observation, scenery: Scenery) -> list[Observation]:
