@@ -12,7 +12,7 @@ from ..core.geometry import paste, similarity, size_wh, transform_points
 from .people import draw_arm
 
 _REACHING = 0.22  # of a move, at its start and again at its end
-_ARM_PX, _SLEEVE_PX = 360, 1400  # as drawn, and how much further it goes on so that it always leaves the picture
+_ARM_PX, _SLEEVE_PX = 360, 800  # as drawn, and how much further it goes on so that it always leaves the picture
 _HAND_PX, _FINGERS_PX = 100, 22  # of the drawing: all the hand, and what overlaps the thing
 _WAY_RAD = 2.0  # in which the fingers point: down, and a little to the left
 _AWAY = 4.0  # sizes of the thing

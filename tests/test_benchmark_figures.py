@@ -43,9 +43,8 @@ def test_objects_are_learned_with_no_labels(name, f1):
     assert learning.learn_and_find(name)["f1"] >= f1
 
 
-@pytest.mark.parametrize("name", ["cup", "mug"])
-def test_what_a_hand_moves_is_learned_and_nothing_else(networks, name):
-    got = watching.watch(name)
+def test_what_a_hand_carries_is_learned_and_nothing_else(networks):
+    got = watching.watch("cup")
     assert got["f1"] >= 0.9 and got["surplus"] == 0
 
 

@@ -61,7 +61,8 @@ def test_the_first_hour(users_files, start):
     agent.terminate()
     assert agent.wait(30) == 0
     listed, found, exported = (foveal_command(*words).stdout for words in afterwards)
-    assert "mug" in listed and "kitchen.jpg: mug" in found and exported == "Wrote 1 object to backup.db\n"
+    assert "mug" in listed and "kitchen.jpg: mug" in found
+    assert re.fullmatch(f"Wrote {len(listed.splitlines())} objects? to backup.db\n", exported)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])

@@ -90,7 +90,7 @@ def test_a_failure_is_told_once_and_not_waited_for_again_until_the_user_asks(hub
     if fault == "silent":
         monkeypatch.setenv("HF_HUB_DOWNLOAD_TIMEOUT", "0.2")
     for start in (1, 2):
-        assert [pretrained.pretrained(name) for name in [*CHECKPOINTS, "segmenter"]] == [None] * 4
+        assert [pretrained.pretrained(name) for name in [*CHECKPOINTS, "segmenter"]] == [None] * 5
         assert networks_health().startswith("missing") and cause in networks_health()
         assert (len(caplog.messages), len(hub.asked)) == (start, 1)
         restart()
@@ -99,7 +99,7 @@ def test_a_failure_is_told_once_and_not_waited_for_again_until_the_user_asks(hub
         foveal.fetch_models()
     hub.fault = None
     monkeypatch.setenv("HF_HUB_DOWNLOAD_TIMEOUT", "10")
-    assert len(foveal.fetch_models()) == 3 and is_available("segmenter")
+    assert len(foveal.fetch_models()) == 4 and is_available("segmenter")
 
 
 def test_a_failure_is_forgotten_after_a_day(hub):
@@ -124,7 +124,7 @@ def test_a_chosen_folder_is_only_read(hub, tmp_path):
     segmenter.write_bytes(b"scratched")
     restart()
     assert not is_available("segmenter") and "damaged" in networks_health()
-    assert len(hub.asked) == 3 and segmenter.read_bytes() == b"scratched" and not hub.cache.exists()
+    assert len(hub.asked) == 4 and segmenter.read_bytes() == b"scratched" and not hub.cache.exists()
     with pytest.raises(FovealError, match="no such folder"):
         foveal.use_models(tmp_path / "stock")
 

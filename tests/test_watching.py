@@ -31,7 +31,7 @@ def observed(agent, *clips):
 
 
 def test_one_move_gives_one_object_with_all_its_sides_and_none_of_the_hand(networks, memory):
-    still = (2, FRONT)
+    still = (2, (60, 60))
     moving = carrying(1, LEFT, RIGHT, still, turn_deg=100, seconds=5)
     with watched(memory, resting(0.5, (1, LEFT), still), moving, resting(1.2, (1, RIGHT, 100), still)) as agent:
         (known,) = agent.objects()

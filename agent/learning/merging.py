@@ -32,10 +32,11 @@ def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     """The clearest, if the first is mostly found where the second is, or either was followed until it was the other.
 
     A merge cannot be undone, so it takes more than one look that is just convincing. But a double of a user's object
-    would take its recognitions, so for that any recognition will do.
+    would take its recognitions, so any recognition keeps that from becoming an object.
     """
+    is_double = one.is_provisional and other.is_users
     ours = [seen for seen in one.observations if seen.is_convincing]
-    theirs = [seen for seen in other.observations if seen.is_convincing or other.is_users]
+    theirs = [seen for seen in other.observations if seen.is_convincing or is_double]
     pairs = [(a, b) for a in ours for b in theirs if a.coincides_with(b, _ROUGH_OVERLAP)]
     turns = [(a, b) for a, b in pairs if _was_followed_into(a, b) or _was_followed_into(b, a)]
     ties = [(a, b) for a, b in pairs if not (a.scenes_followed or b.scenes_followed or _is_piece(a, b))]
@@ -44,7 +45,9 @@ def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     is_mostly = (
         len(shared) >= _SHARED_SHARE * min(len(by_placement(ours)), len(by_placement(theirs))) if ties else False
     )
-    ties = turns or ties * (is_mostly and (log_odds >= _MERGING_LOG_ODDS or other.is_users))
+    ties = turns or ties * (
+        is_mostly and (is_double or log_odds >= (FIRM_LOG_ODDS if one.model else _MERGING_LOG_ODDS))
+    )
     return max(ties, key=lambda tie: min(seen.agreement for seen in tie)) if ties and not are_two(one, other) else None
 
 
