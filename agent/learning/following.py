@@ -25,7 +25,7 @@ _MIN_POINTS = 6
 _SLOW_SHARE = 0.05  # of its size, in a frame
 _SIDE, _SMEAR_PX = 64, 4.2  # the window that blur is measured in, and the width of an edge there
 _MAX_SCENES = 4  # in a row in which nothing else says that it is the thing
-_MIN_OVERLAP, _MIN_LIKENESS = 0.45, 0.4  # between the look at where it has got to, and the box and look before
+_MIN_OVERLAP, _MIN_LIKENESS, _MIN_SUM = 0.25, 0.4, 0.9  # of a look with the box that flow gives, and the look before
 
 
 def followed_into(scene: Scene, before: Observation, hypothesis: Hypothesis, scenery: Scenery) -> Observation | None:
@@ -42,10 +42,9 @@ def followed_into(scene: Scene, before: Observation, hypothesis: Hypothesis, sce
         return None
     (look,) = scenery.look_at(scene, [expected.box_xyxy])
     old = before.look or look_at(before.scene.pyramid, [before.box_xyxy])[0]
-    if (
-        overlaps(look.box_xyxy, expected.box_xyxy) < _MIN_OVERLAP
-        or (look.kind @ old.kind + look.gist @ old.gist) / 2 < _MIN_LIKENESS
-    ):
+    # Flow drifts with the surface of a thing that turns, so a good likeness makes up for a poor overlap.
+    overlap, likeness = overlaps(look.box_xyxy, expected.box_xyxy), (look.kind @ old.kind + look.gist @ old.gist) / 2
+    if overlap < _MIN_OVERLAP or likeness < max(_MIN_LIKENESS, _MIN_SUM - overlap):
         return None
     seen = Observation.of(scene, detection_in_box(before.view, look.box_xyxy, CONVINCING_LOG_ODDS))
     seen.look, seen.scenes_followed = look, before.scenes_followed + 1
