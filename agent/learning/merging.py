@@ -14,7 +14,7 @@ from ..recognition.detections import overlap
 from ..world.scenes import Scene
 from .hypotheses import Hypothesis
 from .objective import PIECE_SHARE
-from .observations import FIRM_LOG_ODDS, Observation, by_placement, separate_placements
+from .observations import CONVINCING_LOG_ODDS, FIRM_LOG_ODDS, Observation, by_placement, separate_placements
 
 MAX_VIEWS = 12  # an object with this many gains more only from a user
 
@@ -35,7 +35,7 @@ def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     would take its recognitions, so any recognition keeps that from becoming an object.
     """
     is_double = one.is_provisional and other.is_users
-    ours = [seen for seen in one.observations if seen.is_convincing]
+    ours = [seen for seen in one.observations if seen.is_sure or seen.log_odds >= CONVINCING_LOG_ODDS]
     theirs = [seen for seen in other.observations if seen.is_convincing or is_double]
     pairs = [(a, b) for a in ours for b in theirs if a.coincides_with(b, _ROUGH_OVERLAP)]
     turns = [(a, b) for a, b in pairs if _was_followed_into(a, b) or _was_followed_into(b, a)]
