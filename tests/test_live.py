@@ -84,8 +84,10 @@ def test_the_demo_learns_things_and_publishes_their_true_bearings(start, tmp_pat
                 if Bearing(**one["bearing"]).degrees_from(Bearing(**found["bearing"])) < 2
             ]
             matches[found["id"]][tuple(near)] += 1
-    assert len({near for counts in matches.values() for near in counts}) == len(matches) >= 3
-    assert all(len(counts) == 1 and () not in counts for counts in matches.values())
+    # A thing that is carried passes in front of others, so each object must have one thing that is always near it.
+    always = [set.intersection(*map(set, counts)) for counts in matches.values()]
+    assert [len(labels) for labels in always] == [1] * len(matches)
+    assert len(set.union(*always)) == len(matches) >= 3
 
     created = [body for topic, body in heard if topic == "learned" and body["change"] == "created"]
     assert {body["id"] for body in created} >= set(matches)

@@ -138,14 +138,14 @@ def test_a_view_cannot_be_stored_without_its_object(taught, memory):
             writer.add_views(77, stored)
 
 
-def test_a_parting_that_fails_half_way_leaves_the_object_whole(taught, memory, monkeypatch):
-    halves, before = (taught.pictures_of("can"), taught.pictures_of("mug")), taught.objects()
+def test_a_change_of_views_that_fails_half_way_leaves_the_object_whole(taught, memory, monkeypatch):
+    other, before = taught.pictures_of("can"), taught.objects()
     taught.close()
     with closing(Memory(memory)) as kept:
         kept.become_writer()
-        monkeypatch.setattr(Writer, "delete_views", Mock(side_effect=[None, OSError("No space left")]))
+        monkeypatch.setattr(Writer, "delete_views", Mock(side_effect=OSError("No space left")))
         with pytest.raises(foveal.FovealError, match="No space"):
-            kept.replace_with_pieces(1, *halves)
-        assert len(kept.knowledge.models) == 3
+            kept.revise_views(1, views := kept.knowledge.models[1].views, other, views[0], "aligned")
+        assert kept.knowledge.models[1].views == views
     with foveal.Agent(memory) as agent:
         assert agent.objects() == before
