@@ -35,7 +35,12 @@ def tie_between(one: Hypothesis, other: Hypothesis) -> Tie | None:
     would take its recognitions, so any recognition keeps that from becoming an object.
     """
     is_double = one.is_provisional and other.is_users
-    ours = [seen for seen in one.observations if seen.is_sure or seen.log_odds >= CONVINCING_LOG_ODDS]
+    # With no look, a partial alignment may add a side to an object, but not make one of a shape that deforms.
+    ours = [
+        seen
+        for seen in one.observations
+        if seen.is_convincing or (other.model and seen.log_odds >= CONVINCING_LOG_ODDS)
+    ]
     theirs = [seen for seen in other.observations if seen.is_convincing or is_double]
     pairs = [(a, b) for a in ours for b in theirs if a.coincides_with(b, _ROUGH_OVERLAP)]
     turns = [(a, b) for a, b in pairs if _was_followed_into(a, b) or _was_followed_into(b, a)]
