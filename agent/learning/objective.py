@@ -12,18 +12,17 @@ import numpy as np
 from ...core.geometry import size_wh
 from ...core.regions import filled
 from ..recognition.detections import overlap
-from ..recognition.index import nearest_exactly
 from ..world.scenes import Scene
 from .hypotheses import Hypothesis
 from .observations import Observation, by_placement
 from .placements import known_mark
+from .scenery import shared_landmarks
 
 MODEL_COST = 1.5
 ELSEWHERE = 0.6  # for a thing in other surroundings, which may only be one of its kind
 
 _COVERED_SHARE, _ALL_THE_SAME = 0.7, 0.75
 PIECE_SHARE, _WITH_ITS_PIECES = 0.75, 1.9  # of a thing: in area, and in size
-_SAME_PART_LIKENESS = 0.8
 _DOUBTFUL = 0.4  # for what is only much like the thing
 _TURNED_VIEWS = 3
 _RECENT_SCENES = 3
@@ -135,10 +134,7 @@ def is_elsewhere(one: Observation, other: Observation) -> bool:
 
 def _companions(one: Observation, other: Observation) -> int:
     """Parts beside the thing that both scenes show, lying to it in much the same way."""
-    new, old = one.scene.landmarks, other.scene.landmarks
-    likeness, rows = nearest_exactly(old.descriptors, new.descriptors, 1)
-    is_matched = likeness[:, 0] > _SAME_PART_LIKENESS
-    new_points, old_points = new.keypoints[is_matched], old.keypoints[rows[is_matched, 0]]
+    new_points, old_points = shared_landmarks(one.scene, other.scene)
     to_new, to_old = (
         (end.centre - points[:, :2]) @ (1, 1j) for end, points in ((one, new_points), (other, old_points))
     )

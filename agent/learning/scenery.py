@@ -50,6 +50,10 @@ class Scenery:
     def last_of(self, camera: int) -> Scene | None:
         return next((one for one in reversed(self._scenes.values()) if one.camera == camera), None)
 
+    def also_showing(self, seen: Observation) -> list[Scene]:
+        """The other scenes that show its spot, the oldest first."""
+        return [one for one in self if one is not seen.scene and one.shows(seen.scene, seen.centre[None])[0]]
+
     def leading_to(self, scene: Scene) -> Scene | None:
         """The scene from which its lead-in runs."""
         earlier = (one for one in reversed(self._scenes.values()) if one.number < scene.number)
@@ -141,11 +145,16 @@ def _is_within(box_xyxy: Array, scene: Scene) -> bool:
     return bool((box_xyxy[:2] > 0).all() and (box_xyxy[2:] < size_wh(scene.picture)).all())
 
 
+def shared_landmarks(scene: Scene, other: Scene) -> tuple[Array, Array]:
+    """The (n, 4) keypoints, in each, of the landmarks that look alike."""
+    new, old = scene.landmarks, other.landmarks
+    likeness, rows = nearest_exactly(old.descriptors, new.descriptors, 1)
+    is_same = likeness[:, 0] > _SAME_PART_LIKENESS
+    return new.keypoints[is_same], old.keypoints[rows[is_same, 0]]
+
+
 def _matches(scene: Scene, others: list[Scene]) -> list[tuple[Scene, Array, Array]]:
     """The few that share most landmarks with it, and those landmarks' (n, 2) new and old pixels."""
-    matches = []
-    for other in others:
-        likeness, rows = nearest_exactly(other.landmarks.descriptors, scene.landmarks.descriptors, 1)
-        is_same = likeness[:, 0] > _SAME_PART_LIKENESS
-        matches.append((other, scene.landmarks.keypoints[is_same, :2], other.landmarks.keypoints[rows[is_same, 0], :2]))
+    shared = ((other, *shared_landmarks(scene, other)) for other in others)
+    matches = [(other, new[:, :2].copy(), old[:, :2].copy()) for other, new, old in shared]
     return sorted(matches, key=lambda match: -len(match[1]))[:3]

@@ -28,7 +28,7 @@ def arrivals(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
 
 def is_like_its_place(arrival: Observation, scenery: Scenery) -> bool:
     """Whether much the same kind of thing is always there."""
-    others = [one for one in scenery if one is not arrival.scene and one.shows(arrival.scene, arrival.centre[None])[0]]
+    others = scenery.also_showing(arrival)
     others = others[:: len(others) // _SCENES_CONSULTED + 1]
     return all(map(arrival.spot.shows_its_like_in, others))
 
@@ -43,7 +43,7 @@ def islands(scene: Scene, scenery: Scenery) -> Iterator[Observation]:
         here = Observation(scene, upright, hull)
         if (areas_of(intersections(boxes, here.box_xyxy)) > _FIGURE_SHARE * areas_of(here.box_xyxy)).any():
             continue
-        earlier = [one for one in scenery if one is not scene and one.shows(scene, here.centre[None])[0]]
+        earlier = scenery.also_showing(here)
         for other in dict.fromkeys(earlier[-_LONG_AGO:][:1] + earlier[-1:]):
             before = Observation(other, upright, transform_points(other.from_scene(scene), hull).astype(np.float32))
             ends = (here, other), (before, scene)
