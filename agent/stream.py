@@ -10,13 +10,17 @@ from ..drivers.frames import BehindSensor, Frame, Viewpoint
 from ..drivers.pictures import PictureLike, Reduced, as_picture, file_of, opaque
 from ..drivers.retina.foveation import Sensor
 from .attention.attention import Attention, Gaze
+from .attention.search import Search
 from .learning.gate import SceneGate
 from .learning.thread import LearnerThread
 from .memory.knowledge import Knowledge
+from .recognition.budget import Budget
+from .recognition.detections import Detection
 from .recognition.tracking.tracker import Tracker
 from .recognition.tracking.tracks import NewSides
 from .records import Recognition
 from .retina.front_end import FrontEnd, Sensed
+from .retina.periphery import Periphery, Stir
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,6 +36,7 @@ class _State:
 
     made_for: Hashable
     front_end: FrontEnd
+    periphery: Periphery
     attention: Attention
     tracker: Tracker
     gate: SceneGate
@@ -46,32 +51,29 @@ class Stream:
         self._learner, self._track_numbers, self._camera = learner, track_numbers, camera
         self._name, self._learns = name, learns
         self._state: _State | None = None
+        self._reported_by: Knowledge | None = None
+        self._reports: dict[Detection, Recognition] = {}
+        self.budget = Budget()
+        """What a recording notes and a replay sets; no part of the Python interface."""
 
     def step(self, frame: Frame[PictureLike | BehindSensor], learn: bool | None = None) -> Percept:
         """Takes the next frame: tracks, searches, and learns unless `learn` is False."""
         picture, size, viewpoint = _checked(frame)
         knowledge = self._learner.next_frame()
-        state = self._state_for(picture, size, viewpoint, knowledge)
-        recogniser, tracker = knowledge.recogniser, state.tracker
+        with self.budget.frame(is_timed=self._learner.keeps_time):
+            state = self._state_for(picture, size, viewpoint, knowledge)
+            recogniser, tracker = knowledge.recogniser, state.tracker
 
-        sensed = state.front_end.sense(picture, viewpoint, state.attention.gaze.fovea_px)
-        new_sides = tracker.update(
-            recogniser, knowledge.present_ids, knowledge.named_ids, sensed.pyramid, sensed.pixel_from_stable
-        )
-        for detection in state.attention.search(sensed, recogniser, tracker):
-            tracker.add(recogniser, sensed.pyramid, detection)
-        gaze, interest = state.attention.shift(sensed)
+            sensed = state.front_end.sense(picture, viewpoint, state.attention.gaze.fovea_px)
+            pyramid, stir = sensed.pyramid, state.periphery.update(sensed)
+            ids = knowledge.present_ids, knowledge.named_ids
+            new_sides = tracker.update(recogniser, *ids, pyramid, sensed.pixel_from_stable, stir and stir.is_in)
+            gaze, interest = state.attention.step(sensed, stir, recogniser)
 
-        if self._learns if learn is None else learn:
-            self._offer(
-                sensed, new_sides, state.gate, frame.time_s, frame.source or self._name or file_of(frame.picture)
-            )
-        recognitions = [
-            knowledge.report(detection, sensed.to_given, size, track, sensed.bearing_at(detection.centre))
-            for track, detection in tracker.seen
-            if sensed.vouches_for(detection.centre)
-        ]
-        return Percept(sorted(recognitions, key=lambda found: -found.score), gaze, interest)
+            if self._learns if learn is None else learn:
+                source = frame.source or self._name or file_of(frame.picture)
+                self._offer(sensed, stir, new_sides, state.gate, frame.time_s, source)
+            return Percept(self._recognitions(knowledge, sensed, tracker), gaze, interest)
 
     def observe(self, frame: PictureLike, learn: bool | None = None) -> list[Recognition]:
         """`step`, for a fixed camera."""
@@ -89,15 +91,28 @@ class Stream:
         made_for = size, is_log_polar, viewpoint and (viewpoint.lens, viewpoint.limits), knowledge.reloads
         if self._state is None or self._state.made_for != made_for:
             front_end = FrontEnd(size, viewpoint, is_log_polar=is_log_polar)
-            attention, tracker = Attention(front_end, size), Tracker(self._track_numbers)
-            self._state = _State(made_for, front_end, attention, tracker, SceneGate())
+            tracker = Tracker(self._track_numbers, self.budget)
+            attention = Attention(front_end, size, Search(self.budget, tracker))
+            self._state = _State(made_for, front_end, Periphery(size), attention, tracker, SceneGate())
         return self._state
 
+    def _recognitions(self, knowledge: Knowledge, sensed: Sensed, tracker: Tracker) -> list[Recognition]:
+        """Surest first. A track that has been left as it was keeps its report."""
+        size, earlier = size_wh(sensed.pyramid.picture), self._reports if knowledge is self._reported_by else {}
+        self._reported_by, self._reports = knowledge, {}
+        for track, found in tracker.seen:
+            if sensed.is_whole or sensed.vouches_for(found.centre):
+                self._reports[found] = earlier.get(found) or knowledge.report(
+                    found, sensed.to_given, size, track, sensed.viewpoint and sensed.bearing_at(found.centre)
+                )
+        return sorted(self._reports.values(), key=lambda report: -report.score)
+
     def _offer(
-        self, sensed: Sensed, new_sides: list[NewSides], gate: SceneGate, time_s: float | None, source: str | None
+        self, sensed: Sensed, stir: Stir | None, new_sides: list[NewSides], gate: SceneGate, time_s: float | None, source: str | None
     ) -> None:
         picture, viewpoint = sensed.pyramid.picture, sensed.viewpoint
-        if footage := gate.passes(sensed.pyramid, viewpoint, time_s, has_room=self._learner.has_room):
+        has_room, has_stirred = self._learner.has_room, stir is None or stir.is_anywhere
+        if footage := gate.passes(sensed.pyramid, viewpoint, time_s, has_room=has_room, has_stirred=has_stirred):
             pixel_from_base = viewpoint.pixel_from_base if viewpoint else None
             self._learner.offer(Reduced(picture, size_wh(picture)), source, pixel_from_base, self._camera, footage)
         for sides in new_sides:

@@ -1,9 +1,10 @@
-"""`Agent.observe`, not learning, on five real cut-outs that move over a real backdrop, beside SIFT on every frame."""
+"""`Agent.observe` on real cut-outs over real backdrops, beside SIFT on the same frames."""
 
 import json
 import math
+from collections import defaultdict
 
-from common import data, pictures, scratch, table, timed
+from common import chosen, data, pictures, scratch, table, timed
 
 # isort: split
 import cv2
@@ -11,10 +12,12 @@ import numpy as np
 from peers import Keypoints
 
 import foveal
-from foveal.core.geometry import paste, similarity, size_wh
+from foveal.core.geometry import paste, similarity, size_wh, transform_points
 
-CLIPS, FRAMES = 8, 90
-ARRIVES, LEAVES = 30, 60  # the frames at which one object comes and another goes
+VGA, UHD = (640, 480), (3840, 2160)
+CLIPS, FRAMES = 6, 150
+ARRIVES, LEAVES = 50, 100  # the frames at which one object comes and another goes
+MOTIONS = {"still": "Nothing moves", "things": "Five things move", "view": "The view turns and zooms"}
 
 
 def placed(cutout, centre, scale, angle_rad):
@@ -23,87 +26,120 @@ def placed(cutout, centre, scale, angle_rad):
     )
 
 
-def noisy(frame, rng):
-    return cv2.add(frame, 3 * rng.standard_normal(frame.shape, np.float32), dtype=cv2.CV_8U)
+class Noise:
+    """A sensor's, of three grey levels. Each frame gets another stretch of one long draw."""
+
+    def __init__(self, size, seed):
+        self._rng, self._shape = np.random.default_rng(seed), (size[1], size[0], 3)
+        draw = self._rng.standard_normal(math.prod(self._shape) + 100_000, np.float32)
+        self._levels = np.rint(3 * draw).astype(np.int8)
+
+    def on(self, frame):
+        levels = self._levels[self._rng.integers(100_000) :][: frame.size]
+        return cv2.add(frame, levels.reshape(self._shape), dtype=cv2.CV_8U)
 
 
 def backdrops():
     truth = json.loads((data("tabletop") / "truth.json").read_text())["scenes"]
-    return [picture for name, picture in pictures(data("tabletop") / "scenes").items() if not truth[name]]
+    return [cv2.imread(str(data("tabletop") / "scenes" / name)) for name in sorted(truth) if not truth[name]]
 
 
-def clip(number, size, backdrop, lessons):
-    """Frames with the true centres. The objects circle, turn and swell, in a view 5 degrees from the taught one."""
-    rng = np.random.default_rng(number)
-    labels, zoom, room = list(lessons)[5 * number : 5 * number + 5], size[1] / 480, cv2.resize(backdrop, size)
-    other_views = pictures(data("cutouts"))
+def lessons():
+    return {name.removesuffix(".png"): picture for name, picture in pictures(data("tabletop") / "teach").items()}
+
+
+def other_view(label):
+    """Five degrees from the taught one."""
+    return cv2.imread(str(data("cutouts") / f"{label}_005.png"), cv2.IMREAD_UNCHANGED)
+
+
+def clip(number, size, backdrop, labels, motion):
+    """Frames with the true centres. Things that move circle, turn and swell."""
+    noise, zoom, middle = Noise(size, number), size[1] / 480, np.array(size) / 2
+    room, cutouts = cv2.resize(backdrop, size), [other_view(label) for label in labels]
     for frame_number in range(FRAMES):
-        frame, truth = room.copy(), {}
-        for k, label in enumerate(labels):
-            if (k != 0 or frame_number >= ARRIVES) and (k != 1 or frame_number < LEAVES):
-                phase = 2 * math.pi * k / 5 + 0.025 * frame_number
-                truth[label] = np.array(size) * (0.5 + 0.34 * np.array([math.cos(phase), math.sin(phase)]))
-                cutout, scale = other_views[f"{label}_005.png"], zoom * (0.95 + 0.2 * math.sin(3 * phase))
-                paste(frame, cutout, placed(cutout, truth[label], scale, (k - 2) * phase))
-        yield noisy(frame, rng), truth
+        view_from_room, frame, truth = np.eye(3), room.copy(), {}
+        if motion == "view":
+            swing = similarity(scale=1.1 + 0.1 * math.sin(frame_number / 25), angle_rad=frame_number / 300, shift=middle)
+            view_from_room = swing @ similarity(shift=-middle)
+            frame = cv2.warpAffine(room, view_from_room[:2], size, borderMode=cv2.BORDER_REFLECT)
+        for k, (label, cutout) in enumerate(zip(labels, cutouts, strict=True)):
+            if motion == "still" or ((k != 0 or frame_number >= ARRIVES) and (k != 1 or frame_number < LEAVES)):
+                phase = 2 * math.pi * k / 5 + 0.025 * frame_number * (motion == "things")
+                centre = middle * (1 + (0.52 if motion == "view" else 0.68) * np.array([math.cos(phase), math.sin(phase)]))
+                pose = placed(cutout, centre, zoom * (0.95 + 0.2 * math.sin(3 * phase)), (k - 2) * phase)
+                paste(frame, cutout, view_from_room @ pose)
+                truth[label] = transform_points(view_from_room, centre)
+        yield noise.on(frame), truth
 
 
-def follow(agent, sift, size, lessons):
-    times, sift_times, delays, lingerings, right, reported, present = [], [], [], [], 0, 0, 0
-    for number, backdrop in enumerate(backdrops()[:CLIPS]):
-        seen = []
-        for frame_number, (frame, truth) in enumerate(clip(number, size, backdrop, lessons)):
-            found, milliseconds = timed(agent.observe, frame)
-            times.append(milliseconds)
-            if sift and frame_number % 6 == 0:
-                sift_times.append(timed(sift.find, frame)[1])
-            seen.append({one.label for one in found})
-            right += len(
-                {one.label for one in found if math.dist(one.center, truth.get(one.label, (-999, 0))) < size[1] / 12}
-            )
-            reported, present = reported + len(found), present + len(truth)
-        comer, leaver = list(lessons)[5 * number : 5 * number + 2]
-        delays.append(next((n for n, labels in enumerate(seen[ARRIVES:]) if comer in labels), math.inf))
-        lingerings.append(sum(leaver in labels for labels in seen[LEAVES:]))
+def follow(agent, sift, size, motion, clips=CLIPS):
+    """Each clip is a new stream, whose first frame is timed apart."""
+    ms, delays, right, counted, names = defaultdict(list), [], 0, 0, [one.label for one in agent.objects()]
+    for number, backdrop in enumerate(backdrops()[:clips]):
+        stream, labels, seen = agent.stream(), names[5 * number : 5 * number + 5], []
+        for frame_number, (frame, truth) in enumerate(clip(number, size, backdrop, labels, motion)):
+            found, milliseconds = timed(stream.observe, frame)
+            ms["later" if frame_number else "first"].append(milliseconds)
+            if sift and frame_number % 30 == 15:
+                ms["sift"].append(timed(sift.find, frame)[1])
+            seen.append({one.label for one in found if math.dist(one.center, truth.get(one.label, (-999, 0))) < size[1] / 12})
+            right, counted = right + len(seen[-1]), counted + len(found) + len(truth)
+        delays.append(next((n for n, right_ones in enumerate(seen[ARRIVES:]) if labels[0] in right_ones), math.inf))
     return (
         f"{size[0]}x{size[1]}",
-        f"{2 * right / (reported + present):.3f}",
-        *(f"{ms:.1f}" for ms in (np.mean(times), np.percentile(times, 99))),
-        f"{np.mean(sift_times):.1f}" if sift else "",
-        max(delays),
-        max(lingerings),
+        MOTIONS[motion],
+        f"{2 * right / counted:.3f}",
+        f"{np.mean(ms['later']):.2f}",
+        f"{np.percentile(ms['later'], 99):.1f}",
+        f"{np.median(ms['first']):.0f}",
+        f"{np.mean(ms['sift']):.0f} ({np.mean(ms['sift']) / np.mean(ms['later']):.0f}x)" if sift else "",
+        "" if motion == "still" else max(delays),
     )
 
 
-def small_covers_found(agent):
-    """How many of the covers are reported within a second when 80 pixels wide in a 1920x1080 stream."""
-    rng, rooms, found = np.random.default_rng(0), backdrops(), 0
-    covers = pictures(data("covers") / "teach")
+HEADER = ["Stream", "Scene", "F1", "Mean, ms", "99th percentile", "First frame", "SIFT", "Frames to report, worst"]
+
+
+def speeds(agent):
+    sift = Keypoints("sift")
+    for label, picture in lessons().items():
+        sift.teach(label, picture)
+    sift.find(backdrops()[-1])  # builds its index
+    cases = [(sift, VGA, motion) for motion in MOTIONS] + [(None, UHD, motion, 2) for motion in ("still", "things")]
+    table(HEADER, (follow(agent, *case) for case in cases))
+
+
+def small_newcomers(agent, size=UHD, width_px=40):
+    """Each cover in turn comes into a still view, and is taken away after half a second."""
+    rng, noise, covers, delays = np.random.default_rng(0), Noise(size, 0), pictures(data("covers") / "teach"), []
     for name, cover in covers.items():
         agent.teach(name, cover)
-    for number, (name, cover) in enumerate(covers.items()):
-        frame = cv2.resize(rooms[number % len(rooms)], (1920, 1080))
-        pose = placed(cover, rng.uniform((100, 100), (1820, 980)), 80 / cover.shape[1], rng.uniform(0, 7))
+    room, stream = cv2.resize(backdrops()[0], size), agent.stream()
+    for name, cover in covers.items():
+        frame, centre = room.copy(), rng.uniform((100, 100), np.subtract(size, 100))
+        pose = placed(cover, centre, width_px / cover.shape[1], rng.uniform(0, 7))
         paste(frame, cv2.cvtColor(cover, cv2.COLOR_BGR2BGRA), pose)
-        found += any(one.label == name for _ in range(30) for one in agent.observe(noisy(frame, rng)))
-    print(f"\nCovers 80 pixels wide at 1920x1080: {found} of {len(covers)} found.")
+        for _ in range(15):
+            stream.observe(noise.on(room))
+        is_seen = (any(one.label == name for one in stream.observe(noise.on(frame))) for _ in range(15))
+        delays.append(next((n for n, seen in enumerate(is_seen) if seen), math.inf))
+    print(
+        f"\nCovers {width_px} pixels wide at {size[0]}x{size[1]}: {np.isfinite(delays).sum()} of {len(covers)} reported"
+        f" within 15 frames, half of them after {np.median(delays):.0f}."
+    )
 
 
-def main():
-    lessons = {name.removesuffix(".png"): picture for name, picture in pictures(data("tabletop") / "teach").items()}
-    with scratch() as folder, foveal.Agent(folder / "memory.db", learn=False) as agent:
-        sift = Keypoints("sift")
-        for label, picture in lessons.items():
-            agent.teach(label, picture)
-            sift.teach(label, picture)
-        for finder in (agent.observe, sift.find):  # builds the indexes
-            finder(backdrops()[-1])
-        table(
-            ["Stream", "F1", "Mean, ms", "99th percentile", "SIFT, ms", "Frames to report, worst", "To drop, worst"],
-            [follow(agent, sift, (640, 480), lessons), follow(agent, None, (1920, 1080), lessons)],
-        )
-        small_covers_found(agent)
+def taught_agent(folder, **options):
+    agent = foveal.Agent(folder / "memory.db", **options)
+    for label, picture in lessons().items():
+        agent.teach(label, picture)
+    for frame, _ in clip(0, VGA, backdrops()[-1], list(lessons())[:5], "things"):  # loads the kernels
+        agent.observe(frame, learn=False)
+    return agent
 
 
 if __name__ == "__main__":
-    main()
+    with scratch() as folder, taught_agent(folder, learn=False) as taught:
+        for part in chosen(speeds, small_newcomers):
+            part(taught)

@@ -1,7 +1,7 @@
 """One Gaussian pyramid per frame, in opponent colour. A receptive field is a bilinear tap into it."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -19,52 +19,82 @@ MAX_BASE_PIXELS = 600_000
 _SMALL_PICTURE_PIXELS = 160_000  # up to here the base keeps every pixel
 _MIN_LEVEL_SIDE = 6
 _BASE_LEVELS = 4  # sigma 0.5 to 1.41 of a base pixel; every later octave has two levels, at 1 and 1.41 of its own
+# Variances add: these three filters have 1/4, 1/2 and 1 squared pixel, and pyrDown's has 1.
+_BLURS = [np.array(taps, np.float32) / sum(taps) for taps in ([1, 6, 1], [1, 2, 1], [1, 4, 6, 4, 1])]
+
+type Level = tuple[int, int, int, np.float32, np.float32, np.float32]
 
 
 class Pyramid:
     """Level k is the picture blurred by sigma = base_step_px / 2 * sqrt(2) ** k. Nothing is made until it is used."""
 
-    def __init__(self, picture: Array, base_step_px: int | None = None) -> None:
+    def __init__(self, picture: Array, base_step_px: int | None = None, *, thinned: int = 0) -> None:
+        """Its octave after `thinned` halvings only picks pixels out, which spares it reading most of a huge picture."""
         self.picture = picture  # (height, width, 3) BGR, as given
         self.base_step_px = base_step_px or base_step_for(picture)
-        self._octaves = {0: picture}
+        self.region_xyxy = (0, 0, *size_wh(picture))  # that the levels cover
+        self._octaves, self._thinned = {0: picture}, thinned
+        self._least_whole = self.base_step_px.bit_length() - 1  # finer octaves are made piece by piece
+        self._values: Array | None = None
+        self._levels_made = 0
+
+    def near(self, box_xyxy: Array, base_step_px: int) -> Pyramid:
+        """The same picture in the same coordinates, but with finer levels that cover only the box."""
+        near = Pyramid(self.picture, base_step_px, thinned=self._thinned)
+        near.region_xyxy = _region(box_xyxy, size_wh(self.picture), base_step_px)
+        near._octaves, near._least_whole = self._octaves, self._least_whole
+        return near
 
     def octave(self, halvings: int) -> Array:
         """The BGR picture, halved so many times."""
         if halvings not in self._octaves:
-            self._octaves[halvings] = cv2.pyrDown(self.octave(halvings - 1), borderType=cv2.BORDER_REPLICATE)
+            if halvings == self._thinned:
+                size, factor = size_wh(self.picture), 0.5**halvings
+                source = self.picture[: size[1] >> halvings << halvings, : size[0] >> halvings << halvings]
+                self._octaves[halvings] = cv2.resize(source, None, None, factor, factor, cv2.INTER_NEAREST)
+            else:
+                self._octaves[halvings] = _halved(self.octave(halvings - 1))
         return self._octaves[halvings]
+
+    def piece(self, box_xyxy: Array, halvings: int) -> tuple[Array, Array]:
+        """What an octave has of the box, and the x and y in the picture of its first pixel."""
+        left, top, right, bottom = _region(box_xyxy, size_wh(self.picture), 1 << halvings)
+        if halvings >= self._least_whole or (halvings in self._octaves and halvings != self._thinned):
+            whole = self.octave(halvings)
+            x, y = min(left >> halvings, whole.shape[1] - 1), min(top >> halvings, len(whole) - 1)
+            return whole[y : -(-bottom >> halvings), x : -(-right >> halvings)], np.array([x, y]) << halvings
+        piece = self.picture[top:bottom, left:right]
+        for _ in range(halvings):
+            piece = _halved(piece)
+        return piece, np.array([left, top])
+
+    def cut(self, scene_from_patch: Array, size: tuple[int, int], halvings: int) -> Array:
+        """A BGR patch from that octave, by a (2, 3) affine map. Beyond the picture the border repeats."""
+        if halvings and halvings < self._least_whole:
+            middle = scene_from_patch @ (size[0] / 2, size[1] / 2, 1)
+            reach = abs(scene_from_patch[:, :2]) @ size / 2 + (3 << halvings)
+            source, corner = self.piece(np.concatenate([middle - reach, middle + reach]), halvings)
+            scene_from_patch = scene_from_patch - np.outer(corner, (0, 0, 1))
+        else:
+            source = self.octave(halvings)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(source, scene_from_patch / 2**halvings, size, None, flags, cv2.BORDER_REPLICATE)
 
     @cached_property
     def layout(self) -> Array:
-        """(levels, 4): start in `values`, width, height, picture pixels per level pixel."""
-        step = self.base_step_px
-        width, height = (-(-side // step) for side in size_wh(self.picture))
-        shapes = [(width, height, step)] * _BASE_LEVELS
-        while min(width, height) >= 2 * _MIN_LEVEL_SIDE:
-            width, height, step = (width + 1) // 2, (height + 1) // 2, step * 2
-            shapes += [(width, height, step)] * 2
-        sizes = np.array([3 * width * height for width, height, _ in shapes])
-        return np.column_stack([np.cumsum(sizes) - sizes, shapes])
+        """(levels, 6): start in `values`, width, height, picture pixels per level pixel, its first pixel's x and y."""
+        left, top, *_ = self.region_xyxy
+        return _layout(*size_wh(self._base), self.base_step_px, left, top)
 
-    @cached_property
+    @property
     def values(self) -> Array:
         """All levels end to end, three floats per pixel."""
-        halvings = self.base_step_px.bit_length() - 1
-        base = self.octave(halvings) if halvings else cv2.GaussianBlur(self.picture, (3, 3), 0.55)
-        values = np.empty(3 * self.layout[:, 1] @ self.layout[:, 2], np.float32)
-        levels = [self._level_of(values, index) for index in range(len(self.layout))]
-        cv2.transform(base.astype(np.float32), OPPONENT_FROM_BGR, levels[0])
-        # Variances add: these three filters have 1/4, 1/2 and 1 squared pixel, and pyrDown's has 1.
-        _blur(levels[0], levels[1], np.array([1, 6, 1]))
-        _blur(levels[1], levels[2], np.array([1, 2, 1]))
-        for index in range(3, len(levels)):
-            if index % 2:
-                _blur(levels[index - 1], levels[index], np.array([1, 4, 6, 4, 1]))
-            else:
-                halved = cv2.pyrDown(levels[index - 1], borderType=cv2.BORDER_REPLICATE)
-                _blur(halved, levels[index], np.array([1, 6, 1]))
-        return values
+        return self._made(len(self.layout))
+
+    def up_to(self, sigma_px: float) -> tuple[Array, Array]:
+        """`values` and `layout`, as far as the level that suits that blur. A track seldom needs more than the first."""
+        levels = min(int(2 * math.log2(max(2 * sigma_px / self.base_step_px, 1)) + 1.5), len(self.layout))
+        return self._made(levels), self.layout[: self._levels_made]
 
     @cached_property
     def is_monochrome(self) -> bool:
@@ -73,11 +103,11 @@ class Pyramid:
 
     def release(self) -> None:
         """Frees the levels, which are five times the size of the picture and quick to make again."""
-        vars(self).pop("values", None)
+        self._values, self._levels_made = None, 0
 
     def level(self, index: int) -> Array:
-        """(height, width, 3). Its pixel (x, y) lies at (x, y) times the level's step in the picture."""
-        return self._level_of(self.values, index)
+        """(height, width, 3). Its pixel (x, y) lies at (x, y) times the level's step from the region's corner."""
+        return self._level_of(self._made(index + 1), index)
 
     def sample(self, keypoints: Array, fields: Array) -> Array:
         """Lays a pattern of receptive fields at each keypoint. Beyond the picture the border repeats.
@@ -92,8 +122,27 @@ class Pyramid:
         keypoints, fields = (np.ascontiguousarray(rows, np.float32) for rows in (keypoints, fields))
         return _sample(self.values, self.layout, keypoints, fields)
 
+    @cached_property
+    def _base(self) -> Array:
+        return self.piece(np.array(self.region_xyxy), self.base_step_px.bit_length() - 1)[0]
+
+    def _made(self, levels: int) -> Array:
+        if self._values is None:
+            self._values = np.empty(3 * self.layout[:, 1] @ self.layout[:, 2], np.float32)
+        for index in range(self._levels_made, levels):
+            level, finer = self._level_of(self._values, index), self._level_of(self._values, index - 1)
+            if index == 0:
+                base = self._base if self.base_step_px > 1 else cv2.GaussianBlur(self._base, (3, 3), 0.55)
+                _in_opponent_colours(np.ascontiguousarray(base).reshape(-1), level.reshape(-1))
+            elif index < 3 or index % 2:
+                _blur(finer, level, _BLURS[min(index, 3) - 1])
+            else:
+                _blur(_halved(finer), level, _BLURS[0])
+            self._levels_made = index + 1
+        return self._values
+
     def _level_of(self, values: Array, index: int) -> Array:
-        start, width, height, _ = self.layout[index].tolist()
+        start, width, height, *_ = self.layout[index].tolist()
         return values[start : start + 3 * width * height].reshape(height, width, 3)
 
 
@@ -103,25 +152,59 @@ def base_step_for(picture: Array, max_base_pixels: int = MAX_BASE_PIXELS) -> int
     return 1 if pixels <= _SMALL_PICTURE_PIXELS else int(2 ** max(1, math.ceil(math.log(pixels / max_base_pixels, 4))))
 
 
-def _blur(source: Array, target: Array, taps: Array) -> None:
-    weights = (taps / taps.sum()).astype(np.float32)
+def _region(box_xyxy: Array, size: tuple[int, int], step_px: int) -> tuple[int, int, int, int]:
+    """Never empty, within the picture, and beginning at a multiple of the step."""
+    left, top, right, bottom = box_xyxy.tolist()
+    left, top = (int(min(max(start, 0), side - 1)) // step_px * step_px for start, side in zip((left, top), size, strict=True))
+    return left, top, int(min(max(right, left + 1), size[0])), int(min(max(bottom, top + 1), size[1]))
+
+
+@lru_cache(64)
+def _layout(width: int, height: int, step_px: int, left: int, top: int) -> Array:
+    shapes = [(width, height, step_px, left, top)] * _BASE_LEVELS
+    while min(width, height) >= 2 * _MIN_LEVEL_SIDE:
+        width, height, step_px = (width + 1) // 2, (height + 1) // 2, step_px * 2
+        shapes += [(width, height, step_px, left, top)] * 2
+    sizes = np.array([3 * shape[0] * shape[1] for shape in shapes])
+    return np.column_stack([np.cumsum(sizes) - sizes, shapes])
+
+
+def _halved(picture: Array) -> Array:
+    return cv2.pyrDown(picture, borderType=cv2.BORDER_REPLICATE)
+
+
+def _blur(source: Array, target: Array, weights: Array) -> None:
     cv2.sepFilter2D(source, -1, weights, weights, target, borderType=cv2.BORDER_REPLICATE)
 
 
-@inlined
-def level_for(layout: Array, sigma_px: float) -> tuple[int, int, int, np.float32]:
-    """The level whose blur is nearest, in the form that `tap` takes."""
-    index = int(2 * math.log2(max(2 * sigma_px / layout[0, 3], 1.0)) + 0.5)
-    index = min(index, len(layout) - 1)
-    return layout[index, 0], layout[index, 1], layout[index, 2], np.float32(1 / layout[index, 3])
+@kernel
+def _in_opponent_colours(bgr: Array, colours: Array) -> None:
+    mix = OPPONENT_FROM_BGR
+    for n in range(len(bgr) // 3):
+        blue, green, red = np.float32(bgr[3 * n]), np.float32(bgr[3 * n + 1]), np.float32(bgr[3 * n + 2])
+        for channel in range(3):
+            colours[3 * n + channel] = mix[channel, 0] * blue + mix[channel, 1] * green + mix[channel, 2] * red
 
 
 @inlined
-def tap(values: Array, level: tuple[int, int, int, np.float32], x_px: float, y_px: float) -> tuple[float, float, float]:
+def level_at(layout: Array, index: int) -> Level:
+    """In the form that `tap` takes."""
+    per_px, left, top = np.float32(1 / layout[index, 3]), np.float32(layout[index, 4]), np.float32(layout[index, 5])
+    return layout[index, 0], layout[index, 1], layout[index, 2], per_px, left, top
+
+
+@inlined
+def level_for(layout: Array, sigma_px: float) -> Level:
+    """The level whose blur is nearest."""
+    return level_at(layout, min(int(2 * math.log2(max(2 * sigma_px / layout[0, 3], 1.0)) + 0.5), len(layout) - 1))
+
+
+@inlined
+def tap(values: Array, level: Level, x_px: float, y_px: float) -> tuple[float, float, float]:
     """Bilinear reading of three interleaved channels."""
-    start, width, height, per_px = level
-    x = min(max(np.float32(0), np.float32(x_px) * per_px), np.float32(width - 1))
-    y = min(max(np.float32(0), np.float32(y_px) * per_px), np.float32(height - 1))
+    start, width, height, per_px, left, top = level
+    x = min(max(np.float32(0), (np.float32(x_px) - left) * per_px), np.float32(width - 1))
+    y = min(max(np.float32(0), (np.float32(y_px) - top) * per_px), np.float32(height - 1))
     column, row = int(x), int(y)
     across, down = x - np.float32(column), y - np.float32(row)
     # Unsigned indices spare the check for negative ones.

@@ -34,6 +34,12 @@ _FADING = 0.9  # of change and doubt, with each look
 _SAMPLES_PER_RADIUS = 10  # of a look
 
 
+def doubt_in(detection: Detection) -> float:
+    """Up to 1, for one that only just fails."""
+    log_odds = detection.log_odds
+    return math.exp(-0.5 * ((log_odds + 1) / (3 if log_odds > -1 else 5)) ** 2)
+
+
 class InterestMap:
     def __init__(self, grid: Grid, cell_px: float, look_radius_px: float, *, may_change: bool = True) -> None:
         """In a place that cannot change, looks do not age, and a sure detection needs no more of them."""
@@ -46,17 +52,18 @@ class InterestMap:
         look_px = np.where(eccentricity <= 1, look_blur_px(RETINA, eccentricity), UNSEEN_BLUR_PX)
         self._look_px = look_px.astype(np.float32)
 
-    def add_look(self, look: Look, coverage: Coverage, change: Array | float = 0.0) -> None:
-        """`change` is (rows, columns), as `Background.update` gives it."""
+    def add_look(self, look: Look | Point, coverage: Coverage, change: Array | float = 0.0) -> None:
+        """A sensor's, or only the middle of a whole view. `change` is (rows, columns), as `Background.update` gives it."""
         if self._may_change:
             older_px = aged(self._blur_px, min(math.pi / 4 * self._look_px.size / self._blur_px.size, 1))
             self._blur_px = np.maximum(older_px, UNSEEN_BLUR_PX * change, dtype=np.float32)
             self._change = np.maximum(_FADING * self._change, change, dtype=np.float32)
-        gaze = self._grid.under(np.array(look.gaze_px), coverage.viewpoint)
+        gaze = self._grid.under(np.array(look.gaze_px if isinstance(look, Look) else look), coverage.viewpoint)
         left, top = (gaze.round().astype(int) - len(self._look_px) // 2).tolist()
         own, new = overlap_slices(self._grid.size_wh, size_wh(self._look_px), (left, top))
         np.minimum(self._blur_px[own], self._look_px[new], out=self._blur_px[own])
-        if (left, top) != self._last_corner or np.any(change):  # a head at rest sees the same again
+        # A head at rest sees the same again.
+        if isinstance(look, Look) and ((left, top) != self._last_corner or np.any(change)):
             self._add_sketch(look, coverage)
         self._last_corner = left, top
 
@@ -64,11 +71,9 @@ class InterestMap:
         """Those of a search, surest first. In a place that cannot change, they replace the earlier ones."""
         self._doubt[coverage.visible] *= _FADING * self._may_change
         for detection in reversed(detections):
-            log_odds = detection.log_odds
-            doubt = math.exp(-0.5 * ((log_odds + 1) / (3 if log_odds > -1 else 5)) ** 2)
             cells = self._grid.under(detection.hull, coverage.viewpoint).round().astype(np.int32)
-            is_settled = not self._may_change and log_odds > _SETTLED_LOG_ODDS
-            weight = _DOUBT_WEIGHT * doubt / (cv2.contourArea(cells) + 20) - is_settled
+            is_settled = not self._may_change and detection.log_odds > _SETTLED_LOG_ODDS
+            weight = _DOUBT_WEIGHT * doubt_in(detection) / (cv2.contourArea(cells) + 20) - is_settled
             cv2.fillConvexPoly(self._doubt, cells, (weight,))
 
     def values(self, limits: Limits | None = None) -> Array:

@@ -26,6 +26,7 @@ class SceneGate:
     def __init__(self) -> None:
         self._previous: Patch | None = None
         self._passed: Patch | None = None
+        self._like_passed: Patch | None = None  # the last that needs no comparing with that again
         self._lead_in: deque[Array] = deque(maxlen=round(3 * _RESTLESS_S / _USUAL_PERIOD_S) + 2)
         self._now_s = self._passed_at_s = 0.0
         self._given_s: float | None = None
@@ -39,6 +40,7 @@ class SceneGate:
         time_s: float | None = None,
         *,
         has_room: bool = True,
+        has_stirred: bool = True,
     ) -> Footage | None:
         """A frame that differs from the last one passed; and that view once more, if it lasts. It waits for room."""
         step_s = _USUAL_PERIOD_S if time_s is None or self._given_s is None else time_s - self._given_s
@@ -46,18 +48,17 @@ class SceneGate:
         if viewpoint and not viewpoint.is_still:
             self._previous, self._is_due = None, True
             return None
-        now, before = _thumbnail(pyramid), self._previous
-        motion, self._previous = _differences(now, before), now
-        if before and cv2.erode((motion > _REPLACED).view(np.uint8), _JUMP, borderValue=(0,)).any():
-            self._note_jump(now, before, motion)
-        elif before and _has_changed(motion):
-            self._moved_at_s = self._now_s
-        self._lead_in.append(cv2.cvtColor(pyramid.octave(pyramid.base_step_px.bit_length() - 1), cv2.COLOR_BGR2GRAY))
-        waited_s, is_calm = self._now_s - self._passed_at_s, not _has_changed(motion)
+        if self._previous and not has_stirred:
+            now, is_calm = self._previous, True
+            self._lead_in.append(self._lead_in[-1])
+        else:
+            now, is_calm = self._take_in(pyramid)
+        waited_s = self._now_s - self._passed_at_s
         is_due = self._is_due and (is_calm or not viewpoint)
         if not (has_room and (is_due or waited_s >= (_CALM_S if is_calm else _RESTLESS_S))):
             return None
-        has_changed = _has_changed(_differences(now, self._passed))
+        has_changed = now is not self._like_passed and _has_changed(_differences(now, self._passed))
+        self._like_passed = now
         if not has_changed and (self._has_lasted or waited_s < LASTING_S):
             return None
         footage = Footage(self._now_s, self._is_cut, () if self._is_due else tuple(self._lead_in))
@@ -65,6 +66,17 @@ class SceneGate:
         self._is_cut = self._is_due = False
         self._lead_in = deque([self._lead_in[-1]], self._lead_in.maxlen)
         return footage
+
+    def _take_in(self, pyramid: Pyramid) -> tuple[Patch, bool]:
+        """The frame's thumbnail, and whether it is much like the last."""
+        now, before = _thumbnail(pyramid), self._previous
+        motion, self._previous = _differences(now, before), now
+        if before and cv2.erode((motion > _REPLACED).view(np.uint8), _JUMP, borderValue=(0,)).any():
+            self._note_jump(now, before, motion)
+        elif before and _has_changed(motion):
+            self._moved_at_s = self._now_s
+        self._lead_in.append(cv2.cvtColor(pyramid.octave(pyramid.base_step_px.bit_length() - 1), cv2.COLOR_BGR2GRAY))
+        return now, not _has_changed(motion)
 
     def _note_jump(self, now: Patch, before: Patch, motion: Array) -> None:
         """A thing has jumped, as from one photo to the next; or all has, by a cut or a quick pan."""

@@ -78,6 +78,11 @@ class LearnerThread:
         return sum(job.outcome is None for job in self._unadopted.copy())
 
     @property
+    def keeps_time(self) -> bool:
+        """Whether results may depend on how fast the processor is."""
+        return not (self._lockstep or self._on_record)
+
+    @property
     def has_room(self) -> bool:
         return self._lockstep or self.backlog < MAX_QUEUED_SCENES
 

@@ -90,11 +90,11 @@ class _Lesson:
         pyramid, is_due = Pyramid(opaque(picture)), number % _FRAMES_BETWEEN_CHECKS == 0
         tracker.update(self._recogniser, {_OBJECT_ID: _OBJECT_ID}, {_OBJECT_ID}, pyramid, np.eye(3))
         if number == 0:
-            tracker.add(self._recogniser, pyramid, self._given)
+            tracker.add(self._recogniser, self._given)
             self._spot = Spot(pyramid, self._given)
         elif is_due and not tracker.seen:
             for detection in [one for one in self._recogniser.find(pyramid) if one.is_sure][:1]:
-                tracker.add(self._recogniser, pyramid, detection)
+                tracker.add(self._recogniser, detection)
         if not tracker.seen:
             is_new_loss = not followed.lost or followed.lost[-1][1] < number - 1
             followed.lost.append((number if is_new_loss else followed.lost.pop()[0], number))

@@ -9,9 +9,10 @@ import numpy as np
 from ...core.arrays import Array, stacked
 from ...core.pyramid import Pyramid
 from ..model.features import Features, join_features
-from ..model.templates import CELL_COLUMNS, OUTLINE_POINTS, in_monochrome
+from ..model.templates import BLUR_PER_SPACING, CELL_COLUMNS, OUTLINE_POINTS, STAGE_SPACINGS, in_monochrome
 from ..model.views import View
 from .alignment.evidence import weigh_context
+from .alignment.residuals import largest_radius_px
 from .alignment.sameness import weigh_sameness
 from .alignment.stages import agreeing_cells, align
 from .index import DescriptorIndex
@@ -19,6 +20,8 @@ from .look_alikes import LookAlikes, look_alikes_among, sharing_parts
 from .parts import MAX_PARTS
 from .proposers.proposals import Proposals
 from .solids.gallery import Gallery
+
+_GROWTH = 1.15
 
 
 class IndexedParts:
@@ -64,20 +67,20 @@ class Library:
             (cells, self._stage_starts, outlines),
             (proposals.views, proposals.poses, proposals.anchors),
         )
-        evidence = align(pyramid.values, pyramid.layout, *templates, stage, *wanted)
+        evidence = align(*_levels_for(pyramid, stage, proposals.poses), *templates, stage, *wanted)
         return np.column_stack([evidence, np.full(len(evidence), pyramid.is_monochrome)])
 
     def sameness_evidence(self, pyramid: Pyramid, proposals: Proposals) -> Array:
         """(proposals, SAMENESS_EVIDENCE), at poses that have been aligned."""
         cells, outlines = self._in_monochrome if pyramid.is_monochrome else (self._cells, self._outlines)
         templates = cells, self._stage_starts, outlines
-        return weigh_sameness(pyramid.values, pyramid.layout, *templates, proposals.views, proposals.poses)
+        return weigh_sameness(*_levels_for(pyramid, -1, proposals.poses), *templates, proposals.views, proposals.poses)
 
     def agreeing_cells(self, pyramid: Pyramid, view: View, scene_from_unit: Array) -> Array:
         """(n, 2) in the unit frame: where the view's pattern is seen."""
         start, end = self._stage_starts[self.rows[view], -2:]
         cells = (self._in_monochrome[0] if pyramid.is_monochrome else self._cells)[start:end]
-        return agreeing_cells(pyramid.values, pyramid.layout, cells, scene_from_unit)
+        return agreeing_cells(*_levels_for(pyramid, -1, scene_from_unit[None]), cells, scene_from_unit)
 
     def context_evidence(self, pyramid: Pyramid, features: Features, proposals: Proposals) -> Array:
         parts = self.parts_for(pyramid, features)
@@ -112,3 +115,8 @@ class Library:
     @cached_property
     def _in_monochrome(self) -> tuple[Array, Array]:
         return in_monochrome(self._cells, self._outlines)
+
+
+def _levels_for(pyramid: Pyramid, stage: int, poses: Array) -> tuple[Array, Array]:
+    """Those of the pyramid that a stage samples, even if alignment makes a pose somewhat larger."""
+    return pyramid.up_to(BLUR_PER_SPACING * STAGE_SPACINGS[stage] * _GROWTH * largest_radius_px(poses))

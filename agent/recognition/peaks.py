@@ -13,22 +13,27 @@ from ...core.pyramid import Pyramid
 
 _CROWDING, _CROWD_CELL = 0.4, 24  # the cell is in base pixels
 _FIRST_LEVEL = 2  # sigma of one base pixel
+_REACH = 8  # beyond a window, in pixels of each level
 _MIN_RESPONSE = 0.5  # squared grey levels; sensor noise stays below it
 _DARKNESS_FLOOR = 40.0  # grey levels; strength is relative to brightness, so that shaded things get features too
 
 
-def find_peaks(pyramid: Pyramid, most: int, crowding: float = _CROWDING) -> Array:
+def find_peaks(pyramid: Pyramid, most: int, crowding: float = _CROWDING, window_xyxy: Array | None = None) -> Array:
     """(n, 4) x, y, sigma and strength, strongest first.
 
     When there are too many, each gives way by the power `crowding` of the number of stronger ones near it. A patterned
     cloth would otherwise take the features that a plain thing on it needs.
+
+    A window is foveated, as a retina is: the coarser a peak, the further outside it may lie.
     """
+    window, corner = pyramid.region_xyxy if window_xyxy is None else window_xyxy, pyramid.region_xyxy[:2]
     starts = (np.append(pyramid.layout[:, 0], len(pyramid.values)) - pyramid.layout[_FIRST_LEVEL, 0]) // 3
-    peaks = _peaks(pyramid.values, pyramid.layout, starts)
+    peaks = _peaks(pyramid.values, pyramid.layout, starts, np.array(window, np.int64) - corner * 2)
     peaks = peaks.take(np.argsort(-peaks[:, 3])[: 3 * most], axis=0)
     if len(peaks) > most:
         worth = peaks[:, 3] * _crowds(peaks, _CROWD_CELL * pyramid.base_step_px) ** np.float32(-crowding)
         peaks = peaks.take(np.sort(np.argpartition(-worth, most)[:most]), axis=0)
+    peaks[:, :2] += corner
     return peaks
 
 
@@ -44,11 +49,12 @@ def _crowds(peaks: Array, cell_px: int) -> Array:
 
 
 @kernel
-def _peaks(values: Array, layout: Array, starts: Array) -> Array:
+def _peaks(values: Array, layout: Array, starts: Array, window: Array) -> Array:
     responses = np.empty(starts[-1], np.float32)
     for level in range(_FIRST_LEVEL, len(layout)):
         start, width, height = layout[level, 0], layout[level, 1], layout[level, 2]
-        _respond(values[start:], width, height, 1 + level % 2, responses[starts[level] :])
+        wanted = _within(layout[level], window, 2 * _REACH + 4)  # by the next coarser level too
+        _respond(values[start:], width, height, wanted, 1 + level % 2, responses[starts[level] :])
 
     peaks = np.empty((len(responses) // 4 + 1, 4), np.float32)
     count = 0
@@ -56,9 +62,11 @@ def _peaks(values: Array, layout: Array, starts: Array) -> Array:
         width, height, step = layout[level, 1], layout[level, 2], layout[level, 3]
         plane = responses[starts[level] : starts[level] + width * height].reshape(height, width)
         is_peak = np.zeros(width, np.bool_)
-        for row in range(1, height - 1):
-            _mark_maxima(plane[row - 1], plane[row], plane[row + 1], is_peak)
-            for column in range(1, width - 1):
+        left, top, right, bottom = _within(layout[level], window, _REACH)
+        for row in range(top, bottom):
+            columns = slice(left - 1, right + 1)
+            _mark_maxima(plane[row - 1][columns], plane[row][columns], plane[row + 1][columns], is_peak[columns])
+            for column in range(left, right):
                 if not is_peak[column]:
                     continue
                 here = plane[row, column]
@@ -78,22 +86,33 @@ def _peaks(values: Array, layout: Array, starts: Array) -> Array:
     return peaks[:count]
 
 
+@inlined
+def _within(shape: Array, window: Array, reach: int) -> tuple[int, int, int, int]:
+    """The level's pixels in the window or so many beyond, but none on its border: left, top, right and bottom."""
+    left, top = max(window[0] // shape[3] - reach, 1), max(window[1] // shape[3] - reach, 1)
+    right, bottom = min(window[2] // shape[3] + reach, shape[1] - 1), min(window[3] // shape[3] + reach, shape[2] - 1)
+    return left, top, max(right, left), bottom
+
+
 @kernel
-def _respond(level: Array, width: int, height: int, variance: int, response: Array) -> None:
-    """Writes the scale-normalised determinant, zero on the border."""
+def _respond(
+    level: Array, width: int, height: int, wanted: tuple[int, int, int, int], variance: int, response: Array
+) -> None:
+    """Writes the scale-normalised determinant where it is wanted, and zero elsewhere."""
     response[: width * height].fill(0)
     # A three-point second difference blurs too, by a sixth of a squared pixel.
     gain = np.float32((variance + 1 / 6) ** 2)
-    stride = 3 * width
-    by_channel = np.empty(max(stride - 6, 0), np.float32)
-    for row in range(1, height - 1):
-        above, middle, below = level[(row - 1) * stride :], level[row * stride :], level[(row + 1) * stride :]
-        for i in range(stride - 6):
+    (left, top, right, bottom), stride = wanted, 3 * width
+    by_channel = np.empty(3 * (right - left), np.float32)
+    for row in range(top, bottom):
+        start = row * stride + 3 * (left - 1)
+        above, middle, below = level[start - stride :], level[start:], level[start + stride :]
+        for i in range(len(by_channel)):
             twice = middle[i + 3] + middle[i + 3]
             mixed = (above[i] - above[i + 6] - below[i] + below[i + 6]) * np.float32(0.25)
             by_channel[i] = (middle[i] + middle[i + 6] - twice) * (above[i + 3] + below[i + 3] - twice) - mixed * mixed
-        out = response[row * width + 1 :]
-        for i in range(width - 2):
+        out = response[row * width + left :]
+        for i in range(right - left):
             out[i] = gain * (by_channel[3 * i] + by_channel[3 * i + 1] + by_channel[3 * i + 2])
 
 

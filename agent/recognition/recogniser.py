@@ -24,7 +24,7 @@ from .peaks import find_peaks
 from .proposers.part_votes import PartVotes
 from .proposers.predictions import Predictions
 from .proposers.proposals import Proposals, Proposer, pooled
-from .solids.candidates import aligned_on, candidates_among, candidates_at, in_company, judged
+from .solids.candidates import PROMISING_LOG_ODDS, aligned_on, candidates_among, candidates_at, in_company, judged
 from .solids.cells import NO_BOXES, propose_boxes
 from .solids.looks import Look, can_look, look_at
 
@@ -42,7 +42,7 @@ _NO_FEATURES = join_features([])
 
 def peak_count(pyramid: Pyramid, things: int = 0, *, was_halved: bool = False) -> int:
     """How many peaks a whole picture is worth, if it is known to hold so many things. A larger one never gets fewer."""
-    base_pixels = MAX_BASE_PIXELS if was_halved else pyramid.level(0)[..., 0].size
+    base_pixels = MAX_BASE_PIXELS if was_halved else int(pyramid.layout[0, 1:3].prod())
     return max(int(_FEATURES_AT_VGA * max(base_pixels / (320 * 240), 0.5) ** 0.6), _FEATURES_PER_THING * things)
 
 
@@ -69,7 +69,12 @@ class Recogniser:
         return weighed
 
     def find(self, pyramid: Pyramid, *, was_halved: bool = False) -> list[Detection]:
-        """The winners in a whole picture. If it proves crowded, weaker peaks between the things are searched too."""
+        """The winners in a whole picture, surest first."""
+        things = [one for one in self.weigh_all(pyramid, was_halved=was_halved) if one.log_odds >= ACCEPTED_LOG_ODDS]
+        return sorted((self.told_apart(pyramid, one) for one in things), key=lambda one: (-one.score, -one.log_odds))
+
+    def weigh_all(self, pyramid: Pyramid, *, was_halved: bool = False) -> list[Detection]:
+        """With the doubtful. If the picture proves crowded, weaker peaks between the things are searched too."""
         most = peak_count(pyramid, was_halved=was_halved)
         first = self.recognise(pyramid, describe(pyramid, find_peaks(pyramid, most)), min_log_odds=DOUBTFUL_LOG_ODDS)
         things = compete([one for one in first if one.log_odds >= ACCEPTED_LOG_ODDS])
@@ -82,9 +87,7 @@ class Recogniser:
             features = describe(pyramid, peaks[~lie_in(covered, peaks)])
             things = compete(things + self.search(pyramid, features, PROPOSALS + len(things), besides=things))
         doubtful = [one for one in first if one.log_odds < ACCEPTED_LOG_ODDS]
-        things = self.looked_over(pyramid, compete(things + doubtful), self.propose_boxes(pyramid))
-        things = [one for one in things if one.log_odds >= ACCEPTED_LOG_ODDS]
-        return sorted((self.told_apart(pyramid, one) for one in things), key=lambda one: (-one.score, -one.log_odds))
+        return self.looked_over(pyramid, compete(things + doubtful), self.propose_boxes(pyramid))
 
     def recognise(
         self, pyramid: Pyramid, features: Features, least: int = PROPOSALS, min_log_odds: float = ACCEPTED_LOG_ODDS
@@ -139,20 +142,27 @@ class Recogniser:
         """The winners among the detections and what the boxes hold, once each has had a look that it needs."""
         if not self.can_look:
             return aligned
-        # A tray of copies that are each the same as a view needs no looks, which would take longer than all else.
-        exact = {
-            one: self.library.object_of(one.view) for one in aligned if one.is_sure and one.same_share > _EXACT_SHARE
-        }
-        copies = Counter(exact.values())
-        is_certain = {
-            one: one.log_odds >= CERTAIN_LOG_ODDS or (one in exact and copies[exact[one]] >= _TRAY_COPIES)
-            for one in aligned
-        }
-        certain = [one for one in aligned if is_certain[one]]
-        open_ones = [one for one in aligned if one.log_odds >= DOUBTFUL_LOG_ODDS and not is_certain[one]]
+        certain = self._beyond_doubt(aligned)
+        open_ones = [one for one in aligned if one.log_odds >= DOUBTFUL_LOG_ODDS and one not in certain]
         found = judged(self.library, candidates_at(self.library, pyramid, boxes_xyxy, open_ones, [*certain, *besides]))
         hopeless = [one for one in aligned if one.log_odds < DOUBTFUL_LOG_ODDS]  # they may still draw the gaze
         return compete(certain + found + hopeless, self.library.object_of)
+
+    def in_need_of_looks(self, aligned: list[Detection]) -> list[Detection]:
+        """Those that `looked_over` would give a look of their own."""
+        settled = self._beyond_doubt(aligned) if self.can_look else aligned
+        return [one for one in aligned if one.log_odds > PROMISING_LOG_ODDS and one not in settled]
+
+    def _beyond_doubt(self, aligned: list[Detection]) -> list[Detection]:
+        # A tray of copies that are each the same as a view needs no looks, which would take longer than all else.
+        object_of = self.library.object_of
+        exact = {one: object_of(one.view) for one in aligned if one.is_sure and one.same_share > _EXACT_SHARE}
+        copies = Counter(exact.values())
+        return [
+            one
+            for one in aligned
+            if one.log_odds >= CERTAIN_LOG_ODDS or (one in exact and copies[exact[one]] >= _TRAY_COPIES)
+        ]
 
     def with_looks(self, pyramid: Pyramid, aligned: list[Detection], looks: Sequence[Look]) -> list[Detection]:
         """As `looked_over`, for looks that have been taken. Different objects do not compete."""

@@ -11,7 +11,7 @@ from ...core.pinhole import Pinhole
 from ...core.poses import Bearing
 from ...core.pyramid import Pyramid, base_step_for
 from ...drivers.frames import BehindSensor, Viewpoint
-from ...drivers.retina.foveation import Look, foveate
+from ...drivers.retina.foveation import Look
 from ...drivers.retina.geometry import RETINA
 from ..records import Point
 from ..world.grid import Grid
@@ -21,8 +21,8 @@ from .panorama import on_panorama, view_from
 SENSOR_CELL_PX = 12.0
 
 _MAX_BASE_PIXELS = 240_000
+_THINNED_STEP_PX = 8
 _CELLS_ACROSS_VIEW = 40
-_FOVEA_SHARE = 0.2  # of the picture's longer side: the radius of a look, when only the fovea moves
 _VOUCHED_SHARE = 0.7  # of the retina's radius
 
 
@@ -32,9 +32,17 @@ class Sensed:
 
     pyramid: Pyramid
     viewpoint: Viewpoint | None
-    look: Look | None  # at the gaze, in this picture's pixels; None during a saccade
     lens: Pinhole | None  # the camera's own
+    look: Look | None = None  # of a log-polar sensor at rest, in this picture's pixels
     vouched_px: float = math.inf  # how far from the gaze the picture is up to date
+
+    @property
+    def is_whole(self) -> bool:
+        return self.vouched_px == math.inf
+
+    @property
+    def is_still(self) -> bool:
+        return self.viewpoint is None or self.viewpoint.is_still
 
     @property
     def pixel_from_stable(self) -> Array:
@@ -52,18 +60,20 @@ class Sensed:
 
 
 def stream_pyramid(picture: Array) -> Pyramid:
-    return Pyramid(picture, base_step_for(picture, _MAX_BASE_PIXELS))
+    step_px = base_step_for(picture, _MAX_BASE_PIXELS)
+    return Pyramid(picture, step_px, thinned=step_px.bit_length() - 2 if step_px >= _THINNED_STEP_PX else 0)
 
 
 class FrontEnd:
-    """For one camera. It gets whole pictures and foveates them, or gets single looks and pieces them together."""
+    """For one camera. It gets whole pictures, or gets single looks and pieces them together."""
 
     def __init__(self, size: tuple[int, int], viewpoint: Viewpoint | None, *, is_log_polar: bool) -> None:
+        self.is_log_polar = is_log_polar
         if is_log_polar:
             self.cell_px, self.look_radius_px = SENSOR_CELL_PX, RETINA.diameter_px / 2
         else:  # a saccade of the head brings a whole view into sight
             self.cell_px = max(size) / _CELLS_ACROSS_VIEW
-            self.look_radius_px = max(size) * (0.5 if viewpoint else _FOVEA_SHARE)
+            self.look_radius_px = max(size) / 2
         self.grid, self._panorama = Grid.over_picture(size, self.cell_px), None
         if viewpoint:
             deg_per_px = math.degrees(1 / viewpoint.lens.focal_px)
@@ -75,19 +85,18 @@ class FrontEnd:
     def sense(self, picture: Array | BehindSensor, viewpoint: Viewpoint | None, gaze_px: Point) -> Sensed:
         lens, is_still = viewpoint.lens if viewpoint else None, viewpoint is None or viewpoint.is_still
         ideal = viewpoint and replace(viewpoint, lens=viewpoint.lens.rectilinear)
-        x, y = lens.to_rectified(np.array(gaze_px)).tolist() if lens else gaze_px
         if not isinstance(picture, BehindSensor):
-            pyramid = stream_pyramid(lens.rectified(picture) if lens else picture)
-            return Sensed(pyramid, ideal, foveate(RETINA, pyramid, (x, y)) if is_still else None, lens)
+            return Sensed(stream_pyramid(lens.rectified(picture) if lens else picture), ideal, lens)
         look = picture.sensor(gaze_px)
         if not is_still:
-            return Sensed(stream_pyramid(self._known(ideal)), ideal, None, lens, 0.0)
+            return Sensed(stream_pyramid(self._known(ideal)), ideal, lens, None, 0.0)
         if self._panorama and viewpoint:
             self._mosaic.add(*on_panorama(look, self._panorama, viewpoint))
         else:
             self._mosaic.add_look(look)
+        x, y = lens.to_rectified(np.array(gaze_px)).tolist() if lens else gaze_px
         vouched_px = _VOUCHED_SHARE * self.look_radius_px
-        return Sensed(stream_pyramid(self._known(ideal)), ideal, Look((x, y), look.values), lens, vouched_px)
+        return Sensed(stream_pyramid(self._known(ideal)), ideal, lens, Look((x, y), look.values), vouched_px)
 
     @cached_property
     def _mosaic(self) -> Mosaic:

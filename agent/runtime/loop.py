@@ -148,6 +148,7 @@ class Loop:
         if self._replay:
             moment, go_first = self._replay.moment, self._replay.rig.changes_go_first
             self.agent.learner.replay(Progress(moment.adopted, moment.turns), changes_go_first=go_first)
+            self._stream.budget.slowness = moment.slowness
             for command in moment.commands:
                 self.commands.replay(command)
             self._commands += moment.commands
@@ -181,6 +182,7 @@ class Loop:
                 commands=commands,
                 adopted=progress.adopted,
                 turns=list(progress.turns),
+                slowness=self._stream.budget.slowness,
             )
             self.rig.recorder.save(self.frames, moment)
 

@@ -51,6 +51,7 @@ class Moment:
     commands: list[Command]  # carried out just before it
     adopted: int  # how many of the learner's jobs had taken effect
     turns: list[int | None] = field(default_factory=list)  # see `Progress`
+    slowness: float = 1.0  # of the processor, by which the frame got fewer looks
 
 
 def is_recording(path: Path) -> bool:

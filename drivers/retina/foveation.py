@@ -12,7 +12,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.geometry import size_wh
 from ...core.kernels import kernel
-from ...core.pyramid import BGR_FROM_OPPONENT, Pyramid, tap
+from ...core.pyramid import BGR_FROM_OPPONENT, Pyramid, level_at, tap
 from .geometry import Fields
 
 type Profile = Literal["gaussian", "uniform"]
@@ -134,10 +134,10 @@ def _sum_taps(
     sums, n = np.empty((len(routes), 3), np.float32), np.uint64(0)
     for field in range(len(routes)):
         level, first, second, third = routes[field, 0], np.float32(0), np.float32(0), np.float32(0)
-        where = (layout[level, 0], layout[level, 1], layout[level, 2], np.float32(1) / np.float32(layout[level, 3]))
+        where = level_at(layout, level)
         for _ in range(routes[field, 1]):
             if level == _PICTURE:
-                colour = tap(picture, (0, width, height, np.float32(1)), x + taps[n, 0], y + taps[n, 1])
+                colour = tap(picture, (0, width, height, np.float32(1), np.float32(0), np.float32(0)), x + taps[n, 0], y + taps[n, 1])
             else:
                 colour = tap(values, where, x + taps[n, 0], y + taps[n, 1])
             weight, n = taps[n, 2], n + np.uint64(1)

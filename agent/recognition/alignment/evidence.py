@@ -6,7 +6,7 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.kernels import inlined, kernel
-from ....core.pyramid import level_for, tap
+from ....core.pyramid import Level, level_for, tap
 from ...model.templates import BLUR_PER_SPACING, CENTRE, ENERGY, MASS, MEAN
 from ..parts import coincide, dot
 from .residuals import (
@@ -156,7 +156,7 @@ def weigh_cells(
 def edge_at(
     values: Array,
     layout: Array,
-    level: tuple[int, int, int, np.float32],
+    level: Level,
     outline: Array,
     n: int,
     spacing: float,

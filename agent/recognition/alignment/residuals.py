@@ -36,6 +36,15 @@ def radius_px(pose: Array) -> float:
     return math.sqrt(max(area, 0.0))
 
 
+@kernel
+def largest_radius_px(poses: Array) -> float:
+    largest = 0.0
+    for n in range(len(poses)):
+        radius = radius_px(poses[n])
+        largest = min(radius, 1e6) if radius > largest else largest
+    return largest
+
+
 @inlined
 def shear(pose: Array) -> complex:
     """How far the pose is from a similarity at the origin: the stretch along x, and along the diagonal."""
@@ -62,6 +71,7 @@ def project(pose: Array, u: float, v: float) -> tuple[float, float, float, float
 
 @inlined
 def is_within(layout: Array, x: float, y: float) -> bool:
+    x, y = x - layout[0, 4], y - layout[0, 5]
     return bool(0 <= x <= (layout[0, 1] - 1) * layout[0, 3] and 0 <= y <= (layout[0, 2] - 1) * layout[0, 3])
 
 

@@ -22,7 +22,7 @@ from .looks import Look, look_at
 CANDIDATE_EVIDENCE = (*MATCH_EVIDENCE, "box_overlap", "shortfall", "copies", "verdict", "support", "same_share")
 
 _MOST_COPIES = 10  # more say no more
-_PROMISING_LOG_ODDS = -2.0  # of an alignment that is worth a look of its own
+PROMISING_LOG_ODDS = -2.0  # of an alignment that is worth a look of its own
 _UNHIDDEN_SHARE = 0.75
 _HOPELESS_LIKENESS = 0.55  # not worth an alignment
 
@@ -63,14 +63,19 @@ def candidates_at(
     settled: Sequence[Detection] = (),
 ) -> list[Candidate]:
     """For the aligned detections, and the boxes that no settled one explains."""
+    looks = look_at(pyramid, list(unexplained(boxes_xyxy, settled)))
+    return in_company(library, pyramid, candidates_among(library, pyramid, looks, aligned), settled)
+
+
+def unexplained(boxes_xyxy: Array, settled: Sequence[Detection]) -> Array:
+    """The boxes that may hold something besides those detections."""
     for one in settled:
         box = bounds(one.hull)
         is_within = areas_of(intersections(boxes_xyxy, box)) > 0.8 * areas_of(boxes_xyxy)
         # Nothing stands in front of what is all plainly seen.
         is_spare = (overlaps(boxes_xyxy, box) > SAME_BOX_OVERLAP) | (is_within & (one.same_share > _UNHIDDEN_SHARE))
         boxes_xyxy = boxes_xyxy[~is_spare]
-    candidates = candidates_among(library, pyramid, look_at(pyramid, list(boxes_xyxy)), aligned)
-    return in_company(library, pyramid, candidates, settled)
+    return boxes_xyxy
 
 
 def candidates_among(
@@ -78,20 +83,20 @@ def candidates_among(
 ) -> list[Candidate]:
     """For the aligned detections, and the looks that none of them explains. They share a look where they can."""
     gallery = library.gallery
-    candidates, unexplained = [], {index: gallery.match(look) for index, look in enumerate(looks)}
+    candidates, spare = [], {index: gallery.match(look) for index, look in enumerate(looks)}
     fitted = np.array([look.box_xyxy for look in looks]).reshape(-1, 4)
     for detection in aligned:
         object_id, shares = library.object_of(detection.view), overlaps(fitted, bounds(detection.hull))
         if shares.max(initial=0) > SAME_BOX_OVERLAP:
-            look, match = looks[index := int(shares.argmax())], unexplained.get(index)
-            if match and library.object_ids[match.row] == object_id and detection.log_odds > _PROMISING_LOG_ODDS:
-                del unexplained[index]
-        elif detection.log_odds > _PROMISING_LOG_ODDS:
+            look, match = looks[index := int(shares.argmax())], spare.get(index)
+            if match and library.object_ids[match.row] == object_id and detection.log_odds > PROMISING_LOG_ODDS:
+                del spare[index]
+        elif detection.log_odds > PROMISING_LOG_ODDS:
             (look,) = look_at(pyramid, [bounds(detection.hull)])
         else:
             continue
         candidates.append(Candidate(detection, look, gallery.match(look, object_id)))
-    hopeful = [(looks[index], match) for index, match in unexplained.items() if match.likeness > _HOPELESS_LIKENESS]
+    hopeful = [(looks[index], match) for index, match in spare.items() if match.likeness > _HOPELESS_LIKENESS]
     return candidates + aligned_on(library, pyramid, hopeful)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.boxes import overlaps
+from ....core.geometry import size_wh
 from ....core.pyramid import Pyramid
 from ...networks.pretrained import pretrained
 from .gallery import Gallery
@@ -29,25 +30,43 @@ def boxes_of_things(pyramid: Pyramid) -> Array:
     return _boxes(pyramid, None, _MIN_BELIEF_IN_ANY)
 
 
+def boxes_in(pyramid: Pyramid, gallery: Gallery, window_xyxy: Array, halvings: int) -> tuple[Array, Array]:
+    """As `propose_boxes` for one window of one octave, with the belief in each."""
+    return _pooled(*_votes(pyramid, gallery, window_xyxy, halvings), _MIN_BELIEF)
+
+
+def octaves_for(size: tuple[int, int], base_step_px: int) -> range:
+    """Those in which the network meets things of all the sizes that such a pyramid shows."""
+    first = max(base_step_px.bit_length() - 2, 0)
+    return range(first, max(int(np.log2(min(size) / _MIN_SIDE_PX)), first) + 1)
+
+
 def _boxes(pyramid: Pyramid, gallery: Gallery | None, min_belief: float) -> Array:
-    first = max(pyramid.base_step_px.bit_length() - 2, 0)
-    last = max(int(np.log2(min(pyramid.picture.shape[:2]) / _MIN_SIDE_PX)), first)
-    passes = [_votes(pyramid, gallery, halvings) for halvings in range(first, last + 1)]
+    whole, octaves = np.array(pyramid.region_xyxy), octaves_for(size_wh(pyramid.picture), pyramid.base_step_px)
+    passes = [_votes(pyramid, gallery, whole, halvings) for halvings in octaves]
     boxes, beliefs = map(np.concatenate, zip(*passes, strict=True))
-    proposed = []
+    return _pooled(boxes, beliefs, min_belief)[0]
+
+
+def _pooled(boxes: Array, beliefs: Array, min_belief: float) -> tuple[Array, Array]:
+    proposed, best = [], []
     while len(beliefs) and beliefs.max() > min_belief:
         agrees = overlaps(boxes, boxes[beliefs.argmax()]) > SAME_BOX_OVERLAP
-        proposed.append(np.average(boxes[agrees], 0, beliefs[agrees] ** 2))
+        weights = beliefs[agrees] ** 2
+        proposed.append(weights @ boxes[agrees] / weights.sum())
+        best.append(beliefs.max())
         boxes, beliefs = boxes[~agrees], beliefs[~agrees]
-    return np.array(proposed).reshape(-1, 4)
+    return np.array(proposed).reshape(-1, 4), np.array(best)
 
 
-def _votes(pyramid: Pyramid, gallery: Gallery | None, halvings: int) -> tuple[Array, Array]:
+def _votes(pyramid: Pyramid, gallery: Gallery | None, window_xyxy: Array, halvings: int) -> tuple[Array, Array]:
     """Each likely cell's box, and the belief that it is round a thing: with a gallery, a known one."""
-    network, picture = pretrained("cells"), pyramid.octave(halvings)
+    network, (picture, corner) = pretrained("cells"), pyramid.piece(window_xyxy, halvings)
     assert network is not None
     height, width = picture.shape[:2]
-    padded = cv2.copyMakeBorder(picture, 0, -height % BLOCK_PX, 0, -width % BLOCK_PX, cv2.BORDER_REPLICATE)
+    padded = cv2.copyMakeBorder(
+        picture, 0, -height % BLOCK_PX, 0, -width % BLOCK_PX, cv2.BORDER_REPLICATE
+    )
     blocks = padded.reshape(len(padded) // BLOCK_PX, BLOCK_PX, -1, BLOCK_PX, 3).astype(np.float32)
     middles, reaches, keys = (one[0, : -(-height // CELL_PX), : -(-width // CELL_PX)] for one in network(blocks))
     is_likely = middles > _MIN_MIDDLE_LOG_ODDS
@@ -55,4 +74,4 @@ def _votes(pyramid: Pyramid, gallery: Gallery | None, halvings: int) -> tuple[Ar
     if gallery is not None:
         beliefs /= 1 + np.exp(_SHARPNESS * (_STRANGER_LIKENESS - gallery.keys.nearest(keys[is_likely], 1)[0][:, 0]))
     points = np.tile(CELL_PX * (np.argwhere(is_likely)[:, ::-1] + 0.5), 2)
-    return (points + reaches[is_likely].clip(1) * (-1, -1, 1, 1)) * 2**halvings, beliefs
+    return (points + reaches[is_likely].clip(1) * (-1, -1, 1, 1)) * 2**halvings + np.tile(corner, 2), beliefs

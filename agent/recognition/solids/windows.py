@@ -2,7 +2,6 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from ....core.arrays import Array
@@ -25,8 +24,7 @@ def window_from_scene(box_xyxy: Array) -> Array:
 def scene_window(pyramid: Pyramid, box_xyxy: Array) -> Array:
     from_scene = window_from_scene(box_xyxy)
     halvings = max(math.floor(0.4 - math.log2(from_scene[0, 0])), 0)
-    from_octave = (from_scene @ similarity(scale=2**halvings))[:2]
-    return cv2.warpAffine(pyramid.octave(halvings), from_octave, (WINDOW_PX,) * 2, borderMode=cv2.BORDER_REPLICATE)
+    return pyramid.cut(np.linalg.inv(from_scene)[:2], (WINDOW_PX,) * 2, halvings)
 
 
 def view_window(cutout: Array, angle_rad: float) -> Array:

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from ....core.arrays import Array
@@ -86,7 +85,4 @@ class Box:
         octave = int(max(0, math.log2((self.half_wh / half_wh_px).prod()) / 2 + 0.3))
         steps = self.scene_from_box[:2, :2] / half_wh_px
         scene_from_patch = np.column_stack([steps, self.centre - steps @ np.subtract(size, 1) / 2])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(
-            pyramid.octave(octave), scene_from_patch / 2**octave, size, flags=flags, borderMode=cv2.BORDER_REPLICATE
-        )
+        return pyramid.cut(scene_from_patch, size, octave)

@@ -5,11 +5,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from ....core.arrays import Array
 from ....core.geometry import size_wh
 from ....core.pyramid import Pyramid
 from .boxes import Box
+
+_FINEST_STEP_PX = 2
+_LEAST_STEPS = 20  # of a pyramid's base along a thing, for it to be aligned well
 
 
 class Moment(NamedTuple):
@@ -28,6 +32,20 @@ class Sight:
     @property
     def size(self) -> tuple[int, int]:
         return size_wh(self.pyramid.picture)
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether the frame has detail that its pyramid lacks."""
+        return self.pyramid.base_step_px > _FINEST_STEP_PX
+
+    def pyramid_for(self, box_xyxy: Array) -> Pyramid:
+        """The frame's own; or a finer one round the box, if a thing of that size would be lost in that."""
+        step_px, longest_px = self.pyramid.base_step_px, float((box_xyxy[2:] - box_xyxy[:2]).max())
+        while step_px > _FINEST_STEP_PX and longest_px < _LEAST_STEPS * step_px:
+            step_px //= 2
+        if step_px == self.pyramid.base_step_px:
+            return self.pyramid
+        return self.pyramid.near(box_xyxy + max(longest_px, 16) * np.array([-1, -1, 1, 1]), step_px)
 
     @cached_property
     def grey(self) -> Array:

@@ -1,6 +1,7 @@
 """The tracker: verifies each thing at its predicted pose, and follows it by its appearance while no view fits."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import replace
 from itertools import compress
@@ -10,10 +11,9 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.boxes import bounds, overlaps
-from ....core.geometry import size_wh
 from ....core.pyramid import Pyramid
-from ....core.regions import lie_in
 from ...model.views import View
+from ..budget import FOLLOW_MS, LOOK_MS, TRACK_MS, Budget
 from ..cascade import FINEST_STAGE
 from ..detections import (
     ACCEPTED_LOG_ODDS,
@@ -47,23 +47,32 @@ _SLID_SHARE = 0.3  # of a box's longer half side
 _PLAIN_CONFIDENCE = 0.65
 _MAX_UNBROKEN_MISSES = 16
 _STILL_PX = 0.4
+_SURE_SETTLING_FRAMES, _SETTLING_FRAMES, _FRAMES_ASLEEP = 2, 12, 64
 
 
 class Tracker:
     """Each frame takes `update`, and then `add` for whatever a search has found."""
 
-    _sight: Sight  # the frame of the last `update`
-
-    def __init__(self, numbers: Iterator[int]) -> None:
+    def __init__(self, numbers: Iterator[int], budget: Budget | None = None) -> None:
         self._tracks: list[Track] = []
-        self._numbers = numbers
-        self._pixel_from_stable = np.eye(3)
+        self._numbers, self._budget = numbers, budget or Budget()
         self._named_ids: Set[int] = set()
-        self._can_look = False
+        self._recogniser: Recogniser | None = None
+        self.sight = Sight(Pyramid(np.zeros((1, 1, 3), np.uint8)), np.eye(3))  # the frame of the last `update`
 
     @property
     def seen(self) -> list[tuple[Track, Detection]]:
         return [(track, track.detection) for track in self._tracks if track.detection]
+
+    @property
+    def detections(self) -> list[Detection]:
+        return [track.detection for track in self._tracks if track.detection]
+
+    @property
+    def lost_boxes(self) -> list[Array]:
+        """Where things should be that have been missed for one frame, or two, or four and so on."""
+        lost = [track for track in self._tracks if track.misses.bit_count() == 1]
+        return [track.expected_box(self.sight.pixel_from_stable) for track in lost]
 
     def update(
         self,
@@ -72,35 +81,48 @@ class Tracker:
         named_ids: Set[int],
         pyramid: Pyramid,
         pixel_from_stable: Array,
+        is_stirred: Callable[[Array], bool] | None = None,
     ) -> list[NewSides]:
-        """Moves the tracks on to a new frame. Returns the sides that have now proved to be their objects' own."""
-        has_head_turned = not np.array_equal(pixel_from_stable, self._pixel_from_stable)
-        self._pixel_from_stable, self._named_ids = pixel_from_stable, named_ids
-        self._can_look = recogniser.can_look
-        self._sight = Sight(pyramid, pixel_from_stable, has_head_turned)
-        self._reassign(recogniser.library, present_ids)
-        tracks = self._in_sight(size_wh(pyramid.picture), has_head_turned=has_head_turned)
-        self._align(recogniser, pyramid, tracks)
-        self._check_weak_alignments(recogniser)
-        holds = self._follow(recogniser, pyramid, tracks)
+        """Moves the tracks on to a new frame. Returns the sides that have now proved to be their objects' own.
+
+        A track is left as it is while `is_stirred` says that nothing has changed in its box.
+        """
+        has_head_turned = not np.array_equal(pixel_from_stable, self.sight.pixel_from_stable)
+        self.sight, self._named_ids = Sight(pyramid, pixel_from_stable, has_head_turned), named_ids
+        if is_new := recogniser is not self._recogniser:
+            self._recogniser = recogniser
+            self._reassign(recogniser.library, present_ids)
+        tracks = self._in_sight(self._awake(None if is_new or has_head_turned else is_stirred))
+        self._budget.charge(TRACK_MS * len(tracks))
+        if tracks:
+            self._align(recogniser, tracks)
+            self._check_weak_alignments(recogniser, tracks)
+        holds = self._follow(recogniser, tracks)
         for track in tracks:
             if track.detection:
-                self._move(recogniser, pyramid, track, track.detection, holds.get(track))
+                self._move(recogniser, track, track.detection, holds.get(track))
             else:
                 track.misses += 1
                 if track.follower:
-                    track.follower.miss(self._sight)
+                    track.follower.miss(self.sight)
         self._tracks = [t for t in self._tracks if t.misses <= (_MAX_MISSES_IF_FOLLOWED if t.follower else _MAX_MISSES)]
         return [NewSides(track.object_id, sides) for track in tracks if (sides := self._gather(pyramid, track))]
 
-    def add(self, recogniser: Recogniser, pyramid: Pyramid, detection: Detection) -> None:
+    def accounts_for(self, recogniser: Recogniser, detection: Detection) -> bool:
+        """Whether it only says again, and no better, what a track does. It then needs no look."""
+        object_of = recogniser.library.object_of
+        return not detection.is_sure and any(
+            not track.is_on_trial and _are_one_thing(detection, other, object_of) for track, other in self.seen
+        )
+
+    def add(self, recogniser: Recogniser, detection: Detection) -> None:
         """Tracks a new detection, unless a better track already explains it."""
         seen, object_of = self.seen, recogniser.library.object_of
         near = list(compress(seen, are_near([detection], [other for _, other in seen])[0]))
         rivals = [(t, o) for t, o in near if _clash(detection, o, object_of) or are_rivals(o, detection, object_of)]
         if not rivals and is_explained_by(detection, (other for _, other in near)):
             return
-        plain = detection
+        plain, pyramid = detection, self.sight.pyramid_for(bounds(detection.hull))
         if detection.is_aligned:  # tracks are judged without context, so their challenger is too
             (plain,) = recogniser.verify(pyramid, [(detection.view, detection.scene_from_unit)], FINEST_STAGE)
         for track, _ in rivals:
@@ -118,19 +140,18 @@ class Tracker:
     def put(self, track: Track, detection: Detection) -> None:
         """Takes the caller's word for where a tracked thing is in this frame."""
         track.misses = 1
-        track.move_to(detection, self._pixel_from_stable)
+        track.move_to(detection, self.sight.pixel_from_stable)
         self._anchor(track, detection)
 
-    def moves_over(self, points: Array, size: tuple[int, int]) -> Array:
-        """Which of (n, 2) pixels lie on or next to a tracked object that is moving."""
-        shrink = 8
-        covered = np.zeros((size[1] // shrink + 1, size[0] // shrink + 1), np.uint8)
+    def moves_over(self, shape: tuple[int, int], cell_wh: Array) -> Array:
+        """(rows, columns) which cells of a grid over the picture lie on or next to a tracked thing that is moving."""
+        covered = np.zeros(shape, np.uint8)
         for track, detection in self.seen:
-            if track.moved_px > _STILL_PX:
-                hull, margin_px = (detection.hull / shrink).astype(np.int32), track.moved_px + max(size) / 40
+            if track.moved_px > _STILL_PX and not track.quiet_frames:
+                hull = (detection.hull / cell_wh).astype(np.int32)
                 cv2.fillConvexPoly(covered, hull, (1,))
-                cv2.polylines(covered, [hull], True, (1,), int(2 * margin_px / shrink) + 1)
-        return lie_in(covered, points / shrink)
+                cv2.polylines(covered, [hull], True, (1,), int(min(2 * track.moved_px / cell_wh[0] + 2, 99)))
+        return covered
 
     def _reassign(self, library: Library, present_ids: Mapping[int, int]) -> None:
         """Drops the tracks of forgotten objects, and hands those of merged ones to the survivor."""
@@ -140,22 +161,43 @@ class Tracker:
             if track.view not in library.rows or library.object_of(track.view) != track.object_id:
                 track.follower = track.gatherer = None  # the view that it began from is no longer its object's
 
-    def _in_sight(self, size: tuple[int, int], *, has_head_turned: bool) -> list[Track]:
-        """One that the head has turned away from is remembered; one that has left by itself is soon dropped."""
-        in_sight = []
+    def _awake(self, is_stirred: Callable[[Array], bool] | None) -> list[Track]:
+        """Those that may have moved, or have yet to settle. Each also wakes now and then, in case it creeps."""
+        awake = []
         for track in self._tracks:
-            x, y, depth = track.expected(self._pixel_from_stable)[:, 2]
-            is_inside = 0 <= x < depth * size[0] and 0 <= y < depth * size[1]
-            if is_inside or (not has_head_turned and (track.detection or track.misses)):
+            detection = track.detection
+            if detection and is_stirred and not is_stirred(bounds(detection.hull)):
+                track.quiet_frames += 1
+                if track.quiet_frames > (_SURE_SETTLING_FRAMES if detection.is_sure else _SETTLING_FRAMES):
+                    track.velocity_px = np.zeros(2)
+                    if track.quiet_frames % _FRAMES_ASLEEP:
+                        continue
+            else:
+                track.quiet_frames = 0
+            awake.append(track)
+        return awake
+
+    def _in_sight(self, tracks: list[Track]) -> list[Track]:
+        """One that the head has turned away from is remembered; one that has left by itself is soon dropped."""
+        in_sight, (width, height) = [], self.sight.size
+        for track in tracks:
+            x, y, depth = track.expected(self.sight.pixel_from_stable)[:, 2].tolist()
+            is_inside = 0 <= x < depth * width and 0 <= y < depth * height
+            if is_inside or (not self.sight.has_head_turned and (track.detection or track.misses)):
                 in_sight.append(track)
             else:
                 track.velocity_px, track.misses = np.zeros(2), 0
             track.detection = track.box_in_plain_sight = None
         return in_sight
 
-    def _align(self, recogniser: Recogniser, pyramid: Pyramid, tracks: list[Track]) -> None:
+    def _align(self, recogniser: Recogniser, tracks: list[Track]) -> None:
         # The learner may have replaced a view; its track then waits for a search to find the new one.
-        self._verify(recogniser, pyramid, [track for track in tracks if track.view in recogniser.library.rows])
+        by_pyramid = defaultdict(list)
+        for track in tracks:
+            if track.view in recogniser.library.rows:
+                by_pyramid[self._pyramid_for(track)].append(track)
+        for pyramid, own in by_pyramid.items():
+            self._verify(recogniser, pyramid, own)
         object_of = recogniser.library.object_of
         unbroken = [detection for track, detection in self.seen if not track.misses]
         for track, detection in self.seen:  # one that was lost behind its twin must not take the twin's place
@@ -168,14 +210,18 @@ class Tracker:
             if _are_one_thing(ranked[weaker], ranked[stronger], object_of)
         }
         winners = set(ranked) - seconds
-        for track in tracks:
-            if track.detection not in winners:
+        for track, detection in self.seen:
+            if detection not in winners:
                 track.detection = None
+
+    def _pyramid_for(self, track: Track) -> Pyramid:
+        sight = self.sight
+        return sight.pyramid_for(track.expected_box(sight.pixel_from_stable)) if sight.is_coarse else sight.pyramid
 
     def _verify(self, recogniser: Recogniser, pyramid: Pyramid, doubtful: list[Track]) -> None:
         for stage in range(FINEST_STAGE, -1, -1):  # coarser ones reach further, but are only needed after a surprise
             due = [track for track in doubtful if stage < FINEST_STAGE or track.steady_agreement]
-            poses = [(track.view, track.expected(self._pixel_from_stable)) for track in due]
+            poses = [(track.view, track.expected(self.sight.pixel_from_stable)) for track in due]
             for track, found in zip(due, recogniser.verify(pyramid, poses, stage) if due else [], strict=True):
                 log_odds = found.log_odds + max(track.credit, _SURE_CREDIT * (found.agreement > SURE_AGREEMENT))
                 is_as_before = stage < FINEST_STAGE or found.agreement > track.steady_agreement - 0.03
@@ -183,16 +229,16 @@ class Tracker:
                     track.detection = replace(found, log_odds=log_odds, support=track.support)
             doubtful = [track for track in doubtful if not track.detection]
 
-    def _check_weak_alignments(self, recogniser: Recogniser) -> None:
+    def _check_weak_alignments(self, recogniser: Recogniser, tracks: list[Track]) -> None:
         """Searches go on for ever, so a stranger passes one sooner or later. It does not pass look after look."""
-        for track, detection in self.seen if self._can_look else []:
-            if track.is_on_trial and not detection.is_sure:
+        for track in tracks if recogniser.can_look else []:
+            if (detection := track.detection) and track.is_on_trial and not detection.is_sure:
                 self._look_if_due(recogniser, track, bounds(detection.hull))
                 if track.look_log_odds < ACCEPTED_LOG_ODDS:
                     self._tracks.remove(track)
                     track.detection = track.follower = None
 
-    def _follow(self, recogniser: Recogniser, pyramid: Pyramid, tracks: list[Track]) -> dict[Track, Hold]:
+    def _follow(self, recogniser: Recogniser, tracks: list[Track]) -> dict[Track, Hold]:
         """Those that no view fits well. A poor alignment stands if the thing is still, or is followed to that spot."""
         doubtful = [
             (track, track.follower)
@@ -201,8 +247,9 @@ class Tracker:
         ]
         holds, library = {}, recogniser.library
         for track, follower in doubtful[:MAX_FOLLOWED]:
-            hold = follower.find(self._sight, track.velocity_px, track.misses)
-            if not (hold and hold.box.is_in(size_wh(pyramid.picture))):
+            self._budget.charge(FOLLOW_MS)
+            hold = follower.find(self.sight, track.velocity_px, track.misses)
+            if not (hold and hold.box.is_in(self.sight.size)):
                 continue
             if not (track.detection and Box.of(track.detection).shared_with(hold.box) > _SAME_BOX_SHARE):
                 hold, log_odds = self._vouched(recogniser, track, hold)
@@ -223,7 +270,7 @@ class Tracker:
         """The hold as a look corrects it, and log odds that are neither above the track's best nor far above looks."""
         if track.is_on_trial and any(t.object_id == track.object_id and not t.is_on_trial for t, _ in self.seen):
             return hold, -math.inf  # a doubtful twin of what is surely elsewhere is far more often a stranger
-        if not self._can_look:
+        if not recogniser.can_look:
             return hold, min(hold.log_odds, track.best_log_odds)
         seen = self._look_if_due(recogniser, track, held := bounds(hold.box.corners))
         if seen is not None and overlaps(seen, held) < _SAME_BOX_SHARE:  # it has slid, most often onto the hand
@@ -240,10 +287,11 @@ class Tracker:
         if track.frames_to_look > 0:
             return None
         besides = [detection for other, detection in self.seen if other is not track]
-        log_odds, box_xyxy = recogniser.judge_box(self._sight.pyramid, track.object_id, box_xyxy, besides)
+        log_odds, box_xyxy = recogniser.judge_box(self.sight.pyramid_for(box_xyxy), track.object_id, box_xyxy, besides)
         track.look_log_odds += _LOOK_SHARE * (log_odds - track.look_log_odds)
         track.best_log_odds = max(track.best_log_odds, track.look_log_odds)
-        track.frames_to_look = _FRAMES_PER_LOOK
+        track.frames_to_look = round(_FRAMES_PER_LOOK * self._budget.slowness)
+        self._budget.charge(LOOK_MS)
         if track.follower and log_odds >= ACCEPTED_LOG_ODDS:
             track.follower.confirm()
         return box_xyxy if log_odds > _GUIDING_LOG_ODDS else None
@@ -267,18 +315,16 @@ class Tracker:
             return new.is_aligned and new.log_odds > old.log_odds + 1
         return new.is_sure or (object_id != track.object_id and new.log_odds > old.log_odds + 1)
 
-    def _move(
-        self, recogniser: Recogniser, pyramid: Pyramid, track: Track, detection: Detection, hold: Hold | None
-    ) -> None:
+    def _move(self, recogniser: Recogniser, track: Track, detection: Detection, hold: Hold | None) -> None:
         if detection.is_aligned:
-            detection = recogniser.told_apart(pyramid, detection, _RENAMING_LOG_ODDS)
+            detection = recogniser.told_apart(self.sight.pyramid, detection, _RENAMING_LOG_ODDS)
         if (owner := recogniser.library.object_of(detection.view)) != track.object_id:
             self._tracks.remove(track)
             self._resume_or_start(detection, owner, track.credit)
             return
-        track.move_to(detection, self._pixel_from_stable)
+        track.move_to(detection, self.sight.pixel_from_stable)
         if hold and track.follower:
-            track.follower.follow(self._sight, hold)
+            track.follower.follow(self.sight, hold)
             if detection.is_aligned:
                 track.follower.confirm()
             if hold.confidence > _PLAIN_CONFIDENCE and not track.follower.is_covered:
@@ -295,14 +341,14 @@ class Tracker:
         if not (track.is_on_trial and track.follower):
             track.look_log_odds = min(detection.log_odds, FIRM_LOG_ODDS)
         if not track.follower:
-            if detection.log_odds >= FIRM_LOG_ODDS or self._can_look:
-                track.follower = Follower(self._sight, Box.of(detection))
+            if detection.log_odds >= FIRM_LOG_ODDS or (self._recogniser and self._recogniser.can_look):
+                track.follower = Follower(self.sight, Box.of(detection))
         elif detection.is_sure or (not detection.is_aligned and detection.log_odds >= FIRM_LOG_ODDS):
             face_on, is_still = Box.round(track.view.template.hull, 0), track.moved_px <= _STILL_PX
             track.box_in_plain_sight = box = Box.of(detection)
-            track.follower.anchor(self._sight, box, face_on.log_aspect, is_still=is_still)
+            track.follower.anchor(self.sight, box, face_on.log_aspect, is_still=is_still)
         else:
-            track.follower.move_to(self._sight, Box.of(detection))
+            track.follower.move_to(self.sight, Box.of(detection))
 
     def _gather(self, pyramid: Pyramid, track: Track) -> list[Side]:
         if track.misses > _MAX_UNBROKEN_MISSES:
@@ -319,7 +365,7 @@ class Tracker:
 
     def _resume_or_start(self, detection: Detection, object_id: int, credit: float) -> None:
         def distance_px(track: Track) -> float:
-            x, y, depth = track.expected(self._pixel_from_stable)[:, 2]
+            x, y, depth = track.expected(self.sight.pixel_from_stable)[:, 2]
             return math.dist((x / depth, y / depth), detection.hull.mean(0)) if depth > 0 else math.inf
 
         own = [track for track in self._tracks if track.object_id == object_id]
@@ -327,8 +373,9 @@ class Tracker:
         if track is None or distance_px(track) > np.ptp(detection.hull, axis=0).max():
             track = Track(next(self._numbers), object_id, detection.view, np.eye(3))
             self._tracks.append(track)
+        track.quiet_frames = 0
         track.credit, track.misses = credit, 1  # a jump is no measure of its speed
-        track.move_to(detection, self._pixel_from_stable)
+        track.move_to(detection, self.sight.pixel_from_stable)
         self._anchor(track, detection)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ....core.arrays import Array
+from ....core.boxes import bounds
 from ....core.geometry import similarity, transform_points
 from ...model.views import View
 from ..detections import NO_SUPPORT, Detection
@@ -46,6 +47,7 @@ class Track:
     best_log_odds: float = 0.0  # of its views; its follower is never surer
     look_log_odds: float = 0.0  # of the recent looks at what its follower holds
     frames_to_look: int = 0
+    quiet_frames: int = 0  # in a row, in which nothing near it has stirred
     gatherer: SideGatherer | None = None  # until it is lost, and again from a known view on
     box_in_plain_sight: Box | None = None  # in the current frame, unless it is doubtful or partly covered
 
@@ -58,6 +60,10 @@ class Track:
         """Its `scene_from_unit`, at constant velocity."""
         pose: Array = similarity(shift=self.velocity_px * (self.misses + 1)) @ pixel_from_stable @ self.stable_from_unit
         return pose
+
+    def expected_box(self, pixel_from_stable: Array) -> Array:
+        """Its left, top, right and bottom."""
+        return bounds(transform_points(self.expected(pixel_from_stable), self.view.template.hull))
 
     def move_to(self, detection: Detection, pixel_from_stable: Array) -> None:
         pose = detection.scene_from_unit

@@ -1,0 +1,191 @@
+"""The interest map of the picture: how much each cell needs to be searched, in each of the ways that there are.
+
+A need grows a little with age and more with steady change. It jumps at a surprise, and at a doubt. A look meets it.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.kernels import kernel
+from ..recognition.budget import Budget
+from ..recognition.solids.cells import octaves_for
+from ..retina.periphery import Stir, cells_in
+
+LEAST_NEED = 0.01
+RESTLESS_NEED = 0.3  # the most that steady change comes to
+
+_FRAMES_TO_AGE, _FRAMES_TO_RESTLESS = 600, 60
+_FOVEA_STEP_PX, _FOVEA_NEED = 2, 0.04  # a search finer than the pyramid's base, and its need beside the others'
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    """Lengths are in the pixels that it works on."""
+
+    windows_wh: tuple[tuple[int, int], ...]
+    margin: int  # round a window, that it takes in besides
+    fixed_ms: float
+    ms_per_pixel: float
+    worth: float  # of a need that it meets
+
+
+PARTS = Method(((72, 72), (128, 128), (160, 240), (240, 240), (320, 240), (480, 270)), 10, 1.8, 13 / 320 / 240, 4.0)
+CELLS = Method(((128, 128), (256, 256), (320, 512), (384, 256)), 32, 0.8, 24 / 640 / 480, 1.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """One way to search, at one scale."""
+
+    method: Method
+    step_px: int  # of the picture, for each pixel that it works on
+    is_foveal: bool  # finer than the whole picture can be searched
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    layer: Layer
+    box_xyxy: Array
+    urgency: float
+    price_ms: float
+
+    @property
+    def with_margin(self) -> Array:
+        return self.box_xyxy + self.layer.method.margin * self.layer.step_px * np.array([-1, -1, 1, 1])
+
+
+@lru_cache(8)
+def layers_for(size: tuple[int, int], base_step_px: int, *, can_look: bool) -> tuple[Layer, ...]:
+    steps_px = {base_step_px, min(max(base_step_px // 4, _FOVEA_STEP_PX), base_step_px)}
+    layers = [Layer(PARTS, step_px, step_px < base_step_px) for step_px in sorted(steps_px)]
+    usual, every = octaves_for(size, base_step_px), octaves_for(size, min(steps_px))
+    return (*layers, *(Layer(CELLS, 1 << halvings, halvings not in usual) for halvings in every if can_look))
+
+
+class SearchMap:
+    def __init__(self, layers: tuple[Layer, ...], shape: tuple[int, int], cell_wh: Array) -> None:
+        self.layers, self._cell_wh = layers, cell_wh
+        self._needs = np.zeros((len(layers), *shape), np.float32)
+        self._patience = np.ones(shape, np.float32)  # with a doubt that looks have not settled
+        self._is_foveal = np.array([layer.is_foveal for layer in layers])
+        size = cell_wh * shape[::-1]
+        choices = []
+        for number, layer in enumerate(layers):
+            method, sides_px = layer.method, layer.step_px * np.array(layer.method.windows_wh)
+            for cells_wh in np.unique(np.clip(sides_px / cell_wh + 0.01, 1, shape[::-1]).astype(int), axis=0):
+                pixels = np.minimum(cells_wh * cell_wh / layer.step_px + 2 * method.margin, size / layer.step_px).prod()
+                choices.append((number, *cells_wh, method.fixed_ms + method.ms_per_pixel * pixels, method.worth))
+        self._choices = np.array(choices)  # rows of layer, columns, rows, price and worth
+        self._cheapest_ms = np.array([self._choices[self._choices[:, 0] == n, 3].min() for n in range(len(layers))])
+
+    @property
+    def values(self) -> Array:
+        """(rows, columns) over all layers."""
+        total: Array = self._needs.sum(0)
+        return total
+
+    @property
+    def is_urgent(self) -> bool:
+        return bool(self._needs.max() > RESTLESS_NEED)
+
+    @property
+    def most_by_parts(self) -> float:
+        return float(max(needs.max() for needs, layer in zip(self._needs, self.layers, strict=True) if layer.method is PARTS and not layer.is_foveal))
+
+    def renew(self, need: Array | float, detail: Array) -> None:
+        """For a view that is new, or in which there are new things to find."""
+        for needs, is_foveal in zip(self._needs, self._is_foveal, strict=True):
+            np.maximum(needs, need * (_FOVEA_NEED * detail if is_foveal else 1), out=needs)
+        self._patience[:] = 1
+
+    def add_frame(self, stir: Stir, is_explained: Array) -> None:
+        """`is_explained` marks the cells that a tracked thing is moving over."""
+        _grow(self._needs, self._is_foveal, self._patience, stir.change, stir.surprise, stir.detail, is_explained)
+
+    def add_doubt(self, box_xyxy: Array, doubt: float) -> None:
+        """Something may be there. It is heeded less each time, until the place changes."""
+        cells = cells_in(box_xyxy, self._cell_wh)
+        longest_px = (box_xyxy[2:] - box_xyxy[:2]).max()
+        for needs, layer in zip(self._needs, self.layers, strict=True):
+            if not layer.is_foveal or longest_px < layer.step_px * layer.method.windows_wh[0][0]:
+                np.maximum(needs[cells], doubt * self._patience[cells], out=needs[cells])
+        self._patience[cells] *= 0.4
+
+    def settle(self, box_xyxy: Array) -> None:
+        """A thing has surely been found there. Another in front of it can wait."""
+        needs = self._needs[:, *cells_in(box_xyxy, self._cell_wh)]
+        np.minimum(needs, np.where(self._is_foveal, LEAST_NEED / 2, LEAST_NEED)[:, None, None], out=needs)
+
+    def meet_all(self) -> None:
+        """The whole picture has been searched."""
+        self._needs[~self._is_foveal] = 0
+
+    def take_window(self, budget: Budget) -> Window | None:
+        """The one that meets most need for its price, if the budget allows any."""
+        least = max(budget.least_urgency, LEAST_NEED)
+        if self._needs.max() <= least:
+            return None
+        prices_ms = self._choices[:, 3]
+        is_cheapest = prices_ms == self._cheapest_ms[self._choices[:, 0].astype(int)]
+        choices = self._choices[(prices_ms <= budget.left_ms) | (is_cheapest & budget.affords(math.inf))]
+        choice, column, row = self._best(choices, least)
+        if choice < 0:
+            return None
+        (number, columns, rows), price_ms = choices[choice, :3].astype(int), choices[choice, 3]
+        needs = self._needs[number, row : row + rows, column : column + columns]
+        box_xyxy = np.tile(self._cell_wh, 2) * (column, row, column + columns, row + rows)
+        window = Window(self.layers[number], box_xyxy, float(needs.max()), price_ms)
+        needs[:] = 0
+        return window
+
+    def _best(self, choices: Array, least: float) -> tuple[int, int, int]:
+        return _best_window(self._needs, choices, least)
+
+
+@kernel
+def _grow(
+    needs: Array, is_foveal: Array, patience: Array, change: Array, surprise: Array, detail: Array, is_explained: Array
+) -> None:
+    for row in range(len(change)):
+        for column in range(change.shape[1]):
+            steady = 0.0 if is_explained[row, column] else change[row, column] / _FRAMES_TO_RESTLESS
+            sudden = 0.0 if is_explained[row, column] else surprise[row, column]
+            aged = LEAST_NEED / _FRAMES_TO_AGE * (0.25 + detail[row, column])
+            patience[row, column] = min(patience[row, column] + sudden + steady, 1)
+            for layer in range(len(needs)):
+                need = needs[layer, row, column]
+                growth = aged + steady * max(RESTLESS_NEED - need, 0)
+                needs[layer, row, column] = max(need + growth * (_FOVEA_NEED if is_foveal[layer] else 1), sudden)
+
+
+@kernel
+def _best_window(needs: Array, choices: Array, least: float) -> tuple[int, int, int]:
+    """The row of `choices`, or -1, and the window's first column and row. It must hold a need above `least`."""
+    layers, rows, columns = needs.shape
+    sums = np.zeros((layers, rows + 1, columns + 1))  # an integral image
+    for layer in range(layers):
+        for row in range(rows):
+            along = 0.0
+            for column in range(columns):
+                need = needs[layer, row, column]
+                along += need * need * (need > least)
+                sums[layer, row + 1, column + 1] = sums[layer, row, column + 1] + along
+    best, most = (-1, 0, 0), 1e-9
+    for choice in range(len(choices)):
+        own, width, height = sums[int(choices[choice, 0])], int(choices[choice, 1]), int(choices[choice, 2])
+        across, down, rate = width // 4, height // 4, choices[choice, 4] / choices[choice, 3]
+        for top in range(rows - height + 1 if own[-1, -1] else 0):
+            for left in range(columns - width + 1):
+                right, bottom = left + width, top + height
+                whole = own[bottom, right] - own[top, right] - own[bottom, left] + own[top, left]
+                # Of windows that hold the same, the one that has it in the middle wins.
+                middle = (own[bottom - down, right - across] - own[top + down, right - across]) - (
+                    own[bottom - down, left + across] - own[top + down, left + across]
+                )
+                if rate * (whole + 0.1 * middle) > most:
+                    best, most = (choice, left, top), rate * (whole + 0.1 * middle)
+    return best
