@@ -6,7 +6,8 @@ from .arrays import Array
 
 
 def bounds(points: Array) -> Array:
-    return np.concatenate([points.min(0), points.max(0)])
+    x, y = points.T.tolist()  # for a few dozen points, Python's are quicker than NumPy's
+    return np.array([min(x), min(y), max(x), max(y)])
 
 
 def areas_of(boxes: Array) -> Array:

@@ -19,9 +19,14 @@ def similarity(*, scale: float = 1.0, angle_rad: float = 0.0, shift: Array | tup
 
 def transform_points(to_from: Array, points: Array) -> Array:
     """Maps (..., 2) points."""
-    mapped = points @ to_from[:, :2].T + to_from[:, 2]
-    transformed: Array = mapped[..., :2] / mapped[..., 2:]
-    return transformed
+    if not points.size:
+        return np.empty(points.shape)
+    return cv2.perspectiveTransform(np.asarray(points, float).reshape(1, -1, 2), to_from).reshape(points.shape)
+
+
+def inverse(to_from: Array) -> Array:
+    """Five times as fast as NumPy's, which counts for what each track does in each frame. Zeros if there is none."""
+    return cv2.invert(to_from)[1]
 
 
 def local_turn(to_from: Array, points: Array) -> Array:
@@ -48,9 +53,11 @@ def box_corners(x: float, y: float, width: float, height: float) -> Array:
 
 def box_round(points: Array, size: tuple[int, int]) -> tuple[float, float, float, float]:
     """x, y, width and height of the pixels from the least of (n, 2) points to the greatest, cut to a picture's size."""
-    start, end = np.clip([points.min(0), points.max(0) + 1], 0, size).astype(float).round(2)
-    x, y, width, height = np.append(start, end - start).round(2).tolist()
-    return x, y, width, height
+    (x, right), (y, bottom) = (
+        (round(min(max(min(along), 0.0), 1.0 * side), 2), round(min(max(max(along) + 1, 0.0), 1.0 * side), 2))
+        for along, side in zip(points.T.tolist(), size, strict=True)
+    )
+    return x, y, round(right - x, 2), round(bottom - y, 2)
 
 
 def whole_box(box_xywh: Iterable[float]) -> tuple[int, int, int, int]:

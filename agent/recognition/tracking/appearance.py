@@ -3,16 +3,20 @@
 A correlation filter knows its pattern and a histogram its colours, which outlast a turn (Bertinetto et al., 2016).
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle
 
 import cv2
 import numpy as np
 
 from ....core.arrays import Array
+from ....core.kernels import inlined, kernel
 from ....core.pyramid import Pyramid
 from .boxes import Box
-from .channels import CELL_PX, channels_of
+from .channels import CELL_PX, channels_of, tapered
 from .correlation import WINDOW_CELLS, CorrelationFilter
 
 _THING_CELLS = 11  # across a square thing
@@ -23,9 +27,10 @@ _COLOUR_WEIGHT = 0.4
 _COLOUR_BINS = 16**3
 _PATTERN_SHARE, _COLOUR_SHARE = 0.04, 0.06  # of what is known, for each new window
 _CLOSE_MARGIN, _CLOSE_SCALE = 1.3, 0.8  # of the close-up, by which the shape is fitted
-_SHAPE_STEPS = np.diag([0.04, 0.05, 0.06])  # as `Box.reshaped` takes them
-_SHAPE_GAIN = 0.7
-_WAITING_WINDOWS = 8
+_SHAPE_STEPS = np.diag([0.05, 0.07, 0.08])  # as `Box.reshaped` takes them
+_SHAPE_GAIN = 1.0
+_HOPELESS = 0.03  # the product of answer and likeness, below which no shape is fitted
+_WAITING_WINDOWS, _WINDOWS_PER_FIT = 6, 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +52,7 @@ class Appearance:
         self._close_cells = np.round(2 * _CLOSE_MARGIN * _CLOSE_SCALE * self._half_cells).astype(int)
         self._waiting: deque[tuple[Array, Array]] = deque(maxlen=_WAITING_WINDOWS)
         self._model: _Model | None = None
+        self._shape_steps = cycle(_SHAPE_STEPS)  # one in each frame
 
     def remember(self, pyramid: Pyramid, box: Box) -> None:
         self._waiting.append((self.window(pyramid, box), self._close_up(pyramid, box)))
@@ -68,8 +74,9 @@ class Appearance:
             return model.likeness(self._close_up(pyramid, box))
 
         own = likeness(box)
-        steps = [_summit(likeness(box.reshaped(*-one)), own, likeness(box.reshaped(*one))) for one in _SHAPE_STEPS]
-        box = box.reshaped(*_SHAPE_GAIN * _SHAPE_STEPS @ steps)
+        if own * answers[row, column] > _HOPELESS:
+            step = next(self._shape_steps)
+            box = box.reshaped(*_SHAPE_GAIN * step * _summit(likeness(box.reshaped(*-step)), own, likeness(box.reshaped(*step))))
         return Match(box, float(answers[row, column]), own, model.colour_likeness(float(colours[row, column])))
 
     def _close_up(self, pyramid: Pyramid, box: Box) -> Array:
@@ -77,12 +84,13 @@ class Appearance:
         return box.cut(pyramid, CELL_PX * self._close_cells / (2 * _CLOSE_MARGIN), (width, height))
 
     def _up_to_date(self) -> _Model:
-        steps = min(2 * len(self._waiting), 8) if self._model else 16
+        if self._model and len(self._waiting) < _WINDOWS_PER_FIT:
+            return self._model
+        steps = min(len(self._waiting) + 1, 6) if self._model else 12
         self._model = model = self._model or _Model(*self._waiting.popleft(), self._half_cells)
         while self._waiting:
             model.remember(*self._waiting.popleft())
-        if steps:
-            model.filter.fit(steps)
+        model.filter.fit(steps)
         return model
 
 
@@ -92,9 +100,9 @@ class _Model:
         squared_radii = np.add.outer(down, across)
         self.filter = CorrelationFilter(channels_of(window), squared_radii)
         radii = cv2.resize(squared_radii, _WINDOW_WH).ravel()
-        self._regions = [
+        self._regions = np.array([
             region / region.sum() for region in (np.maximum(1 - radii, 0), 1.0 * ((radii > 1.8) & (radii < 6)))
-        ]
+        ], np.float32).reshape(2, *_WINDOW_WH)
         self._inner_cells = tuple(2 * int(0.8 * half) + 1 for half in half_cells)
         self._histograms = self._histograms_of(window)
         rows, columns = (np.hanning(side // CELL_PX + 2)[1:-1] for side in close_up.shape[:2])
@@ -104,6 +112,7 @@ class _Model:
     def remember(self, window: Array, close_up: Array) -> None:
         self.filter.remember(channels_of(window), _PATTERN_SHARE)
         self._histograms += _COLOUR_SHARE * (self._histograms_of(window) - self._histograms)
+        vars(self).pop("_chances", None)
         self._pattern += _COLOUR_SHARE * (self._pattern_of(close_up) - self._pattern)
 
     def likeness(self, close_up: Array) -> float:
@@ -111,32 +120,51 @@ class _Model:
 
     def colour_shares(self, window: Array) -> Array:
         """For each shift of the box, how much of it has the thing's colours and not those of the surroundings."""
-        cells = cv2.resize(self._chances()[_bins(window)], (WINDOW_CELLS,) * 2, interpolation=cv2.INTER_AREA)
+        cells = _cell_means(window, self._chances)
         return cv2.blur(cv2.blur(cells, self._inner_cells), (2, 2))
 
     def colour_likeness(self, share: float) -> float:
-        return share / float(self._histograms[0] @ self._chances())
+        return share / float(self._histograms[0] @ self._chances)
 
+    @cached_property
     def _chances(self) -> Array:
         own, around = self._histograms
         chances: Array = ((own + 1e-5) / (own + around + 3e-5)).astype(np.float32)
         return chances
 
     def _histograms_of(self, window: Array) -> Array:
-        bins = _bins(window).ravel()
-        return np.array([np.bincount(bins, region, _COLOUR_BINS) for region in self._regions])
+        return _histograms(window, self._regions)
 
     def _pattern_of(self, close_up: Array) -> Array:
-        pattern = channels_of(close_up)
-        pattern = (pattern - pattern.mean((1, 2), keepdims=True)) * self._taper
-        unit: Array = pattern / (np.linalg.norm(pattern) + 1e-6)
-        return unit
+        pattern = tapered(channels_of(close_up), self._taper)
+        pattern /= math.sqrt(np.vdot(pattern, pattern)) + 1e-6
+        return pattern
 
 
-def _bins(window: Array) -> Array:
-    blue, green, red = cv2.split((window >> 4).astype(np.uint16))
-    bins: Array = 256 * blue + 16 * green + red
-    return bins
+@inlined
+def _bin(window: Array, y: int, x: int) -> int:
+    return int(256 * (window[y, x, 0] >> 4) + 16 * (window[y, x, 1] >> 4) + (window[y, x, 2] >> 4))
+
+
+@kernel
+def _histograms(window: Array, regions: Array) -> Array:
+    histograms = np.zeros((len(regions), _COLOUR_BINS), np.float32)
+    for region in range(len(regions)):
+        for y in range(len(window)):
+            for x in range(window.shape[1]):
+                if regions[region, y, x]:
+                    histograms[region, _bin(window, y, x)] += regions[region, y, x]
+    return histograms
+
+
+@kernel
+def _cell_means(window: Array, by_bin: Array) -> Array:
+    """From half of the pixels, as on a chessboard."""
+    cells = np.zeros((WINDOW_CELLS, WINDOW_CELLS), np.float32)
+    for y in range(len(window)):
+        for x in range(y % 2, window.shape[1], 2):
+            cells[y // CELL_PX, x // CELL_PX] += by_bin[_bin(window, y, x)] * np.float32(2 / CELL_PX**2)
+    return cells
 
 
 def _summit(before: float, middle: float, after: float) -> float:

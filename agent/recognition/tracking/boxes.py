@@ -1,13 +1,14 @@
 """A box that may lie at an angle. Its own frame runs from -1 to 1 each way."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ....core.arrays import Array
-from ....core.geometry import local_turn, similarity, transform_points
+from ....core.geometry import inverse, transform_points
+from ....core.kernels import kernel
 from ....core.pyramid import Pyramid
 from ...model.views import View
 from ..detections import Detection, overlap
@@ -23,14 +24,13 @@ class Box:
 
     @staticmethod
     def round(points: Array, angle_rad: float) -> Box:
-        scene_from_upright = similarity(angle_rad=angle_rad)[:2, :2]
-        upright = points @ scene_from_upright
-        low, high = upright.min(0), upright.max(0)
-        return Box(scene_from_upright @ (low + high) / 2, np.maximum((high - low) / 2, 1.0), angle_rad)
+        return Box(*_box_round(np.asarray(points, float), float(angle_rad)), angle_rad)
 
     @staticmethod
     def of(detection: Detection) -> Box:
-        return Box.round(detection.hull, float(np.angle(local_turn(detection.scene_from_unit, np.zeros(2)))))
+        (xx, xy, x), (yx, yy, y), (wx, wy, w) = detection.scene_from_unit.tolist()
+        x, y = x / w, y / w
+        return Box.round(detection.hull, math.atan2((yx - y * wx - xy + x * wy) / w, (xx - x * wx + yy - y * wy) / w))
 
     @staticmethod
     def at(scene_from_box: Array) -> Box:
@@ -41,8 +41,9 @@ class Box:
 
     @cached_property
     def scene_from_box(self) -> Array:
-        pose: Array = similarity(angle_rad=self.angle_rad, shift=self.centre) * (*self.half_wh, 1)
-        return pose
+        (x, y), (across, down) = self.centre.tolist(), self.half_wh.tolist()
+        cosine, sine = math.cos(self.angle_rad), math.sin(self.angle_rad)
+        return np.array([[cosine * across, -sine * down, x], [sine * across, cosine * down, y], [0, 0, 1]])
 
     @property
     def corners(self) -> Array:
@@ -53,7 +54,7 @@ class Box:
         return math.log(self.half_wh[0] / self.half_wh[1]) / 2
 
     def moved(self, shift_px: Array) -> Box:
-        return replace(self, centre=self.centre + shift_px)
+        return Box(self.centre + shift_px, self.half_wh, self.angle_rad)
 
     def reshaped(self, log_scale: float, log_aspect: float, turn_rad: float) -> Box:
         half_wh = self.half_wh * (math.exp(log_scale + log_aspect), math.exp(log_scale - log_aspect))
@@ -65,7 +66,7 @@ class Box:
 
     def inside(self, points: Array) -> Array:
         """(n, 2) points of the scene, in its own frame."""
-        return transform_points(np.linalg.inv(self.scene_from_box), points)
+        return transform_points(inverse(self.scene_from_box), points)
 
     def is_in(self, size: tuple[int, int]) -> bool:
         """Whether its middle is in a picture of that size."""
@@ -77,12 +78,26 @@ class Box:
 
     def pose_of(self, view: View) -> Array:
         """The `scene_from_unit` at which the view fills it."""
-        pose: Array = self.scene_from_box @ np.linalg.inv(Box.round(view.template.hull, 0).scene_from_box)
+        pose: Array = self.scene_from_box @ inverse(Box.round(view.template.hull, 0).scene_from_box)
         return pose
 
     def cut(self, pyramid: Pyramid, half_wh_px: Array, size: tuple[int, int]) -> Array:
         """A BGR patch of that size, in the middle of which the box is upright and has that half width and height."""
-        octave = int(max(0, math.log2((self.half_wh / half_wh_px).prod()) / 2 + 0.3))
-        steps = self.scene_from_box[:2, :2] / half_wh_px
-        scene_from_patch = np.column_stack([steps, self.centre - steps @ np.subtract(size, 1) / 2])
-        return pyramid.cut(scene_from_patch, size, octave)
+        (across, down), (x, y) = (self.half_wh / half_wh_px).tolist(), self.centre.tolist()
+        cosine, sine, u, v = math.cos(self.angle_rad), math.sin(self.angle_rad), (size[0] - 1) / 2, (size[1] - 1) / 2
+        rows = (cosine * across, -sine * down, x), (sine * across, cosine * down, y)
+        scene_from_patch = np.array([(per_u, per_v, middle - per_u * u - per_v * v) for per_u, per_v, middle in rows])
+        return pyramid.cut(scene_from_patch, size, int(max(0, math.log2(across * down) / 2 + 0.3)))
+
+
+@kernel
+def _box_round(points: Array, angle_rad: float) -> tuple[Array, Array]:
+    cosine, sine = math.cos(angle_rad), math.sin(angle_rad)
+    left, top, right, foot = math.inf, math.inf, -math.inf, -math.inf
+    for n in range(len(points)):
+        u, v = cosine * points[n, 0] + sine * points[n, 1], cosine * points[n, 1] - sine * points[n, 0]
+        left, top, right, foot = min(left, u), min(top, v), max(right, u), max(foot, v)
+    centre, half_wh, u, v = np.empty(2), np.empty(2), (left + right) / 2, (top + foot) / 2
+    centre[0], centre[1] = cosine * u - sine * v, sine * u + cosine * v
+    half_wh[0], half_wh[1] = max((right - left) / 2, 1.0), max((foot - top) / 2, 1.0)
+    return centre, half_wh

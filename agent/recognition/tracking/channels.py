@@ -12,6 +12,7 @@ _DIRECTIONS = 12  # round the whole circle; opposite ones are also summed
 EDGE_CHANNELS = _DIRECTIONS + _DIRECTIONS // 2
 _NOISE_LEVELS = 12.0  # of a cell's summed slopes
 _STRONGEST = 0.4
+_BORDER_SLOPES = np.tan((np.arange(_DIRECTIONS // 4) + 0.5) * math.tau / _DIRECTIONS).astype(np.float32)
 
 
 @kernel
@@ -21,23 +22,21 @@ def channels_of(patch: Array) -> Array:
     rows, columns = height // CELL_PX, width // CELL_PX
     sums = np.zeros((rows + 2, columns + 2, _DIRECTIONS), np.float32)
     channels = np.zeros((EDGE_CHANNELS + 3, rows, columns), np.float32)
+    slopes, directions = np.zeros(width, np.float32), np.zeros(width, np.int32)
+    across, along = np.empty((2, 3 * width), np.float32)
     for y in range(1, height - 1):
+        _slopes(patch[y - 1].ravel(), patch[y].ravel(), patch[y + 1].ravel(), across, along, slopes, directions)
         row, down = divmod(y + CELL_PX // 2, CELL_PX)
-        lower = np.float32((down + 0.5) / CELL_PX)
+        lower, upper_sums, lower_sums = np.float32((down + 0.5) / CELL_PX), sums[row].ravel(), sums[row + 1].ravel()
         for x in range(1, width - 1):
-            dx = dy = most = np.int64(0)
-            for colour in range(3):
-                across = np.int64(patch[y, x + 1, colour]) - np.int64(patch[y, x - 1, colour])
-                along = np.int64(patch[y + 1, x, colour]) - np.int64(patch[y - 1, x, colour])
-                if across * across + along * along > most:
-                    dx, dy, most = across, along, across * across + along * along
-            column, right = divmod(x + CELL_PX // 2, CELL_PX)
-            slope, direction = np.float32(math.sqrt(most)), _DIRECTION_OF[dy + 255, dx + 255]
-            to_right = slope * np.float32((right + 0.5) / CELL_PX)
-            sums[row, column, direction] += (slope - to_right) * (1 - lower)
-            sums[row, column + 1, direction] += to_right * (1 - lower)
-            sums[row + 1, column, direction] += (slope - to_right) * lower
-            sums[row + 1, column + 1, direction] += to_right * lower
+            left = np.uint64((x + CELL_PX // 2) // CELL_PX * _DIRECTIONS + directions[x - 1])
+            right = left + np.uint64(_DIRECTIONS)
+            to_right = slopes[x - 1] * (np.float32((x + CELL_PX // 2) % CELL_PX) + np.float32(0.5)) / np.float32(CELL_PX)
+            to_left = slopes[x - 1] - to_right
+            upper_sums[left] += to_left - to_left * lower
+            upper_sums[right] += to_right - to_right * lower
+            lower_sums[left] += to_left * lower
+            lower_sums[right] += to_right * lower
     half = _DIRECTIONS // 2
     energies = np.zeros((rows + 2, columns + 2), np.float32)
     for row in range(rows + 2):
@@ -56,7 +55,7 @@ def channels_of(patch: Array) -> Array:
                 channels[direction, row, column] = min(one, _STRONGEST)
                 channels[direction + half, row, column] = min(opposite, _STRONGEST)
                 channels[_DIRECTIONS + direction, row, column] = min(one + opposite, _STRONGEST)
-            blue = green = red = 0.0
+            blue = green = red = 0
             for y in range(row * CELL_PX, (row + 1) * CELL_PX):
                 for x in range(column * CELL_PX, (column + 1) * CELL_PX):
                     blue, green, red = blue + patch[y, x, 0], green + patch[y, x, 1], red + patch[y, x, 2]
@@ -67,10 +66,34 @@ def channels_of(patch: Array) -> Array:
     return channels
 
 
-def _directions() -> Array:
-    dy, dx = np.mgrid[-255:256, -255:256]
-    nearest: Array = np.round(np.arctan2(dy, dx) * _DIRECTIONS / math.tau) % _DIRECTIONS
-    return nearest.astype(np.uint8)
+@kernel
+def _slopes(above: Array, row: Array, below: Array, across: Array, along: Array, slopes: Array, directions: Array) -> None:
+    """Of the steepest colour, from the row's second pixel on. There are no branches, so that the loops vectorise."""
+    for i in range(len(row) - 6):
+        across[i] = np.float32(row[i + 6]) - np.float32(row[i])
+        along[i] = np.float32(below[i + 3]) - np.float32(above[i + 3])
+    for x in range(len(row) // 3 - 2):
+        dx, dy = across[3 * x], along[3 * x]
+        for colour in range(1, 3):
+            other_x, other_y = across[3 * x + colour], along[3 * x + colour]
+            is_steeper = other_x * other_x + other_y * other_y > dx * dx + dy * dy
+            dx, dy = other_x if is_steeper else dx, other_y if is_steeper else dy
+        turn = np.int32(0)
+        for border in range(len(_BORDER_SLOPES)):
+            turn += np.int32(abs(dy) > _BORDER_SLOPES[border] * abs(dx))
+        turn = np.int32(_DIRECTIONS // 2) - turn if dx < 0 else turn
+        slopes[x], directions[x] = math.sqrt(dx * dx + dy * dy), _DIRECTIONS - turn if dy < 0 and turn > 0 else turn
 
 
-_DIRECTION_OF = _directions()
+@kernel
+def tapered(channels: Array, taper: Array) -> Array:
+    """Each about its own mean, and faded towards the edges."""
+    faded, weights = np.empty_like(channels), taper.ravel()
+    for channel in range(len(channels)):
+        own, out, total = channels[channel].ravel(), faded[channel].ravel(), np.float32(0)
+        for n in range(len(own)):
+            total += own[n]
+        mean = total / np.float32(len(own))
+        for n in range(len(own)):
+            out[n] = (own[n] - mean) * weights[n]
+    return faded

@@ -24,7 +24,7 @@ _WIDTHS = (14, 17, 21, 25, 30)
 _REACH = 28
 _WINDOW_WH = (_SIDE + 2 * _REACH,) * 2
 _MIN_LIKENESS, _MARGIN = 0.45, 0.04
-_MIN_FRAMES = 3
+_MIN_FRAMES, _TURNING_FRAMES = 3, 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,15 +66,18 @@ class Corner:
         side = _detail(self._window(now.grey, box))[_REACH:-_REACH, _REACH:-_REACH]
         foreshortened = [cv2.resize(side, (width, _SIDE), interpolation=cv2.INTER_AREA) for width in _WIDTHS]
         frames = 0
-        for grey, old in [*self.recent, *((grey, None) for grey in since)]:
+        for grey, old in [*self.recent, *((grey, None) for grey in since)][::-2]:
             window, is_free = _detail(self._window(grey, box)), np.ones(_WINDOW_WH, bool)
             if old:  # its own outline is that of a foreshortened side too
                 is_free = ~filled(transform_points(_window_from_scene(box), old.corners), _WINDOW_WH)
             turned = [_likeness(window, narrow, is_free) for narrow in foreshortened]
+            if max(turned) <= _MIN_LIKENESS:
+                continue
             width = _WIDTHS[int(np.argmax(turned))]
             uncovered = max(_likeness(window, strip, is_free) for strip in (side[:, :width], side[:, -width:]))
-            frames += max(turned) > max(uncovered + _MARGIN, _MIN_LIKENESS)
-        return frames >= _MIN_FRAMES
+            if (frames := frames + (max(turned) > uncovered + _MARGIN)) == _TURNING_FRAMES:
+                return True
+        return False
 
     @staticmethod
     def _window(grey: Array, box: Box) -> Array:

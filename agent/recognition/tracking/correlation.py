@@ -8,6 +8,7 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.kernels import kernel
+from .channels import tapered
 
 WINDOW_CELLS = 36
 
@@ -20,6 +21,11 @@ _TAPER = np.outer(*[np.hanning(WINDOW_CELLS + 2)[1:-1]] * 2).astype(np.float32)
 _MULTIPLICITY = np.tile([1, *[2] * (WINDOW_CELLS // 2 - 1), 1], WINDOW_CELLS).astype(np.float32)
 _SQUARED_SHIFTS = np.add.outer(*[np.fft.fftfreq(WINDOW_CELLS, 1 / WINDOW_CELLS) ** 2] * 2)
 _WANTED = np.fft.rfft2(np.exp(-_SQUARED_SHIFTS / (2 * _PEAK_SIGMA_CELLS**2))).astype(np.complex64).ravel()
+_WAVES = np.fft.fft(np.eye(WINDOW_CELLS)).astype(np.complex64)
+_HALF_WAVES = _WAVES[:, : WINDOW_CELLS // 2 + 1].copy().view(np.float32)
+_BACK_WAVES = _WAVES.conj() / np.float32(WINDOW_CELLS**2)
+_BACK_HALF_WAVES = (_HALF_WAVES * np.repeat(_MULTIPLICITY[: WINDOW_CELLS // 2 + 1], 2)).T.copy()
+_CENTRING = np.outer(_WAVES[WINDOW_CELLS // 2], _WAVES[WINDOW_CELLS // 2, : WINDOW_CELLS // 2 + 1]).ravel()
 
 
 class CorrelationFilter:
@@ -37,7 +43,7 @@ class CorrelationFilter:
     def answers(self, window: Array) -> Array:
         """For each shift of the thing; the middle cell is for none."""
         product = (_spectrum(window) * self._weights.conj()).sum(0)
-        return np.fft.fftshift(np.fft.irfft2(product.reshape(WINDOW_CELLS, -1)))
+        return _in_space(product[None] * _CENTRING)[0]
 
     def remember(self, window: Array, share: float) -> None:
         """Windows that follow each other are averaged in one slot, and take the place of the faintest."""
@@ -58,9 +64,8 @@ class CorrelationFilter:
         penalty = self._penalty * self._power.mean()
 
         def left_side(weights: Array) -> Array:
-            in_space = np.fft.irfft2(weights.reshape(len(weights), WINDOW_CELLS, -1))
-            penalised: Array = np.fft.rfft2(in_space * penalty).reshape(weights.shape)
-            return penalised + _through_memory(self._spectra, self._shares, weights)
+            side: Array = _in_frequency(_in_space(weights) * penalty) + _through_memory(self._spectra, self._shares, weights)
+            return side
 
         diagonal = 0.7 * self._power + 0.3 * self._power.mean(0) + 0.2 * penalty.mean()
         residual = np.tensordot(self._shares, self._spectra, 1) * _WANTED - left_side(self._weights)
@@ -76,7 +81,18 @@ class CorrelationFilter:
 
 
 def _spectrum(window: Array) -> Array:
-    return np.fft.rfft2((window - window.mean((1, 2), keepdims=True)) * _TAPER).reshape(len(window), -1)
+    return _in_frequency(tapered(window, _TAPER))
+
+
+def _in_frequency(planes: Array) -> Array:
+    """As `rfft2`, flattened. At this size two matrix products are several times as fast."""
+    spectra: Array = _WAVES @ (planes @ _HALF_WAVES).view(np.complex64)
+    return spectra.reshape(len(planes), -1)
+
+
+def _in_space(spectra: Array) -> Array:
+    planes: Array = (_BACK_WAVES @ spectra.reshape(len(spectra), WINDOW_CELLS, -1)).view(np.float32) @ _BACK_HALF_WAVES
+    return planes
 
 
 def _dot(one: Array, other: Array) -> float:
@@ -92,10 +108,12 @@ def _through_memory(spectra: Array, shares: Array, weights: Array) -> Array:
     for slot in np.flatnonzero(shares):
         answer = np.zeros(frequencies, np.complex64)
         for channel in range(channels):
+            spectrum, own = spectra[slot, channel], weights[channel]
             for n in range(frequencies):
-                answer[n] += spectra[slot, channel, n].conjugate() * weights[channel, n]
+                answer[n] += spectrum[n].conjugate() * own[n]
         answer *= shares[slot]
         for channel in range(channels):
+            spectrum, out = spectra[slot, channel], product[channel]
             for n in range(frequencies):
-                product[channel, n] += spectra[slot, channel, n] * answer[n]
+                out[n] += spectrum[n] * answer[n]
     return product

@@ -21,7 +21,7 @@ _LOG_ODDS_PER_CONFIDENCE = 13.0
 _ASPECT_PULL = 0.03  # towards that of the last view, in each frame
 _FRAMES_PER_WINDOW = {"followed": 2, "moving": 4, "still": 32}
 _MAX_UNCONFIRMED_FRAMES = 900
-_CORNER_FRAMES = 16
+_CORNER_FRAMES, _FRAMES_PER_CORNER = 16, 2
 _COVERED_SHARE = 0.2
 # Two rings of places, in half widths of the thing. Steps of the golden angle go round them evenly.
 _LEAPS = [
@@ -54,7 +54,7 @@ class Follower:
         self.move_to(sight, box)
 
     def box(self, sight: Sight) -> Box:
-        return Box.at(sight.pixel_from_stable @ self._stable_from_box)
+        return Box.at(sight.pixel_from_stable @ self._stable_from_pixel @ self._box.scene_from_box)
 
     def find(self, sight: Sight, velocity_px: Array, misses: int) -> Hold | None:
         """After a miss it needs more confidence, and also tries one place further off in each frame."""
@@ -67,7 +67,7 @@ class Follower:
             return hold
         if hold.confidence >= _TRAILING and misses < _TRAILING_FRAMES:
             self._place(sight, last.moved(hold.box.centre - last.centre))
-        if (turned := self._hold_round_corner(sight)) or not misses:
+        if (turned := self._hold_round_corner(sight, misses)) or not misses:
             return turned
         far = last.moved(_LEAPS[(misses - 1) % len(_LEAPS)] * math.sqrt(last.half_wh.prod()))
         hold = self._best_near(sight, far)
@@ -110,7 +110,7 @@ class Follower:
         self._since.append(sight.grey)
 
     def _place(self, sight: Sight, box: Box) -> None:
-        self._stable_from_box = np.linalg.solve(sight.pixel_from_stable, box.scene_from_box)
+        self._box, self._stable_from_pixel = box, sight.stable_from_pixel
 
     def _begin(self, sight: Sight, box: Box) -> None:
         self._appearance = Appearance(box)
@@ -125,8 +125,8 @@ class Follower:
         box = match.box.reshaped(0, _ASPECT_PULL * (self._log_aspect - match.box.log_aspect), 0)
         return Hold(box, strength, strength / math.sqrt(self._usual_strength))
 
-    def _hold_round_corner(self, sight: Sight) -> Hold | None:
-        if sight.has_head_turned or not (corner := Corner.after(self._recent)):
+    def _hold_round_corner(self, sight: Sight, misses: int) -> Hold | None:
+        if sight.has_head_turned or misses % _FRAMES_PER_CORNER or not (corner := Corner.after(self._recent)):
             return None
         side = corner.next_side(sight.grey)
         box = side.scaled(sight.pyramid.base_step_px)

@@ -19,7 +19,7 @@ _SPACING, _REACH, _INSIDE = 1 / 3, 1.7, 0.85
 _SEEDS = _LATTICE[abs(_LATTICE).max(1) > 1.1]
 _CELLS = 4  # each way, by which the covered share is counted
 _MAX_FRAMES_INSIDE = 60  # what stays for longer, such as a finger, has to be put up with
-_ROUND_TRIP_PX = 0.5
+_ROUND_TRIP_PX, _FLOW_REACH_PX = 0.5, 20
 
 
 class Intruders:
@@ -68,6 +68,10 @@ def _flowed(before: Array, now: Array, points: Array) -> tuple[Array, Array]:
         )
         return moved.reshape(-1, 2), status.ravel() > 0
 
+    corner = np.maximum(points.min(0) - _FLOW_REACH_PX, 0).astype(int)
+    right, bottom = (points.max(0) + _FLOW_REACH_PX).astype(int).clip(1).tolist()
+    left, top = np.minimum(corner, np.subtract(size_wh(now), 1)).tolist()
+    before, now, points = before[top:bottom, left:right], now[top:bottom, left:right], points - np.float32([left, top])
     moved, is_found = flow(before, now, points)
     back, is_back = flow(now, before, moved)
-    return moved, is_found & is_back & (abs(back - points).max(1) < _ROUND_TRIP_PX)
+    return moved + np.float32([left, top]), is_found & is_back & (abs(back - points).max(1) < _ROUND_TRIP_PX)

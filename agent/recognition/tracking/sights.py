@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ....core.arrays import Array
-from ....core.geometry import size_wh
+from ....core.geometry import inverse, size_wh
 from ....core.pyramid import Pyramid
 from .boxes import Box
 
@@ -46,6 +46,10 @@ class Sight:
         if step_px == self.pyramid.base_step_px:
             return self.pyramid
         return self.pyramid.near(box_xyxy + max(longest_px, 16) * np.array([-1, -1, 1, 1]), step_px)
+
+    @cached_property
+    def stable_from_pixel(self) -> Array:
+        return inverse(self.pixel_from_stable)
 
     @cached_property
     def grey(self) -> Array:

@@ -47,6 +47,7 @@ _SLID_SHARE = 0.3  # of a box's longer half side
 _PLAIN_CONFIDENCE = 0.65
 _MAX_UNBROKEN_MISSES = 16
 _STILL_PX = 0.4
+_SOUGHT_FRAMES, _FRAMES_PER_TRY = 16, 3  # a lost thing is sought in every frame at first, and then less often
 _SURE_SETTLING_FRAMES, _SETTLING_FRAMES, _FRAMES_ASLEEP = 2, 12, 64
 
 
@@ -166,6 +167,9 @@ class Tracker:
         awake = []
         for track in self._tracks:
             detection = track.detection
+            if track.misses > _SOUGHT_FRAMES and track.misses % _FRAMES_PER_TRY:
+                track.misses += 1
+                continue
             if detection and is_stirred and not is_stirred(bounds(detection.hull)):
                 track.quiet_frames += 1
                 if track.quiet_frames > (_SURE_SETTLING_FRAMES if detection.is_sure else _SETTLING_FRAMES):
@@ -344,7 +348,7 @@ class Tracker:
             if detection.log_odds >= FIRM_LOG_ODDS or (self._recogniser and self._recogniser.can_look):
                 track.follower = Follower(self.sight, Box.of(detection))
         elif detection.is_sure or (not detection.is_aligned and detection.log_odds >= FIRM_LOG_ODDS):
-            face_on, is_still = Box.round(track.view.template.hull, 0), track.moved_px <= _STILL_PX
+            face_on, is_still = Box.round(track.view.template.hull, 0.0), track.moved_px <= _STILL_PX
             track.box_in_plain_sight = box = Box.of(detection)
             track.follower.anchor(self.sight, box, face_on.log_aspect, is_still=is_still)
         else:

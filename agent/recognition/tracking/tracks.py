@@ -6,7 +6,8 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.boxes import bounds
-from ....core.geometry import similarity, transform_points
+from ....core.geometry import inverse, transform_points
+from ....core.kernels import kernel
 from ...model.views import View
 from ..detections import NO_SUPPORT, Detection
 from .boxes import Box
@@ -58,8 +59,7 @@ class Track:
 
     def expected(self, pixel_from_stable: Array) -> Array:
         """Its `scene_from_unit`, at constant velocity."""
-        pose: Array = similarity(shift=self.velocity_px * (self.misses + 1)) @ pixel_from_stable @ self.stable_from_unit
-        return pose
+        return _expected(self.stable_from_unit, pixel_from_stable, self.velocity_px, self.misses + 1)
 
     def expected_box(self, pixel_from_stable: Array) -> Array:
         """Its left, top, right and bottom."""
@@ -70,12 +70,37 @@ class Track:
         if self.misses:
             self.velocity_px, self.moved_px, self.steady_agreement = np.zeros(2), 0.0, 0.0
         else:
-            surprises_px = transform_points(pose, _PROBES) - transform_points(self.expected(pixel_from_stable), _PROBES)
-            self.moved_px = abs(surprises_px + self.velocity_px).max()
-            is_steady = abs(surprises_px).max() < _STEADY_SHARE * abs(pose[0, :2]).sum()
+            self.velocity_px, self.moved_px, is_steady = _motion(pose, self.expected(pixel_from_stable), self.velocity_px)
             self.steady_agreement = detection.agreement if is_steady else 0.0
-            self.velocity_px = self.velocity_px + 0.7 * surprises_px[0]
         self.lead = detection.lead if self.misses else max(self.lead, detection.lead)
         self.view, self.support, self.misses = detection.view, detection.support, 0
-        self.detection = replace(detection, lead=self.lead)
-        self.stable_from_unit = np.linalg.solve(pixel_from_stable, pose)
+        self.detection = detection if detection.lead == self.lead else replace(detection, lead=self.lead)
+        self.stable_from_unit = inverse(pixel_from_stable) @ pose
+
+
+@kernel
+def _expected(stable_from_unit: Array, pixel_from_stable: Array, velocity_px: Array, frames: int) -> Array:
+    pose = np.zeros((3, 3))
+    for column in range(3):
+        for row in range(3):
+            for between in range(3):
+                pose[row, column] += pixel_from_stable[row, between] * stable_from_unit[between, column]
+        for axis in range(2):
+            pose[axis, column] += frames * velocity_px[axis] * pose[2, column]
+    return pose
+
+
+@kernel
+def _motion(pose: Array, expected: Array, velocity_px: Array) -> tuple[Array, float, bool]:
+    """The new velocity, how far the outline has moved, and whether it is about where it was expected."""
+    new_velocity_px, moved_px, most_px = velocity_px.copy(), 0.0, 0.0
+    for probe in range(len(_PROBES)):
+        u, v = _PROBES[probe, 0], _PROBES[probe, 1]
+        for axis in range(2):
+            found = (pose[axis, 0] * u + pose[axis, 1] * v + pose[axis, 2]) / (pose[2, 0] * u + pose[2, 1] * v + pose[2, 2])
+            surprise_px = found - (expected[axis, 0] * u + expected[axis, 1] * v + expected[axis, 2]) / (
+                expected[2, 0] * u + expected[2, 1] * v + expected[2, 2]
+            )
+            moved_px, most_px = max(moved_px, abs(surprise_px + velocity_px[axis])), max(most_px, abs(surprise_px))
+            new_velocity_px[axis] += 0.7 * surprise_px * (probe == 0)
+    return new_velocity_px, moved_px, most_px < _STEADY_SHARE * (abs(pose[0, 0]) + abs(pose[0, 1]))
