@@ -13,7 +13,6 @@ from itertools import cycle, islice
 from mmap import mmap
 
 import cv2
-import faiss
 import numpy as np
 
 from ...core.errors import FovealError
@@ -32,7 +31,6 @@ def on_cores(finder: Finder, shots: Iterator[Shot], jobs: int) -> Findings:
         yield from map(finder, shots)
         return
     cv2.setNumThreads(1)  # a pool of threads does not survive a fork
-    faiss.omp_set_num_threads(1)
     _ = finder.knowledge.recogniser
     yield from map(finder, islice(shots, 1))  # which loads the kernels, once for all
     window = _SHOTS_PER_JOB * jobs

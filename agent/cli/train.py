@@ -58,14 +58,18 @@ def train() -> None:
 @click.option("--things", type=click.IntRange(1), default=7000, show_default=True, help="How many things to draw.")
 @_training_options(steps=14000)
 def key(things: int, steps: int, seed: int, out: Path | None) -> None:
-    """Train the network that makes descriptors (the thesis's keys). Then run `foveal train evidence`."""
+    """Train the network that makes descriptors (the thesis's keys), and their vocabulary. Then run `foveal train evidence`."""
     from ..networks.dense import WEIGHTS_FOLDER
 
-    path = _prepare(out, WEIGHTS_FOLDER, "key.npz") / "key.npz"
+    folder = _prepare(out, WEIGHTS_FOLDER, "key.npz", "vocabulary.npz")
     from ..training.descriptor import draw_pairs, fit_descriptor
+    from ..training.vocabulary import fit_vocabulary
 
-    fit_descriptor(draw_pairs(things=things, seed=seed), steps=steps, seed=seed).save(path)
-    click.echo(path)
+    pairs = draw_pairs(things=things, seed=seed)
+    network = fit_descriptor(pairs, steps=steps, seed=seed)
+    for name, own in {"key": network, "vocabulary": fit_vocabulary(network, pairs[:, 0], seed=seed)}.items():
+        own.save(path := folder / f"{name}.npz")
+        click.echo(path)
 
 
 @train.command()

@@ -295,7 +295,7 @@ class LearnerThread:
             job.steps = job.steps or job.work()
             for _ in job.steps:
                 return False
-            if not (job.outcome and job.is_awaited):  # teaching a folder would build one for every picture
+            if self._frame or not (job.outcome and job.is_awaited):  # not for each picture of a folder that is taught
                 _ = self._memory.knowledge.recogniser  # built here, so that perception never has to
         except Exception as error:
             job.error = error

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -13,7 +13,8 @@ from ...drivers.files import PRIVATE_FILE, open_private
 from .migrations import is_up_to_date, upgrade
 from .tables import APPLICATION_ID, FORMAT_VERSION, create_tables
 
-_BUSY_TIMEOUT_S = 60.0  # a reader may be copying or checking a large memory
+BUSY_TIMEOUT_S = 60.0  # a reader may be copying or checking a large memory
+_LARGE_BYTES = 250_000_000
 _DAMAGED = "the memory is damaged; restore a copy"
 _CAUSES = {
     "SQLITE_NOTADB": "not a Foveal memory",
@@ -29,25 +30,34 @@ class Database:
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path, self._read_only = path, read_only
-        self._file = path.resolve()
-        self._lock = FileLock(f"{self._file}.lock", timeout=0, thread_local=False)
+        self.file = path.resolve()
+        self._lock = FileLock(f"{self.file}.lock", timeout=0, thread_local=False)
         self._stamp: tuple[int, ...] = ()  # of the file, as it was last loaded or written
+        self._is_checked = False
         if path.is_dir():
             raise FovealError(f"{path}: a folder, not a Foveal memory")
         if read_only and not path.exists():
             raise FovealError(f"{path}: no such memory; `foveal teach` or `foveal learn` makes one")
         if not read_only:
             with suppress(OSError):  # it is there already, or else SQLite names the cause
-                open(self._file, "xb", opener=open_private).close()
+                open(self.file, "xb", opener=open_private).close()
         self._connect(may_create=not read_only)
+
+    @property
+    def is_large(self) -> bool:
+        return self.file.stat().st_size > _LARGE_BYTES
 
     @contextmanager
     def loading(self) -> Iterator[sqlite3.Connection]:
-        """As `reading`, after a check of the whole file. Only a file that has been loaded can be written to."""
+        """As `reading`. Only a file that has been loaded, and checked whole, can be written to.
+
+        The check of a large one takes seconds, so it waits for the first write.
+        """
         with self.reading() as db:
             stamp = self._present_stamp()
-            if db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
-                raise ValueError("SQLite's check fails")
+            self._is_checked = not self.is_large
+            if self._is_checked:
+                _check_whole(db)
             yield db
         self._stamp = stamp
 
@@ -76,7 +86,7 @@ class Database:
                     f"{self.path}: another Foveal program is writing to this memory. Stop it first; or, if it is"
                     " `foveal run`, change the objects on its page or with `foveal send`"
                 ) from None
-            if not (self._file.exists() and self._file.stat().st_size):
+            if not (self.file.exists() and self.file.stat().st_size):
                 raise FovealError(f"{self.path}: removed or emptied while it was open; put it back, or start again")
             with suppress(sqlite3.Error):  # what has taken its place may be anything, and is judged below
                 if self._present_stamp() == self._stamp:
@@ -95,6 +105,9 @@ class Database:
             with self._transaction("BEGIN IMMEDIATE"):
                 if not (is_current := self._present_stamp() == self._stamp):
                     raise FovealError(f"{self.path}: replaced from outside just now; try again")
+                if not self._is_checked:
+                    _check_whole(self._db)
+                    self._is_checked = True
                 if not is_up_to_date(self._db):
                     self._make_private()
                     upgrade(self._db)
@@ -111,9 +124,9 @@ class Database:
     def _connect(self, *, may_create: bool) -> None:
         with self.errors_named():
             # Even a reader opens it read-write if it may: a crash can leave a journal that has to be rolled back.
-            uri = f"{self._file.as_uri()}?mode=rw"
+            uri = f"{self.file.as_uri()}?mode=rw"
             self._db = sqlite3.connect(
-                uri, timeout=_BUSY_TIMEOUT_S, uri=True, isolation_level=None, check_same_thread=False
+                uri, timeout=BUSY_TIMEOUT_S, uri=True, isolation_level=None, check_same_thread=False
             )
             self._db.text_factory = bytes.decode  # so that garbled text is a ValueError
             try:
@@ -128,7 +141,7 @@ class Database:
         with self._transaction("BEGIN IMMEDIATE" if may_create and not self._pragma("page_count") else "BEGIN"):
             application, version = self._pragma("application_id"), self._pragma("user_version")
             # SQLite takes a file of one byte for an empty database, so ask the file system.
-            if self._file.stat().st_size == 0:
+            if self.file.stat().st_size == 0:
                 if may_create:
                     self._make_private()
                     create_tables(self._db)
@@ -141,10 +154,10 @@ class Database:
 
     def _make_private(self) -> None:
         with suppress(OSError):  # it is another user's, or on a disk that has no permissions
-            self._file.chmod(PRIVATE_FILE)
+            self.file.chmod(PRIVATE_FILE)
 
     def _file_stamp(self) -> tuple[int, ...]:
-        status = self._file.stat()
+        status = self.file.stat()
         return status.st_ino, status.st_size, status.st_mtime_ns
 
     def _present_stamp(self) -> tuple[int, ...]:
@@ -160,14 +173,22 @@ class Database:
             self._db.execute(begin)
             yield
 
-    @contextmanager
-    def errors_named(self, copy: Path | None = None) -> Iterator[None]:
-        name = f"{self.path}, copying to {copy.parent}" if copy else self.path
-        try:
-            yield
-        except OSError as error:
-            raise FovealError(f"{name}: {error.strerror or error}") from None
-        except sqlite3.Error as error:
-            raise FovealError(f"{name}: {_CAUSES.get(getattr(error, 'sqlite_errorname', ''), error)}") from None
-        except ValueError, TypeError, LookupError, msgspec.MsgspecError:  # a value is not what was written
-            raise FovealError(f"{name}: {_DAMAGED}") from None
+    def errors_named(self, copy: Path | None = None) -> AbstractContextManager[None]:
+        return errors_named(f"{self.path}, copying to {copy.parent}" if copy else self.path)
+
+
+def _check_whole(db: sqlite3.Connection) -> None:
+    if db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+        raise ValueError("SQLite's check fails")
+
+
+@contextmanager
+def errors_named(name: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FovealError(f"{name}: {error.strerror or error}") from None
+    except sqlite3.Error as error:
+        raise FovealError(f"{name}: {_CAUSES.get(getattr(error, 'sqlite_errorname', ''), error)}") from None
+    except ValueError, TypeError, LookupError, msgspec.MsgspecError:  # a value is not what was written
+        raise FovealError(f"{name}: {_DAMAGED}") from None

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,13 +17,17 @@ from ...core.errors import FovealError
 from ...drivers.pictures import check_png, decode_picture, encode_picture
 from ..model.objects import ObjectModel, Part, PartLink, ViewLink
 from ..model.views import Exemplar, Provenance, StoredView, View
-from ..recognition.solids.looks import with_embedding
-from ..recognition.view_building import build_view, feature_version
+from ..recognition.view_building import build_view, feature_version, with_embedding
 from ..records import Origin
+from .bodies import BodyInFile
 from .database import Database
-from .features import decode_view, encode_view
-from .migrations import check_tables, format_of, origin_in_format_1
+from .features import HEADER, decode_entry
+from .migrations import check_tables, format_of
+from .rows import cached_view, exemplar_of, feature_columns, provenance_of, view_row
 from .tables import HypothesisRow, ObjectRow, PlacementRow, Standing, ViewRow, insert, select, update
+
+type _Loaded = tuple[int, int | None, int, View | Exemplar]
+"""A view's id, its object's and its position there; and itself, or the pixels that it must be rebuilt from."""
 
 _OWN_VIEWS = "view_id IN (SELECT id FROM views WHERE object_id = ?)"
 
@@ -42,16 +47,15 @@ class Store:
         self._rebuilt: dict[int, View] = {}  # by id: features that are out of date in the file
 
     def load(self) -> list[ObjectModel]:
-        """Checks the whole file, so that a damaged one is never written to."""
+        """A large memory leaves the bodies of its views in the file."""
         with self.database.loading() as db:
             check_tables(db)
             objects = list(select(db, ObjectRow))
             owned: dict[int | None, list[tuple[int, int]]] = {row.id: [] for row in objects}
             stored: dict[int, View | Exemplar] = {}
-            for row in select(db, ViewRow, "object_id IS NOT NULL"):
-                assert row.id is not None
-                owned[row.object_id].append((row.position, row.id))
-                stored[row.id] = _cached_view(row) or _exemplar(db, row)
+            for key, object_id, position, one in self._entries(db) if self._leaves_bodies(db) else _whole_views(db):
+                owned[object_id].append((position, key))
+                stored[key] = one
             relations = [_by_owner(select(db, kind), owned) for kind in (ViewLink, Part, PartLink)]
         with self.database.errors_named():  # rebuilding is slow, and would keep a writer waiting inside the transaction
             views = {
@@ -69,7 +73,7 @@ class Store:
                 (
                     row,
                     [
-                        (_exemplar(db, one), _cached_view(one))
+                        (exemplar_of(db, one), cached_view(one))
                         for one in select(db, ViewRow, "hypothesis_id = ?", row.id)
                     ],
                     tuple(one.mark for one in select(db, PlacementRow, "hypothesis_id = ?", row.id)),
@@ -87,11 +91,11 @@ class Store:
 
     def exemplars(self, model: ObjectModel) -> list[Exemplar]:
         with self.database.reading() as db:
-            return [_exemplar(db, row) for row in self._rows_of(db, model)]
+            return [exemplar_of(db, row) for row in self._rows_of(db, model)]
 
     def provenances(self, model: ObjectModel) -> list[Provenance]:
         with self.database.reading() as db:
-            return [_provenance(db, row) for row in self._rows_of(db, model)]
+            return [provenance_of(db, row) for row in self._rows_of(db, model)]
 
     def placements(self, object_id: int) -> list[bytes]:
         with self.database.reading() as db:
@@ -114,9 +118,23 @@ class Store:
         """One transaction. The first also saves the features that had to be rebuilt."""
         with self.database.writing() as db:
             for key, view in self._rebuilt.items():
-                update(db, ViewRow, key, **_feature_columns(view))
+                update(db, ViewRow, key, **feature_columns(view))
             yield Writer(db)
         self._rebuilt.clear()
+
+    def _leaves_bodies(self, db: sqlite3.Connection) -> bool:
+        return self.database.is_large and format_of(db) > 1
+
+    def _entries(self, db: sqlite3.Connection) -> Iterator[_Loaded]:
+        columns = "id, object_id, position, box_width, box_height, feature_version, feature_crc32"
+        for key, object_id, position, *box_wh, version, crc32 in db.execute(
+            f"SELECT {columns} FROM views WHERE object_id IS NOT NULL ORDER BY id"
+        ):
+            if version == feature_version() and (head := _sound_head(db, key)):
+                body_for = partial(BodyInFile, self.database.file, key, crc32)
+                yield key, object_id, position, decode_entry(head, tuple(box_wh), body_for)
+            else:
+                yield from _whole_views(db, "id = ?", key)
 
     def _rows_of(self, db: sqlite3.Connection, model: ObjectModel) -> list[ViewRow]:
         rows = {row.id: row for row in select(db, ViewRow, "object_id = ?", model.id)}
@@ -157,14 +175,14 @@ class Writer:
     def add_views(self, object_id: int, stored: Iterable[StoredView]) -> dict[int, View]:
         """By their new ids."""
         position = self._last_position(object_id)
-        return {insert(self._db, _view_row(one, object_id, None, position)): one.view for one in stored}
+        return {insert(self._db, view_row(one, object_id, None, position)): one.view for one in stored}
 
     def add_hypothesis(
         self, standing: Standing, label: str | None, stored: Iterable[StoredView], marks: Iterable[bytes]
     ) -> int:
         key = insert(self._db, HypothesisRow(standing=standing, label=label, time=round(time.time(), 3)))
         for one in stored:
-            insert(self._db, _view_row(one, None, key, 0))
+            insert(self._db, view_row(one, None, key, 0))
         for mark in marks:
             insert(self._db, PlacementRow(object_id=None, hypothesis_id=key, mark=mark))
         return key
@@ -207,6 +225,19 @@ class Writer:
         return int(self._db.execute(query, (object_id,)).fetchone()[0])
 
 
+def _whole_views(db: sqlite3.Connection, where: str = "object_id IS NOT NULL", *values: object) -> Iterator[_Loaded]:
+    for row in select(db, ViewRow, where, *values):
+        assert row.id is not None
+        yield row.id, row.object_id, row.position, cached_view(row) or exemplar_of(db, row)
+
+
+def _sound_head(db: sqlite3.Connection, view_id: int) -> bytes | None:
+    with db.blobopen("views", "features", view_id, readonly=True) as features:
+        length, crc32 = HEADER.unpack(features.read(HEADER.size).ljust(HEADER.size))
+        head = features.read(min(length, len(features)))
+    return head if zlib.crc32(head) == crc32 else None
+
+
 def _model(row: ObjectRow, views: dict[int, View], *relations: list[Any]) -> ObjectModel:
     assert row.id is not None
     links, parts, part_links = map(tuple, relations)
@@ -226,45 +257,8 @@ def _model(row: ObjectRow, views: dict[int, View], *relations: list[Any]) -> Obj
     )
 
 
-def _view_row(stored: StoredView, object_id: int | None, hypothesis_id: int | None, position: int) -> ViewRow:
-    exemplar, view = stored
-    return ViewRow(
-        object_id=object_id,
-        hypothesis_id=hypothesis_id,
-        position=position,
-        **asdict(exemplar.provenance),
-        outlined=exemplar.outlined,
-        box_width=exemplar.box_wh[0],
-        box_height=exemplar.box_wh[1],
-        object_from_cutout=exemplar.object_from_cutout.tolist(),
-        **_feature_columns(view),
-        cutout=encode_picture(exemplar.cutout, ".png"),
-    )
-
-
 def _by_owner(rows: Iterable[Any], owned: dict[int | None, list[tuple[int, int]]]) -> dict[int | None, list[Any]]:
     owners, grouped = {key: owner for owner, views in owned.items() for _, key in views}, defaultdict(list)
     for row in rows:
         grouped[owners.get(row.view_id)].append(row)
     return grouped
-
-
-def _cached_view(row: ViewRow) -> View | None:
-    check_png(row.cutout)
-    # Compiled code trusts these arrays, so they are used only if they are current and undamaged.
-    is_sound = row.feature_version == feature_version() and zlib.crc32(row.features) == row.feature_crc32
-    return decode_view(row.features, (row.box_width, row.box_height)) if is_sound else None
-
-
-def _exemplar(db: sqlite3.Connection, row: ViewRow) -> Exemplar:
-    geometry = row.outlined, (row.box_width, row.box_height), np.array(row.object_from_cutout)
-    return Exemplar(decode_picture(row.cutout), *geometry, _provenance(db, row))
-
-
-def _provenance(db: sqlite3.Connection, row: ViewRow) -> Provenance:
-    return Provenance(origin_in_format_1(row) if format_of(db) == 1 else row.origin, row.source, row.time)
-
-
-def _feature_columns(view: View) -> dict[str, Any]:
-    features = encode_view(view)
-    return {"feature_version": feature_version(), "feature_crc32": zlib.crc32(features), "features": features}

@@ -7,14 +7,14 @@ import numpy as np
 from ...core.arrays import Array
 
 TURNS_RAD = np.arange(8) * np.pi / 4
-PATCH_LENGTH = 127
+PATCH_LENGTH, PATCH_SHAPE = 127, (49, 32)
 
 
 @dataclass(frozen=True, slots=True)
 class Embedding:
     """One row for each of `TURNS_RAD`, at half precision or less."""
 
-    fingerprint: Array  # of the network that made it
+    fingerprint: int  # of the network that made it
     gists: Array  # unit vectors for the whole thing
     kinds: Array  # the same by the backbone alone, which was trained on photos and knows a duck from a yellow page
     keys: Array  # the same, as the `cells` network would give them

@@ -21,6 +21,14 @@ class Features:
         return Features(self.keypoints[rows], self.descriptors[rows])
 
 
+@dataclass(frozen=True, slots=True)
+class Filed:
+    """Descriptors as an index holds them."""
+
+    codes: Array  # (n, DESCRIPTOR_SIZE) int8
+    leaves: Array  # (n,) uint16: the nearest word of the vocabulary
+
+
 def join_features(groups: list[Features]) -> Features:
     return Features(
         stacked([group.keypoints for group in groups], 4),

@@ -130,6 +130,6 @@ class ObjectModel:
             label=self.label,
             origin=self.origin,
             views=len(self.views),
-            parts=sum(len(view.parts) for view in self.views),
+            parts=sum(view.entry.colour_count for view in self.views),
             sightings=self.sightings,
         )

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from ...core.arrays import Array
 from ..records import ViewOrigin
 from .embeddings import Embedding
-from .features import Features
+from .features import Features, Filed
 from .portraits import Portrait
 from .templates import Template
 
@@ -40,18 +41,65 @@ class Exemplar:
     provenance: Provenance = field(default_factory=Provenance)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class View:
-    """Descriptors and cells are held at half precision, since a library makes its own copy of them."""
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What an index needs of a view, which is a fifth of it."""
+
+    keypoints: Array  # of its parts, and then of its grey parts
+    parts: Filed  # likewise
+    colour_count: int  # of those parts that are not grey
+    fingerprint: int  # the rest are those of its embedding; without one they are zero or empty
+    keys: Filed
+    gists: Array
+    kinds: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """What is needed once a view has been proposed. Descriptors and cells are held at half precision."""
 
     parts: Features
     grey_parts: Features  # joins the others in a monochrome picture
     template: Template
     portrait: Portrait
+    embedding: Embedding | None = None  # None without pretrained networks
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class View:
+    entry: Entry
+    source: Body | Callable[[], Body]  # in a large memory, what reads the body
     box_wh: tuple[int, int]
     unit_from_object: Array
     symmetry: int = 1  # how many turns about the unit frame's origin look alike; 0 if all do
-    embedding: Embedding | None = None  # None without pretrained networks
+
+    def __reduce__(self) -> tuple[type[View], tuple[object, ...]]:
+        """Whole, since a cluster's workers do not have the file."""
+        return View, (self.entry, self.body, self.box_wh, self.unit_from_object, self.symmetry)
+
+    @property
+    def body(self) -> Body:
+        return self.source if isinstance(self.source, Body) else self.source()
+
+    @property
+    def parts(self) -> Features:
+        return self.body.parts
+
+    @property
+    def grey_parts(self) -> Features:
+        return self.body.grey_parts
+
+    @property
+    def template(self) -> Template:
+        return self.body.template
+
+    @property
+    def portrait(self) -> Portrait:
+        return self.body.portrait
+
+    @property
+    def embedding(self) -> Embedding | None:
+        return self.body.embedding
 
     @property
     def is_outlined(self) -> bool:
@@ -60,7 +108,8 @@ class View:
     @property
     def radius_px(self) -> float:
         """Of the unit frame, in the picture that the view came from."""
-        return float(abs(np.linalg.det(self.unit_from_object[:2, :2])) ** -0.5)
+        (xx, xy, _), (yx, yy, _), _ = self.unit_from_object.tolist()
+        return float(abs(xx * yy - xy * yx) ** -0.5)
 
     @property
     def box_centre(self) -> Array:

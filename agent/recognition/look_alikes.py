@@ -20,7 +20,7 @@ from .alignment.residuals import radius_px
 from .index import DescriptorIndex
 
 _PARTS_ASKED, _SAME_PART_LIKENESS, _MIN_SHARED_PARTS = 96, 0.8, 12
-_FIT_TOLERANCE = 0.03  # units
+_FIT_TOLERANCE, _ROUGH_TOLERANCE = 0.03, 0.12  # units
 _SIDE_PX, _SLACK_PX = 16, 2  # of a window in a portrait, and how far it may be out of place
 _WINDOWS = 10  # the most telling of each pair
 _MAX_MISFIT = 0.4  # of the middle window, between look-alikes
@@ -59,7 +59,7 @@ class LookAlikes:
 
 
 def sharing_parts(
-    own: Features, index: DescriptorIndex, parts: Features, owners: Array, is_rival: Array
+    own: Features, index: DescriptorIndex, keypoints: Array, owners: Array, is_rival: Array
 ) -> Iterator[tuple[int, Array]]:
     """The rival views that have many of one's own parts in the same layout, each with `own_from_unit`."""
     own, count = own[:_PARTS_ASKED], 8
@@ -73,7 +73,11 @@ def sharing_parts(
     views, counts = np.unique(owners[rows], return_counts=True)
     for view in views[(counts >= _MIN_SHARED_PARTS) & is_rival[views]].tolist():
         is_shared = owners[rows] == view
-        theirs, ours = parts.keypoints[rows[is_shared], :2], own.keypoints[asked[is_shared], :2]
+        theirs, ours = keypoints[rows[is_shared], :2], own.keypoints[asked[is_shared], :2]
+        # Most share only stray parts, which a rough similarity shows in a thirtieth of the time.
+        _, fits = cv2.estimateAffinePartial2D(theirs, ours, None, cv2.RANSAC, _ROUGH_TOLERANCE, 60, refineIters=0)
+        if np.count_nonzero(fits) < _MIN_SHARED_PARTS:
+            continue
         own_from_unit, fits = cv2.findHomography(theirs, ours, cv2.RANSAC, _FIT_TOLERANCE, maxIters=200)
         if own_from_unit is not None and fits.sum() >= _MIN_SHARED_PARTS and np.linalg.det(own_from_unit) > 0.1:
             yield view, own_from_unit

@@ -29,13 +29,10 @@ class PartVotes:
         self._min_radii_px = np.minimum([_MIN_OWN_SCALE * view.radius_px for view in library.views], _MIN_RADIUS_PX)
 
     def propose(self, pyramid: Pyramid, features: Features) -> Proposals:
-        parts = self._library.parts_for(pyramid, features)
-        likeness, rows = parts.index.nearest(features.descriptors, _MATCHES_PER_FEATURE)
-        worth = np.ones_like(likeness)
-        if self._library.part_weights.size and len(parts.owners):
-            worth = self._library.part_weights[
-                parts.owners[rows], rows % len(parts.owners) - parts.starts[parts.owners[rows]]
-            ]
+        parts, weights = self._library.parts, self._library.part_weights
+        with_grey = bool(len(features)) and pyramid.is_monochrome
+        likeness, rows = parts.index.nearest(features.descriptors, _MATCHES_PER_FEATURE, with_extra=with_grey)
+        worth = weights[rows] if weights.size else np.ones_like(likeness)
         voted = _vote(features.keypoints, likeness, rows, worth, parts, self._library.object_ids)
         return voted[np.hypot(voted.poses[:, 0, 0], voted.poses[:, 1, 0]) >= self._min_radii_px[voted.views]]
 
@@ -55,7 +52,7 @@ def _vote(seen: Array, likeness: Array, rows: Array, worth: Array, parts: Indexe
     feature, rank = np.nonzero((weights > _MIN_WEIGHT) & (rows >= 0))
     order = np.lexsort((seen[feature, 1], owners[rows[feature, rank]]))
     feature, rank = feature[order], rank[order]
-    known, seen, owners = parts.all.keypoints[rows[feature, rank]].T, seen[feature].T, owners[rows[feature, rank]]
+    known, seen, owners = parts.keypoints[rows[feature, rank]].T, seen[feature].T, owners[rows[feature, rank]]
     scale, angle = seen[2] / known[2], seen[3] - known[3]
     turn = scale * np.cos(angle), scale * np.sin(angle)
     matches = np.array([*known[:2], *seen[:2], weights[feature, rank], *turn, 0.02 + 6 * known[2] ** 2], np.float32)
@@ -64,7 +61,7 @@ def _vote(seen: Array, likeness: Array, rows: Array, worth: Array, parts: Indexe
     groups, votes = _group(matches, feature, bands, np.argsort(-_support(matches, bands), kind="stable"))
     leaders = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
     poses, anchors = _fit(matches, groups, leaders, np.argsort(-matches[_WEIGHT], kind="stable"))
-    views, votes, radii = owners[leaders], votes[leaders], np.hypot(poses[:, 0, 0], poses[:, 1, 0])
+    views, votes, radii = owners[leaders].astype(np.int64), votes[leaders], np.hypot(poses[:, 0, 0], poses[:, 1, 0])
     rival_votes = _rival_votes(poses, radii, object_ids[views], votes)
     return Proposals(views, poses, votes, rival_votes, anchors)
 

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from ....core.arrays import Array
+from ....core.arrays import Array, stacked
 from ....core.kernels import kernel
 from ...model.embeddings import PATCH_LENGTH, TURNS_RAD
 from ...model.views import View
@@ -29,6 +28,7 @@ MATCH_EVIDENCE = (
 )
 
 _NEAR_VIEWS, _RIVALS = 8, 3
+_MOST_COMPARED, _SHORTLIST_KEYS = 400, 128  # views; with more, only those with the nearest keys are
 _ON_THE_THING = 0.27
 _STRANGER_LIKENESS, _STRANGER_KIND = 0.5, 0.25  # they stand in for a rival in a memory that has none
 
@@ -45,32 +45,30 @@ class Match:
 
 class Gallery:
     def __init__(self, views: Sequence[View], object_ids: Array) -> None:
-        self._rows = np.array([row for row, view in enumerate(views) if view.embedding], np.int64)
-        self._embeddings = [view.embedding for view in views if view.embedding]
-        self._object_ids = object_ids[self._rows]
-        self._gists = np.array([one.gists for one in self._embeddings], np.float32)
-        self._kinds = np.array([one.kinds for one in self._embeddings], np.float32)
+        self._rows = np.array([row for row, view in enumerate(views) if len(view.entry.gists)], np.int64)
+        self._views, self._object_ids = [views[row] for row in self._rows.tolist()], object_ids[self._rows]
+        entries = [view.entry for view in self._views]
+        self._gists, self._kinds = _by_view([one.gists for one in entries]), _by_view([one.kinds for one in entries])
+        self.keys = DescriptorIndex([one.keys for one in entries])
 
     def __len__(self) -> int:
         return len(self._rows)
 
-    @cached_property
-    def keys(self) -> DescriptorIndex:
-        return DescriptorIndex(np.concatenate([one.keys for one in self._embeddings], dtype=np.float32))
-
     def match(self, look: Look, object_id: int | None = None) -> Match:
         """With that object, or else with the likeliest."""
-        by_turn = _by_turn(self._gists, look.gist)
-        order = np.argsort(-by_turn.max(1))
-        ranked_ids = self._object_ids[order]
+        near = self._shortlist(look, object_id)
+        by_turn, object_ids = _by_turn(self._gists[near], look.gist), self._object_ids[near]
+        places, order = np.arange(len(self))[near], np.argsort(-by_turn.max(1))
+        ranked_ids = object_ids[order]
         wanted = [*list(dict.fromkeys(ranked_ids[: _RIVALS * _NEAR_VIEWS * 4].tolist()))[:_RIVALS], object_id]
         views = {key: order[ranked_ids == key] for key in dict.fromkeys(wanted) if key is not None}
-        measures = {key: self._measures(look, by_turn, ranked[:_NEAR_VIEWS]) for key, ranked in views.items()}
+        measures = {
+            key: self._measures(look, by_turn[ranked[:_NEAR_VIEWS]], places[ranked[:_NEAR_VIEWS]]) for key, ranked in views.items()}
         likenesses = {key: float(one[0] + one[2]) / 2 for key, one in measures.items()}
         if object_id is None:
             object_id = max(likenesses, key=likenesses.__getitem__)
         likeness, nearest = likenesses.pop(object_id), views[object_id][0]
-        kinds, is_own = _by_turn(self._kinds, look.kind).max(1), self._object_ids == object_id
+        kinds, is_own = _by_turn(self._kinds[near], look.kind).max(1), object_ids == object_id
         kind = kinds[is_own].max()
         evidence = np.array(  # at about the judge's unit scale
             [
@@ -83,17 +81,28 @@ class Gallery:
                 4 * (kind - kinds[~is_own].max(initial=_STRANGER_KIND)),
             ]
         )
-        return Match(int(self._rows[nearest]), float(TURNS_RAD[by_turn[nearest].argmax()]), likeness, evidence)
+        return Match(int(self._rows[places[nearest]]), float(TURNS_RAD[by_turn[nearest].argmax()]), likeness, evidence)
 
-    def _measures(self, look: Look, by_turn: Array, ranked: Array) -> Array:
-        """The first five of MATCH_EVIDENCE. `ranked` is one object's near views, the nearest first."""
-        turns = by_turn[ranked].argmax(1)
-        near = [(self._embeddings[row], turn) for row, turn in zip(ranked.tolist(), turns.tolist(), strict=True)]
+    def _shortlist(self, look: Look, object_id: int | None) -> Array | slice:
+        if len(self) <= _MOST_COMPARED:
+            return slice(None)
+        # A look that is like nothing gets row -1, and so the last view to be compared with.
+        near = self.keys.nearest(look.key[None], _SHORTLIST_KEYS)[1][0] // len(TURNS_RAD) % len(self)
+        return np.union1d(near, np.flatnonzero(self._object_ids == object_id))
+
+    def _measures(self, look: Look, by_turn: Array, places: Array) -> Array:
+        """The first five of MATCH_EVIDENCE, for one object's near views, the nearest first."""
+        embeddings = [self._views[place].embedding for place in places.tolist()]
+        near = [(one, turn) for one, turn in zip(embeddings, by_turn.argmax(1).tolist(), strict=True) if one]
         shares = np.concatenate([one.shares[turn] for one, turn in near], dtype=np.float32)
         patches = np.concatenate([one.patches[turn] for one, turn in near], dtype=np.float32)
-        gists = by_turn[ranked[:3], turns[:3]]
+        gists = by_turn[:3].max(1)
         of_patches = _patch_likenesses(patches @ (look.patches.T / PATCH_LENGTH), shares, look.shares)
         return np.array([gists[0], gists.sum() / len(gists), *of_patches])
+
+
+def _by_view(tables: list[Array]) -> Array:
+    return stacked(tables, tables[0].shape[1]).reshape(len(tables), len(TURNS_RAD), -1) if tables else np.empty(0)
 
 
 def _by_turn(stored: Array, seen: Array) -> Array:

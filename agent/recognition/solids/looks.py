@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.pyramid import Pyramid
 from ...model.embeddings import PATCH_LENGTH, TURNS_RAD, Embedding
+from ...model.portraits import Portrait
 from ...model.views import View
 from ...networks.pretrained import graph_file, is_available, pretrained
 from .windows import WINDOW_PX, scene_window, view_window, window_from_scene
@@ -23,6 +24,7 @@ class Look:
 
     gist: Array
     kind: Array
+    key: Array
     shares: Array
     patches: Array
     wholeness: float  # log odds that the window suits one whole thing
@@ -36,25 +38,27 @@ def can_look() -> bool:
 def look_at(pyramid: Pyramid, boxes_xyxy: Sequence[Array]) -> list[Look]:
     if not len(boxes_xyxy):
         return []
-    gists, kinds, _, shares, patches, fits = _run([scene_window(pyramid, box) for box in boxes_xyxy])
+    gists, kinds, keys, shares, patches, fits = _run([scene_window(pyramid, box) for box in boxes_xyxy])
     looks = []
     for row, box in enumerate(boxes_xyxy):
         from_scene = window_from_scene(box)
         fitted = ((fits[row, 1:] + 0.5) * WINDOW_PX - np.tile(from_scene[:2, 2], 2)) / from_scene[0, 0]
         fitted[2:] = np.maximum(fitted[2:], fitted[:2] + 1)
-        looks.append(Look(gists[row], kinds[row], shares[row], patches[row], float(fits[row, 0]), fitted))
+        looks.append(Look(gists[row], kinds[row], keys[row], shares[row], patches[row], float(fits[row, 0]), fitted))
     return looks
 
 
-def with_embedding(view: View) -> View:
-    """The same view, if its embedding is up to date or there are no weights to make one."""
-    if (view.embedding and view.embedding.fingerprint == _fingerprint()) or not can_look():
-        return view
-    colours, mask = view.portrait.unpacked(in_grey=False)
+def lacks_embedding(view: View) -> bool:
+    """Whether it has none or an outdated one, and there are weights to make one."""
+    return view.entry.fingerprint != _fingerprint() and can_look()
+
+
+def embedding_of(portrait: Portrait) -> Embedding:
+    colours, mask = portrait.unpacked(in_grey=False)
     cutout = np.dstack([colours, 255 * mask])
     *rows, patches, _ = _run([view_window(cutout, angle_rad) for angle_rad in TURNS_RAD])
     rows = [*(one.astype(np.float16) for one in rows), np.rint(PATCH_LENGTH * patches).astype(np.int8)]
-    return replace(view, embedding=Embedding(np.array(_fingerprint()), *rows))
+    return Embedding(_fingerprint(), *rows)
 
 
 def _run(windows: list[Array]) -> list[Array]:
