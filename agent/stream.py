@@ -67,7 +67,7 @@ class Stream:
             sensed = state.front_end.sense(picture, viewpoint, state.attention.gaze.fovea_px)
             pyramid, stir = sensed.pyramid, state.periphery.update(sensed)
             ids = knowledge.present_ids, knowledge.named_ids
-            new_sides = tracker.update(recogniser, *ids, pyramid, sensed.pixel_from_stable, stir and stir.is_in)
+            new_sides = tracker.update(recogniser, *ids, pyramid, sensed.pixel_from_stable, stir and stir.within)
             gaze, interest = state.attention.step(sensed, stir, recogniser)
 
             if self._learns if learn is None else learn:

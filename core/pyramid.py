@@ -99,7 +99,7 @@ class Pyramid:
     @cached_property
     def is_monochrome(self) -> bool:
         """Even a grey subject shows some colour noise in a colour camera."""
-        return bool(abs(self.level(0)[::4, ::4, 1:]).max() < 1)
+        return _is_grey(self.level(0))
 
     def release(self) -> None:
         """Frees the levels, which are five times the size of the picture and quick to make again."""
@@ -175,6 +175,15 @@ def _halved(picture: Array) -> Array:
 
 def _blur(source: Array, target: Array, weights: Array) -> None:
     cv2.sepFilter2D(source, -1, weights, weights, target, borderType=cv2.BORDER_REPLICATE)
+
+
+@kernel
+def _is_grey(level: Array) -> bool:
+    for y in range(0, len(level), 4):
+        for x in range(0, level.shape[1], 4):
+            if max(abs(level[y, x, 1]), abs(level[y, x, 2])) >= 1:
+                return False
+    return True
 
 
 @kernel

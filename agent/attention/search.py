@@ -13,7 +13,7 @@ from ..recognition.budget import LOOK_MS, Budget
 from ..recognition.descriptors import describe
 from ..recognition.detections import ACCEPTED_LOG_ODDS, Detection, compete
 from ..recognition.peaks import find_peaks
-from ..recognition.recogniser import PROPOSALS, Recogniser, peak_count
+from ..recognition.recogniser import DOUBTFUL_LOG_ODDS, PROPOSALS, Recogniser, peak_count
 from ..recognition.solids.candidates import unexplained
 from ..recognition.solids.cells import NO_BOXES, SAME_BOX_OVERLAP, boxes_in
 from ..recognition.tracking.tracker import Tracker
@@ -76,6 +76,7 @@ class Search:
         return found
 
     def _update_map(self, search_map: SearchMap, stir: Stir, recogniser: Recogniser, novelty: Array | float) -> None:
+        self._budget.repay(is_calm=not stir.is_anywhere, has_lost=self._tracker.has_lost)
         if stir.is_cut:
             search_map.renew(novelty, stir.detail)
             self._budget.forgive()
@@ -88,7 +89,7 @@ class Search:
         for box_xyxy in self._tracker.lost_boxes:
             search_map.add_doubt(box_xyxy, _LOST_DOUBT)
         for lead in self._leads:
-            lead.stirred_frames += stir.is_in(lead.box_xyxy)
+            lead.stirred_frames += stir.within(lead.box_xyxy) > 0
         self._leads = [lead for lead in self._leads if lead.stirred_frames < _STALE_FRAMES]
 
     def _look(self, search_map: SearchMap, pyramid: Pyramid, recogniser: Recogniser) -> list[Detection] | None:
@@ -145,6 +146,9 @@ class Search:
         self, search_map: SearchMap, recogniser: Recogniser, found: list[Detection]
     ) -> list[Detection]:
         for detection in found:
+            is_doubtful = detection.log_odds > DOUBTFUL_LOG_ODDS and not detection.is_sure
+            if is_doubtful and self._tracker.recovers(recogniser, detection):
+                continue
             if detection.log_odds < ACCEPTED_LOG_ODDS:
                 if (doubt := _WEAK_DOUBT * doubt_in(detection)) > 0.5 * _WEAK_DOUBT:
                     search_map.add_doubt(bounds(detection.hull), doubt)

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.kernels import kernel
+from ...core.kernels import inlined, kernel
 from ..recognition.budget import Budget
 from ..recognition.solids.cells import octaves_for
 from ..retina.periphery import Stir, cells_in
@@ -19,6 +19,7 @@ LEAST_NEED = 0.01
 RESTLESS_NEED = 0.3  # the most that steady change comes to
 
 _FRAMES_TO_AGE, _FRAMES_TO_RESTLESS = 600, 60
+_BLANK_DETAIL = 0.25
 _FOVEA_STEP_PX, _FOVEA_NEED = 2, 0.04  # a search finer than the pyramid's base, and its need beside the others'
 
 
@@ -27,14 +28,15 @@ class Method:
     """Lengths are in the pixels that it works on."""
 
     windows_wh: tuple[tuple[int, int], ...]
+    things: tuple[int, int]  # the sizes that it finds best
     margin: int  # round a window, that it takes in besides
     fixed_ms: float
     ms_per_pixel: float
     worth: float  # of a need that it meets
 
 
-PARTS = Method(((72, 72), (128, 128), (160, 240), (240, 240), (320, 240), (480, 270)), 10, 1.8, 13 / 320 / 240, 4.0)
-CELLS = Method(((128, 128), (256, 256), (320, 512), (384, 256)), 32, 0.8, 24 / 640 / 480, 1.0)
+PARTS = Method(((72, 72), (128, 128), (160, 240), (240, 240), (320, 240), (480, 270)), (14, 72), 10, 1.8, 13 / 320 / 240, 4.0)
+CELLS = Method(((128, 128), (256, 256), (320, 512), (384, 256)), (40, 160), 32, 0.8, 24 / 640 / 480, 1.0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,12 @@ class Layer:
     method: Method
     step_px: int  # of the picture, for each pixel that it works on
     is_foveal: bool  # finer than the whole picture can be searched
+
+    @property
+    def things_px(self) -> tuple[float, float]:
+        """The least and the greatest size of what it is meant to find."""
+        least, most = self.method.things
+        return least * self.step_px, math.inf if self.method is PARTS and not self.is_foveal else most * self.step_px
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +80,9 @@ class SearchMap:
         self._needs = np.zeros((len(layers), *shape), np.float32)
         self._patience = np.ones(shape, np.float32)  # with a doubt that looks have not settled
         self._is_foveal = np.array([layer.is_foveal for layer in layers])
+        self._paces = np.where(self._is_foveal, _FOVEA_NEED, 1).astype(np.float32)
+        self._ageing = self._paces[:, None, None] * np.float32(LEAST_NEED / _FRAMES_TO_AGE)
+        self._least_cells = np.array([max(round(layer.things_px[0] / cell_wh[0]), 1) for layer in layers])
         size = cell_wh * shape[::-1]
         choices = []
         for number, layer in enumerate(layers):
@@ -104,14 +115,18 @@ class SearchMap:
 
     def add_frame(self, stir: Stir, is_explained: Array) -> None:
         """`is_explained` marks the cells that a tracked thing is moving over."""
-        _grow(self._needs, self._is_foveal, self._patience, stir.change, stir.surprise, stir.detail, is_explained)
+        self._needs += self._ageing * (stir.detail + _BLANK_DETAIL)
+        if stir.is_anywhere:
+            change, surprise = stir.change * ~is_explained, stir.surprise * ~is_explained
+            _grow(self._needs, self._paces, self._least_cells, change, surprise)
+            np.minimum(self._patience + surprise + change / _FRAMES_TO_RESTLESS, 1, out=self._patience)
 
     def add_doubt(self, box_xyxy: Array, doubt: float) -> None:
         """Something may be there. It is heeded less each time, until the place changes."""
         cells = cells_in(box_xyxy, self._cell_wh)
         longest_px = (box_xyxy[2:] - box_xyxy[:2]).max()
         for needs, layer in zip(self._needs, self.layers, strict=True):
-            if not layer.is_foveal or longest_px < layer.step_px * layer.method.windows_wh[0][0]:
+            if layer.things_px[0] <= longest_px <= layer.things_px[1]:
                 np.maximum(needs[cells], doubt * self._patience[cells], out=needs[cells])
         self._patience[cells] *= 0.4
 
@@ -147,45 +162,54 @@ class SearchMap:
 
 
 @kernel
-def _grow(
-    needs: Array, is_foveal: Array, patience: Array, change: Array, surprise: Array, detail: Array, is_explained: Array
-) -> None:
-    for row in range(len(change)):
-        for column in range(change.shape[1]):
-            steady = 0.0 if is_explained[row, column] else change[row, column] / _FRAMES_TO_RESTLESS
-            sudden = 0.0 if is_explained[row, column] else surprise[row, column]
-            aged = LEAST_NEED / _FRAMES_TO_AGE * (0.25 + detail[row, column])
-            patience[row, column] = min(patience[row, column] + sudden + steady, 1)
-            for layer in range(len(needs)):
-                need = needs[layer, row, column]
-                growth = aged + steady * max(RESTLESS_NEED - need, 0)
-                needs[layer, row, column] = max(need + growth * (_FOVEA_NEED if is_foveal[layer] else 1), sudden)
+def _integral(values: Array) -> Array:
+    sums = np.zeros((len(values) + 1, values.shape[1] + 1))
+    for row in range(len(values)):
+        along = 0.0
+        for column in range(values.shape[1]):
+            along += values[row, column]
+            sums[row + 1, column + 1] = sums[row, column + 1] + along
+    return sums
+
+
+@inlined
+def _sum_in(sums: Array, left: int, top: int, right: int, bottom: int) -> float:
+    return float(sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left])
+
+
+@kernel
+def _grow(needs: Array, paces: Array, least_cells: Array, change: Array, surprise: Array) -> None:
+    """Each layer takes change as a mean over the least thing that it can find, so a flicker draws no coarse look."""
+    (rows, columns), changes, surprises = change.shape, _integral(change), _integral(surprise)
+    for layer in range(len(needs)):
+        side = least_cells[layer]
+        for row in range(rows):
+            top, bottom = max(row - side // 2, 0), min(row - side // 2 + side, rows)
+            for column in range(columns):
+                if change[row, column]:
+                    left, right = max(column - side // 2, 0), min(column - side // 2 + side, columns)
+                    need, share = needs[layer, row, column], 1 / side**2
+                    steady = share * _sum_in(changes, left, top, right, bottom) / _FRAMES_TO_RESTLESS
+                    need += paces[layer] * steady * max(RESTLESS_NEED - need, 0)
+                    needs[layer, row, column] = max(need, share * _sum_in(surprises, left, top, right, bottom))
 
 
 @kernel
 def _best_window(needs: Array, choices: Array, least: float) -> tuple[int, int, int]:
     """The row of `choices`, or -1, and the window's first column and row. It must hold a need above `least`."""
-    layers, rows, columns = needs.shape
-    sums = np.zeros((layers, rows + 1, columns + 1))  # an integral image
-    for layer in range(layers):
-        for row in range(rows):
-            along = 0.0
-            for column in range(columns):
-                need = needs[layer, row, column]
-                along += need * need * (need > least)
-                sums[layer, row + 1, column + 1] = sums[layer, row, column + 1] + along
-    best, most = (-1, 0, 0), 1e-9
+    _, rows, columns = needs.shape
+    best, most, layer, sums = (-1, 0, 0), 1e-9, -1, np.zeros((1, 1))
     for choice in range(len(choices)):
-        own, width, height = sums[int(choices[choice, 0])], int(choices[choice, 1]), int(choices[choice, 2])
-        across, down, rate = width // 4, height // 4, choices[choice, 4] / choices[choice, 3]
-        for top in range(rows - height + 1 if own[-1, -1] else 0):
+        if layer != int(choices[choice, 0]):
+            layer = int(choices[choice, 0])
+            sums = _integral(needs[layer] * needs[layer] * (needs[layer] > least))
+        width, height, rate = int(choices[choice, 1]), int(choices[choice, 2]), choices[choice, 4] / choices[choice, 3]
+        for top in range(rows - height + 1 if sums[-1, -1] else 0):
             for left in range(columns - width + 1):
-                right, bottom = left + width, top + height
-                whole = own[bottom, right] - own[top, right] - own[bottom, left] + own[top, left]
+                right, bottom, across, down = left + width, top + height, width // 4, height // 4
                 # Of windows that hold the same, the one that has it in the middle wins.
-                middle = (own[bottom - down, right - across] - own[top + down, right - across]) - (
-                    own[bottom - down, left + across] - own[top + down, left + across]
-                )
-                if rate * (whole + 0.1 * middle) > most:
-                    best, most = (choice, left, top), rate * (whole + 0.1 * middle)
+                middle = _sum_in(sums, left + across, top + down, right - across, bottom - down)
+                worth = rate * (_sum_in(sums, left, top, right, bottom) + 0.1 * middle)
+                if worth > most:
+                    best, most = (choice, left, top), worth
     return best

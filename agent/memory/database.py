@@ -14,7 +14,7 @@ from .migrations import is_up_to_date, upgrade
 from .tables import APPLICATION_ID, FORMAT_VERSION, create_tables
 
 BUSY_TIMEOUT_S = 60.0  # a reader may be copying or checking a large memory
-_LARGE_BYTES = 250_000_000
+_LARGE_BYTES, _PAGE_BYTES = 250_000_000, 16_384
 _DAMAGED = "the memory is damaged; restore a copy"
 _CAUSES = {
     "SQLITE_NOTADB": "not a Foveal memory",
@@ -130,6 +130,7 @@ class Database:
             )
             self._db.text_factory = bytes.decode  # so that garbled text is a ValueError
             try:
+                self._db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")  # of a new file; views are read in fewer calls
                 self._check_format(may_create=may_create)
                 self._db.execute("PRAGMA secure_delete = ON")  # a forgotten picture must not linger in the file
                 self._db.execute("PRAGMA foreign_keys = ON")

@@ -5,7 +5,7 @@ import math
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from numbers import Integral
 from typing import NamedTuple
 
@@ -150,10 +150,15 @@ class Knowledge:
         )
 
 
+@lru_cache(256)
+def _marks(width: int, height: int) -> Array:
+    """A small cross in the middle of a box, and then its corners."""
+    return np.concatenate([_CROSS + ((width - 1) / 2, (height - 1) / 2), box_corners(0, 0, width, height)])
+
+
 def _aligned_pose(detection: Detection, to_given: Callable[[Array], Array]) -> _Pose:
-    marks = np.concatenate([detection.view.box_centre + _CROSS, box_corners(0, 0, *detection.view.box_wh)])
-    cross, corners = np.split(to_given(transform_points(detection.scene_from_object, marks)), [len(_CROSS)])
-    centre, foot, top, right, left = (complex(x, y) for x, y in cross.tolist())
+    marks = to_given(transform_points(detection.scene_from_object, _marks(*detection.view.box_wh)))
+    (centre, foot, top, right, left), corners = (complex(x, y) for x, y in marks[:-4].tolist()), marks[-4:]
     # Going round a thing narrows and shears it, but leaves its upright axis nearly alone.
     upright = (foot - top) / 1j
     turn = 0.75 * upright + 0.25 * (right - left)

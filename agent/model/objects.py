@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.geometry import transform_keypoints, transform_points
+from ...core.geometry import inverse, transform_keypoints, transform_points
 from ..records import KnownObject, Origin
 from .views import View
 
@@ -113,7 +113,7 @@ class ObjectModel:
         for link in () if view.is_outlined else self.links:
             if link.kind == "turned" and link.other_view_id == view_id and link.view_id < view_id:
                 return transform_points(np.array(link.other_from_view), self.outline_in(link.view_id))
-        return transform_points(np.linalg.inv(view.unit_from_object), view.template.hull)
+        return transform_points(inverse(view.unit_from_object), view.template.hull)
 
     def relations_among(self, new_ids: Mapping[int, int]) -> list[Part | ViewLink | PartLink]:
         """Its parts and links within some of its views, for copies of those that have new ids."""

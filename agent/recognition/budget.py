@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
 
-TRACK_MS, FOLLOW_MS, LOOK_MS = 0.6, 2.5, 4.0
+TRACK_MS, FOLLOW_MS, LOOK_MS = 0.6, 1.8, 4.0
 
 _FRAME_MS, _MOST_PER_FRAME_MS = 1.0, 23.0
-_INCOME_MS = 0.8  # a frame: what searching may take in the long run
-_MOST_DEBT_MS = 200.0
+_USUAL_MS, _INCOME_MS = 3.5, 0.3  # of a frame in which things move; and the least for searching
+_SEEKING_MS = 9.0
+_MOST_DEBT_MS, _FRAMES_TO_FORGET = 150.0, 120
 _TIMED_FRAMES, _TELLING_MS = 9, 3.0  # a frame with less work says little about the processor
 
 
@@ -47,12 +48,16 @@ class Budget:
         if is_timed:
             self.slowness = round(max(median(self._ratios), 1), 1)
         self._left_ms = min(self._left_ms, 0) + _MOST_PER_FRAME_MS / self.slowness
-        self._debt_ms = max(self._debt_ms - _INCOME_MS / self.slowness, 0)
         self._spent_ms, self._has_searched, start_s = 0.0, False, time.perf_counter()
         self.charge(_FRAME_MS)
         yield
         if self._spent_ms >= _TELLING_MS:
             self._ratios.append(1000 * (time.perf_counter() - start_s) / self._spent_ms)
+
+    def repay(self, *, is_calm: bool, has_lost: bool) -> None:
+        """Once a frame, after tracking. While things move, searching may have the time that tracking has left."""
+        income_ms = _INCOME_MS if is_calm else max((_SEEKING_MS if has_lost else _USUAL_MS) - self._spent_ms, _INCOME_MS)
+        self._debt_ms = max(self._debt_ms - (income_ms + self._debt_ms / _FRAMES_TO_FORGET) / self.slowness, 0)
 
     def forgive(self) -> None:
         """All is new."""

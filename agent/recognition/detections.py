@@ -202,13 +202,19 @@ def _is_whole_of(weaker: Detection, stronger: Detection, object_of: Callable[[Vi
 
 def are_near(ones: list[Detection], others: list[Detection]) -> Array:
     """(ones, others) whether their upright boxes meet, with their margins. Only then can they be rivals."""
-    one, other = (
-        np.array([cv2.boundingRect(c.hull) for c in detections]).reshape(-1, 4).T for detections in (ones, others)
-    )
-    meets = np.ones((len(ones), len(others)), bool)
-    for (start, side), (other_start, other_side) in zip((one[::2], one[1::2]), (other[::2], other[1::2]), strict=True):
-        apart = abs((start + side / 2)[:, None] - (other_start + other_side / 2))
-        meets &= apart < (0.5 + _OUTLINE_MARGIN) * (side[:, None] + other_side)
+    one, other = (np.array([cv2.boundingRect(c.hull) for c in own], np.int64).reshape(-1, 4) for own in (ones, others))
+    return _meet(one, other)
+
+
+@kernel
+def _meet(boxes_xywh: Array, others_xywh: Array) -> Array:
+    meets = np.ones((len(boxes_xywh), len(others_xywh)), np.bool_)
+    for one in range(len(boxes_xywh)):
+        for other in range(len(others_xywh)):
+            for axis in range(2):
+                side, other_side = boxes_xywh[one, axis + 2], others_xywh[other, axis + 2]
+                apart = abs(boxes_xywh[one, axis] + side / 2 - others_xywh[other, axis] - other_side / 2)
+                meets[one, other] &= apart < (0.5 + _OUTLINE_MARGIN) * (side + other_side)
     return meets
 
 

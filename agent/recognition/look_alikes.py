@@ -20,6 +20,7 @@ from .alignment.residuals import radius_px
 from .index import DescriptorIndex
 
 _PARTS_ASKED, _SAME_PART_LIKENESS, _MIN_SHARED_PARTS = 96, 0.8, 12
+_SERIES_SHARE = 0.5
 _FIT_TOLERANCE, _ROUGH_TOLERANCE = 0.03, 0.12  # units
 _SIDE_PX, _SLACK_PX = 16, 2  # of a window in a portrait, and how far it may be out of place
 _WINDOWS = 10  # the most telling of each pair
@@ -66,7 +67,8 @@ def sharing_parts(
     while True:
         likeness, rows = index.nearest(own.descriptors, count)
         is_same = (likeness > _SAME_PART_LIKENESS) & (rows >= 0)
-        if np.count_nonzero(is_same[:, -1]) < _MIN_SHARED_PARTS:
+        # In a large memory a few plain parts are like thousands. Only in a series is most of a view.
+        if np.count_nonzero(is_same[:, -1]) < max(_MIN_SHARED_PARTS, _SERIES_SHARE * len(own)):
             break
         count *= 4
     asked, rows = np.nonzero(is_same)[0], rows[is_same]

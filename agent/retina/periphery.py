@@ -32,8 +32,12 @@ class Stir:
     is_anywhere: bool
     is_cut: bool  # the frame has little to do with the last
 
-    def is_in(self, box_xyxy: Array) -> bool:
-        return self.is_anywhere and bool(self.change[cells_in(box_xyxy, self.cell_wh)].any())
+    def within(self, box_xyxy: Array) -> float:
+        """The mean change there."""
+        if self.is_cut or not self.is_anywhere:
+            return float(self.is_cut)
+        change = self.change[cells_in(box_xyxy, self.cell_wh)]
+        return float(change.sum()) / max(change.size, 1)
 
 
 def cells_in(box_xyxy: Array, cell_wh: Array) -> tuple[slice, slice]:

@@ -28,7 +28,7 @@ MATCH_EVIDENCE = (
 )
 
 _NEAR_VIEWS, _RIVALS = 8, 3
-_MOST_COMPARED, _SHORTLIST_KEYS = 400, 128  # views; with more, only those with the nearest keys are
+_MOST_COMPARED, _SHORTLIST_KEYS = 400, 48  # views; with more, only those with the nearest keys are
 _ON_THE_THING = 0.27
 _STRANGER_LIKENESS, _STRANGER_KIND = 0.5, 0.25  # they stand in for a rival in a memory that has none
 
@@ -47,18 +47,17 @@ class Gallery:
     def __init__(self, views: Sequence[View], object_ids: Array) -> None:
         self._rows = np.array([row for row, view in enumerate(views) if len(view.entry.gists)], np.int64)
         self._views, self._object_ids = [views[row] for row in self._rows.tolist()], object_ids[self._rows]
-        entries = [view.entry for view in self._views]
-        self._gists, self._kinds = _by_view([one.gists for one in entries]), _by_view([one.kinds for one in entries])
-        self.keys = DescriptorIndex([one.keys for one in entries])
+        self.keys = DescriptorIndex([view.entry.keys for view in self._views])
+        self._all = self._compared(np.arange(len(self))) if 0 < len(self) <= _MOST_COMPARED else None
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def match(self, look: Look, object_id: int | None = None) -> Match:
         """With that object, or else with the likeliest."""
-        near = self._shortlist(look, object_id)
-        by_turn, object_ids = _by_turn(self._gists[near], look.gist), self._object_ids[near]
-        places, order = np.arange(len(self))[near], np.argsort(-by_turn.max(1))
+        places, gists, all_kinds = self._all or self._compared(self._shortlist(look, object_id))
+        by_turn, object_ids = _by_turn(gists, look.gist), self._object_ids[places]
+        order = np.argsort(-by_turn.max(1))
         ranked_ids = object_ids[order]
         wanted = [*list(dict.fromkeys(ranked_ids[: _RIVALS * _NEAR_VIEWS * 4].tolist()))[:_RIVALS], object_id]
         views = {key: order[ranked_ids == key] for key in dict.fromkeys(wanted) if key is not None}
@@ -68,7 +67,7 @@ class Gallery:
         if object_id is None:
             object_id = max(likenesses, key=likenesses.__getitem__)
         likeness, nearest = likenesses.pop(object_id), views[object_id][0]
-        kinds, is_own = _by_turn(self._kinds[near], look.kind).max(1), object_ids == object_id
+        kinds, is_own = _by_turn(all_kinds, look.kind).max(1), object_ids == object_id
         kind = kinds[is_own].max()
         evidence = np.array(  # at about the judge's unit scale
             [
@@ -83,9 +82,12 @@ class Gallery:
         )
         return Match(int(self._rows[places[nearest]]), float(TURNS_RAD[by_turn[nearest].argmax()]), likeness, evidence)
 
-    def _shortlist(self, look: Look, object_id: int | None) -> Array | slice:
-        if len(self) <= _MOST_COMPARED:
-            return slice(None)
+    def _compared(self, places: Array) -> tuple[Array, Array, Array]:
+        """Those places, with their gists and kinds."""
+        entries = [self._views[place].entry for place in places.tolist()]
+        return places, _by_view([one.gists for one in entries]), _by_view([one.kinds for one in entries])
+
+    def _shortlist(self, look: Look, object_id: int | None) -> Array:
         # A look that is like nothing gets row -1, and so the last view to be compared with.
         near = self.keys.nearest(look.key[None], _SHORTLIST_KEYS)[1][0] // len(TURNS_RAD) % len(self)
         return np.union1d(near, np.flatnonzero(self._object_ids == object_id))
@@ -102,7 +104,7 @@ class Gallery:
 
 
 def _by_view(tables: list[Array]) -> Array:
-    return stacked(tables, tables[0].shape[1]).reshape(len(tables), len(TURNS_RAD), -1) if tables else np.empty(0)
+    return stacked(tables, tables[0].shape[1]).reshape(len(tables), len(TURNS_RAD), -1)
 
 
 def _by_turn(stored: Array, seen: Array) -> Array:

@@ -27,10 +27,10 @@ _COLOUR_WEIGHT = 0.4
 _COLOUR_BINS = 16**3
 _PATTERN_SHARE, _COLOUR_SHARE = 0.04, 0.06  # of what is known, for each new window
 _CLOSE_MARGIN, _CLOSE_SCALE = 1.3, 0.8  # of the close-up, by which the shape is fitted
-_SHAPE_STEPS = np.diag([0.05, 0.07, 0.08])  # as `Box.reshaped` takes them
-_SHAPE_GAIN = 1.0
+_SHAPE_STEPS = np.diag([0.04, 0.05, 0.06])  # as `Box.reshaped` takes them
+_SHAPE_GAIN = 0.7
 _HOPELESS = 0.03  # the product of answer and likeness, below which no shape is fitted
-_WAITING_WINDOWS, _WINDOWS_PER_FIT = 6, 2
+_WAITING_WINDOWS, _WINDOWS_PER_FIT = 8, 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ class Appearance:
         self._close_cells = np.round(2 * _CLOSE_MARGIN * _CLOSE_SCALE * self._half_cells).astype(int)
         self._waiting: deque[tuple[Array, Array]] = deque(maxlen=_WAITING_WINDOWS)
         self._model: _Model | None = None
-        self._shape_steps = cycle(_SHAPE_STEPS)  # one in each frame
+        self._shape_steps = cycle(range(3))  # two of the three in each frame
 
     def remember(self, pyramid: Pyramid, box: Box) -> None:
         self._waiting.append((self.window(pyramid, box), self._close_up(pyramid, box)))
@@ -75,8 +75,9 @@ class Appearance:
 
         own = likeness(box)
         if own * answers[row, column] > _HOPELESS:
-            step = next(self._shape_steps)
-            box = box.reshaped(*_SHAPE_GAIN * step * _summit(likeness(box.reshaped(*-step)), own, likeness(box.reshaped(*step))))
+            shape = _SHAPE_STEPS[[next(self._shape_steps) for _ in range(2)]]
+            steps = [_summit(likeness(box.reshaped(*-one)), own, likeness(box.reshaped(*one))) for one in shape]
+            box = box.reshaped(*_SHAPE_GAIN * (steps @ shape))
         return Match(box, float(answers[row, column]), own, model.colour_likeness(float(colours[row, column])))
 
     def _close_up(self, pyramid: Pyramid, box: Box) -> Array:
@@ -86,7 +87,7 @@ class Appearance:
     def _up_to_date(self) -> _Model:
         if self._model and len(self._waiting) < _WINDOWS_PER_FIT:
             return self._model
-        steps = min(len(self._waiting) + 1, 6) if self._model else 12
+        steps = min(3 * len(self._waiting) // 2, 8) if self._model else 16
         self._model = model = self._model or _Model(*self._waiting.popleft(), self._half_cells)
         while self._waiting:
             model.remember(*self._waiting.popleft())

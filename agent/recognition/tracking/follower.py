@@ -3,10 +3,13 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 import numpy as np
 
 from ....core.arrays import Array
+from ....core.boxes import bounds
+from ..budget import FOLLOW_MS, Budget
 from .appearance import Appearance
 from .boxes import Box
 from .corners import RECENT_FRAMES, Corner
@@ -15,7 +18,8 @@ from .sights import Moment, Sight
 
 _HOLDING, _RESUMING, _LEAPING = 0.27, 0.36, 0.6  # confidences needed: in the next frame, after a loss, and further off
 _TRAILING, _TRAILING_FRAMES = 0.15, 8  # just after a loss it goes after a poorer match, which it does not report
-_ADAPTING = 0.1
+_ADAPTING, _MOMENTUM = 0.1, 0.5
+_PLAIN_STIR = 0.1
 _FRESH_STRENGTH = 0.75  # of a match with what was remembered just now
 _LOG_ODDS_PER_CONFIDENCE = 13.0
 _ASPECT_PULL = 0.03  # towards that of the last view, in each frame
@@ -50,28 +54,43 @@ class Follower:
         self._recent: deque[Moment] = deque(maxlen=RECENT_FRAMES)  # in a row, up to the last frame
         self._since: list[Array] = []  # the grey frames in which it has been missed
         self._unconfirmed_frames, self._intruders, self.is_covered = 0, Intruders(), False
+        self._leaps = cycle(_LEAPS)
         self._begin(sight, box)
         self.move_to(sight, box)
 
     def box(self, sight: Sight) -> Box:
         return Box.at(sight.pixel_from_stable @ self._stable_from_pixel @ self._box.scene_from_box)
 
-    def find(self, sight: Sight, velocity_px: Array, misses: int) -> Hold | None:
-        """After a miss it needs more confidence, and also tries one place further off in each frame."""
+    def find(self, sight: Sight, velocity_px: Array, misses: int, budget: Budget) -> Hold | None:
+        """After a miss it needs more confidence, and also tries one place further off. A lost thing comes with a stir."""
         if self._unconfirmed_frames > _MAX_UNCONFIRMED_FRAMES:
             return None
-        last = self.box(sight)
-        near = last.moved(0.5 * velocity_px * (misses < _TRAILING_FRAMES))
-        hold = self._best_near(sight, near)
-        if hold.confidence >= (_RESUMING if misses else _HOLDING):
-            return hold
-        if hold.confidence >= _TRAILING and misses < _TRAILING_FRAMES:
-            self._place(sight, last.moved(hold.box.centre - last.centre))
+        last, is_trailed = self.box(sight), misses < _TRAILING_FRAMES
+        if is_trailed or sight.stir_in(bounds(last.corners)) > _PLAIN_STIR:
+            budget.charge(FOLLOW_MS)
+            hold = self._best_near(sight, last.moved(_MOMENTUM * velocity_px * is_trailed))
+            if hold.confidence >= (_RESUMING if misses else _HOLDING):
+                return hold
+            if hold.confidence >= _TRAILING and is_trailed:
+                self._place(sight, last.moved(hold.box.centre - last.centre))
         if (turned := self._hold_round_corner(sight, misses)) or not misses:
             return turned
-        far = last.moved(_LEAPS[(misses - 1) % len(_LEAPS)] * math.sqrt(last.half_wh.prod()))
-        hold = self._best_near(sight, far)
-        return hold if hold.confidence >= _LEAPING else None
+        last_xyxy, reach_px = bounds(last.corners), math.sqrt(last.half_wh.prod())
+        for leap in islice(self._leaps, len(_LEAPS)):
+            if sight.stir_in(last_xyxy + np.tile(leap * reach_px, 2)) > _PLAIN_STIR:
+                budget.charge(FOLLOW_MS)
+                hold = self._best_near(sight, last.moved(leap * reach_px))
+                return hold if hold.confidence >= _LEAPING else None
+        return None
+
+    def is_at(self, sight: Sight, centre: Array, budget: Budget) -> bool:
+        """Whether the lost thing is about there. If so, that is where it will be sought in the next frame."""
+        budget.spend(FOLLOW_MS)
+        last = self.box(sight)
+        hold = self._best_near(sight, last.moved(centre - last.centre))
+        if is_there := hold.confidence >= _RESUMING:
+            self._place(sight, hold.box)
+        return is_there
 
     def confirm(self) -> None:
         """Something besides its appearance has said that this is still the thing."""

@@ -19,6 +19,7 @@ _SPACING, _REACH, _INSIDE = 1 / 3, 1.7, 0.85
 _SEEDS = _LATTICE[abs(_LATTICE).max(1) > 1.1]
 _CELLS = 4  # each way, by which the covered share is counted
 _MAX_FRAMES_INSIDE = 60  # what stays for longer, such as a finger, has to be put up with
+_STRIDE = 2  # frames
 _ROUND_TRIP_PX, _FLOW_REACH_PX = 0.5, 20
 
 
@@ -34,9 +35,10 @@ class Intruders:
         start = next((n for n, moment in enumerate(recent) if moment is self._last), None)
         if start is None:
             self._points, self._frames_inside = self._points[:0], self._frames_inside[:0]
-        for before, now in pairwise(list(recent)[start:]):
+        moments = list(recent)[start::_STRIDE]
+        for before, now in pairwise(moments):
             self._carry(*before, *now)
-        self._last = recent[-1]
+        self._last = moments[-1]
         in_box = self._last.box.inside(self._points) / _INSIDE
         cells = ((in_box[abs(in_box).max(1) < 1] + 1) * _CELLS / 2).astype(int)
         return len(set(cells @ (1, _CELLS))) / _CELLS**2
@@ -45,7 +47,7 @@ class Intruders:
         self._seed(box_before, size_wh(now))
         points, is_found = _flowed(before, now, self._points)
         reach = abs(box.inside(points)).max(1)
-        frames_inside = self._frames_inside + (reach < _INSIDE)
+        frames_inside = self._frames_inside + _STRIDE * (reach < _INSIDE)
         is_kept = is_found & (reach < _REACH) & (frames_inside <= _MAX_FRAMES_INSIDE)
         self._points, self._frames_inside = points[is_kept], frames_inside[is_kept]
 

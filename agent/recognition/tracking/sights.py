@@ -1,5 +1,6 @@
 """One frame, as all tracks see it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -28,6 +29,7 @@ class Sight:
     pyramid: Pyramid
     pixel_from_stable: Array
     has_head_turned: bool = False
+    stirred_share: Callable[[Array], float] | None = None  # of a box: how much of it has just changed, if known
 
     @property
     def size(self) -> tuple[int, int]:
@@ -37,6 +39,9 @@ class Sight:
     def is_coarse(self) -> bool:
         """Whether the frame has detail that its pyramid lacks."""
         return self.pyramid.base_step_px > _FINEST_STEP_PX
+
+    def stir_in(self, box_xyxy: Array) -> float:
+        return self.stirred_share(box_xyxy) if self.stirred_share and not self.has_head_turned else 1.0
 
     def pyramid_for(self, box_xyxy: Array) -> Pyramid:
         """The frame's own; or a finer one round the box, if a thing of that size would be lost in that."""

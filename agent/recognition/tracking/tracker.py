@@ -13,7 +13,7 @@ from ....core.arrays import Array
 from ....core.boxes import bounds, overlaps
 from ....core.pyramid import Pyramid
 from ...model.views import View
-from ..budget import FOLLOW_MS, LOOK_MS, TRACK_MS, Budget
+from ..budget import LOOK_MS, TRACK_MS, Budget
 from ..cascade import FINEST_STAGE
 from ..detections import (
     ACCEPTED_LOG_ODDS,
@@ -47,7 +47,8 @@ _SLID_SHARE = 0.3  # of a box's longer half side
 _PLAIN_CONFIDENCE = 0.65
 _MAX_UNBROKEN_MISSES = 16
 _STILL_PX = 0.4
-_SOUGHT_FRAMES, _FRAMES_PER_TRY = 16, 3  # a lost thing is sought in every frame at first, and then less often
+_FRAMES_PER_ALIGNMENT, _FRAMES_PER_CHECK = 2, 6
+_SOUGHT_FRAMES, _FRAMES_PER_TRY = 8, 4  # one that has vanished is sought in every frame at first, and then less often
 _SURE_SETTLING_FRAMES, _SETTLING_FRAMES, _FRAMES_ASLEEP = 2, 12, 64
 
 
@@ -70,10 +71,15 @@ class Tracker:
         return [track.detection for track in self._tracks if track.detection]
 
     @property
+    def has_lost(self) -> bool:
+        """Whether a thing that it was sure of has slipped from its follower, and so is likely to be about still."""
+        return any(not track.is_on_trial and (track.has_slipped or track.is_in_doubt) for track in self._tracks)
+
+    @property
     def lost_boxes(self) -> list[Array]:
         """Where things should be that have been missed for one frame, or two, or four and so on."""
         lost = [track for track in self._tracks if track.misses.bit_count() == 1]
-        return [track.expected_box(self.sight.pixel_from_stable) for track in lost]
+        return [bounds(track.follower.box(self.sight).corners) if track.follower else track.expected_box(self.sight.pixel_from_stable) for track in lost]
 
     def update(
         self,
@@ -82,24 +88,27 @@ class Tracker:
         named_ids: Set[int],
         pyramid: Pyramid,
         pixel_from_stable: Array,
-        is_stirred: Callable[[Array], bool] | None = None,
+        stirred_share: Callable[[Array], float] | None = None,
     ) -> list[NewSides]:
         """Moves the tracks on to a new frame. Returns the sides that have now proved to be their objects' own.
 
-        A track is left as it is while `is_stirred` says that nothing has changed in its box.
+        A track is left as it is while `stirred_share` says that nothing has changed in its box.
         """
         has_head_turned = not np.array_equal(pixel_from_stable, self.sight.pixel_from_stable)
-        self.sight, self._named_ids = Sight(pyramid, pixel_from_stable, has_head_turned), named_ids
+        self.sight, self._named_ids = Sight(pyramid, pixel_from_stable, has_head_turned, stirred_share), named_ids
         if is_new := recogniser is not self._recogniser:
             self._recogniser = recogniser
             self._reassign(recogniser.library, present_ids)
-        tracks = self._in_sight(self._awake(None if is_new or has_head_turned else is_stirred))
+        tracks = self._in_sight(self._awake(wakes_all=is_new))
         self._budget.charge(TRACK_MS * len(tracks))
         if tracks:
             self._align(recogniser, tracks)
             self._check_weak_alignments(recogniser, tracks)
         holds = self._follow(recogniser, tracks)
         for track in tracks:
+            is_held = track.follower and track.detection and not track.detection.is_aligned
+            track.has_slipped = not track.detection and (track.has_slipped or track.unaligned_frames > 0)
+            track.unaligned_frames = track.unaligned_frames + 1 if is_held else 0
             if track.detection:
                 self._move(recogniser, track, track.detection, holds.get(track))
             else:
@@ -113,8 +122,18 @@ class Tracker:
         """Whether it only says again, and no better, what a track does. It then needs no look."""
         object_of = recogniser.library.object_of
         return not detection.is_sure and any(
-            not track.is_on_trial and _are_one_thing(detection, other, object_of) for track, other in self.seen
+            not (track.is_on_trial or track.is_in_doubt) and _are_one_thing(detection, other, object_of) for track, other in self.seen
         )
+
+    def recovers(self, recogniser: Recogniser, detection: Detection) -> bool:
+        """Whether a doubtful detection is of a thing that it has lost, by how that looked last."""
+        object_id = recogniser.library.object_of(detection.view)
+        for track in self._tracks:
+            is_sought = track.object_id == object_id and track.misses and not track.is_on_trial
+            if is_sought and track.follower and track.follower.is_at(self.sight, detection.hull.mean(0), self._budget):
+                track.misses, track.velocity_px = 1, np.zeros(2)
+                return True
+        return False
 
     def add(self, recogniser: Recogniser, detection: Detection) -> None:
         """Tracks a new detection, unless a better track already explains it."""
@@ -132,6 +151,8 @@ class Tracker:
         if not all(self._displaces(plain, object_of(plain.view), *rival) for rival in rivals):
             return
         for track, _ in rivals:
+            if track.is_in_doubt:
+                track.follower = None  # it has learned the hand, or whatever it had slid onto
             track.detection = None
         credit = float(np.clip(min(1.5, detection.log_odds) - plain.log_odds, 0, _MAX_CREDIT))
         if detection.is_aligned:
@@ -145,14 +166,14 @@ class Tracker:
         self._anchor(track, detection)
 
     def moves_over(self, shape: tuple[int, int], cell_wh: Array) -> Array:
-        """(rows, columns) which cells of a grid over the picture lie on or next to a tracked thing that is moving."""
+        """(rows, columns) which cells of a grid over the picture lie on or next to a tracked thing that is moving, and is not in doubt."""
         covered = np.zeros(shape, np.uint8)
         for track, detection in self.seen:
-            if track.moved_px > _STILL_PX and not track.quiet_frames:
+            if track.moved_px > _STILL_PX and not (track.quiet_frames or track.is_in_doubt):
                 hull = (detection.hull / cell_wh).astype(np.int32)
                 cv2.fillConvexPoly(covered, hull, (1,))
                 cv2.polylines(covered, [hull], True, (1,), int(min(2 * track.moved_px / cell_wh[0] + 2, 99)))
-        return covered
+        return covered > 0
 
     def _reassign(self, library: Library, present_ids: Mapping[int, int]) -> None:
         """Drops the tracks of forgotten objects, and hands those of merged ones to the survivor."""
@@ -162,15 +183,15 @@ class Tracker:
             if track.view not in library.rows or library.object_of(track.view) != track.object_id:
                 track.follower = track.gatherer = None  # the view that it began from is no longer its object's
 
-    def _awake(self, is_stirred: Callable[[Array], bool] | None) -> list[Track]:
+    def _awake(self, *, wakes_all: bool) -> list[Track]:
         """Those that may have moved, or have yet to settle. Each also wakes now and then, in case it creeps."""
         awake = []
         for track in self._tracks:
             detection = track.detection
-            if track.misses > _SOUGHT_FRAMES and track.misses % _FRAMES_PER_TRY:
+            if track.misses > _SOUGHT_FRAMES and track.misses % _FRAMES_PER_TRY and not track.has_slipped:
                 track.misses += 1
                 continue
-            if detection and is_stirred and not is_stirred(bounds(detection.hull)):
+            if detection and not (wakes_all or self.sight.stir_in(bounds(detection.hull))):
                 track.quiet_frames += 1
                 if track.quiet_frames > (_SURE_SETTLING_FRAMES if detection.is_sure else _SETTLING_FRAMES):
                     track.velocity_px = np.zeros(2)
@@ -198,7 +219,7 @@ class Tracker:
         # The learner may have replaced a view; its track then waits for a search to find the new one.
         by_pyramid = defaultdict(list)
         for track in tracks:
-            if track.view in recogniser.library.rows:
+            if track.view in recogniser.library.rows and track.unaligned_frames % _FRAMES_PER_ALIGNMENT == 0:
                 by_pyramid[self._pyramid_for(track)].append(track)
         for pyramid, own in by_pyramid.items():
             self._verify(recogniser, pyramid, own)
@@ -207,7 +228,10 @@ class Tracker:
         for track, detection in self.seen:  # one that was lost behind its twin must not take the twin's place
             if track.misses and any(one.view is detection.view and are_rivals(detection, one) for one in unbroken):
                 track.detection = None
-        ranked = compete([detection for _, detection in self.seen])
+        detections = self.detections
+        if np.count_nonzero(are_near(detections, detections)) <= len(detections):  # each is near only itself
+            return
+        ranked = compete(detections)
         seconds = {
             ranked[weaker]
             for weaker, stronger in np.argwhere(np.tril(are_near(ranked, ranked), -1))
@@ -251,8 +275,7 @@ class Tracker:
         ]
         holds, library = {}, recogniser.library
         for track, follower in doubtful[:MAX_FOLLOWED]:
-            self._budget.charge(FOLLOW_MS)
-            hold = follower.find(self.sight, track.velocity_px, track.misses)
+            hold = follower.find(self.sight, track.velocity_px, track.misses, self._budget)
             if not (hold and hold.box.is_in(self.sight.size)):
                 continue
             if not (track.detection and Box.of(track.detection).shared_with(hold.box) > _SAME_BOX_SHARE):
@@ -294,7 +317,8 @@ class Tracker:
         log_odds, box_xyxy = recogniser.judge_box(self.sight.pyramid_for(box_xyxy), track.object_id, box_xyxy, besides)
         track.look_log_odds += _LOOK_SHARE * (log_odds - track.look_log_odds)
         track.best_log_odds = max(track.best_log_odds, track.look_log_odds)
-        track.frames_to_look = round(_FRAMES_PER_LOOK * self._budget.slowness)
+        is_borne_out = not track.is_on_trial and log_odds >= ACCEPTED_LOG_ODDS
+        track.frames_to_look = round((_FRAMES_PER_CHECK if is_borne_out else _FRAMES_PER_LOOK) * self._budget.slowness)
         self._budget.charge(LOOK_MS)
         if track.follower and log_odds >= ACCEPTED_LOG_ODDS:
             track.follower.confirm()
@@ -317,7 +341,9 @@ class Tracker:
             return False
         if old.is_aligned:
             return new.is_aligned and new.log_odds > old.log_odds + 1
-        return new.is_sure or (object_id != track.object_id and new.log_odds > old.log_odds + 1)
+        if object_id == track.object_id:
+            return new.is_sure or (track.is_in_doubt and Box.of(new).shared_with(Box.of(old)) < _SAME_BOX_SHARE)
+        return new.is_sure or new.log_odds > old.log_odds + 1
 
     def _move(self, recogniser: Recogniser, track: Track, detection: Detection, hold: Hold | None) -> None:
         if detection.is_aligned:
@@ -378,6 +404,8 @@ class Tracker:
             track = Track(next(self._numbers), object_id, detection.view, np.eye(3))
             self._tracks.append(track)
         track.quiet_frames = 0
+        if track.misses:
+            track.look_log_odds = max(track.look_log_odds, min(detection.log_odds, FIRM_LOG_ODDS))
         track.credit, track.misses = credit, 1  # a jump is no measure of its speed
         track.move_to(detection, self.sight.pixel_from_stable)
         self._anchor(track, detection)

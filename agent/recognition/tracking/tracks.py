@@ -16,6 +16,7 @@ from .sides import Side, SideGatherer
 
 FIRM_LOG_ODDS = 3.0  # less might be a stranger, which a follower would never let go
 
+_DOUBTED_LOG_ODDS = -1.0
 _PROBES = np.array([(0.0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # in the unit frame
 _STEADY_SHARE = 0.07  # of a thing's radius: within the reach of the finest alignment
 
@@ -48,6 +49,8 @@ class Track:
     best_log_odds: float = 0.0  # of its views; its follower is never surer
     look_log_odds: float = 0.0  # of the recent looks at what its follower holds
     frames_to_look: int = 0
+    unaligned_frames: int = 0  # in a row, in which only its follower has held it
+    has_slipped: bool = False  # it is missed, and only its follower held it before
     quiet_frames: int = 0  # in a row, in which nothing near it has stirred
     gatherer: SideGatherer | None = None  # until it is lost, and again from a known view on
     box_in_plain_sight: Box | None = None  # in the current frame, unless it is doubtful or partly covered
@@ -56,6 +59,11 @@ class Track:
     def is_on_trial(self) -> bool:
         """Whether it has yet to be seen beyond doubt."""
         return self.best_log_odds < FIRM_LOG_ODDS
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether only its follower holds it, and looks say that this may be something else."""
+        return self.unaligned_frames > 0 and self.look_log_odds < _DOUBTED_LOG_ODDS
 
     def expected(self, pixel_from_stable: Array) -> Array:
         """Its `scene_from_unit`, at constant velocity."""
