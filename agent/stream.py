@@ -60,14 +60,16 @@ class Stream:
         """Takes the next frame: tracks, searches, and learns unless `learn` is False."""
         picture, size, viewpoint = _checked(frame)
         knowledge = self._learner.next_frame()
-        with self.budget.frame(is_timed=self._learner.keeps_time):
+        with self._learner.giving_way(), self.budget.frame(is_timed=self._learner.keeps_time):
             state = self._state_for(picture, size, viewpoint, knowledge)
             recogniser, tracker = knowledge.recogniser, state.tracker
 
             sensed = state.front_end.sense(picture, viewpoint, state.attention.gaze.fovea_px)
             pyramid, stir = sensed.pyramid, state.periphery.update(sensed)
             ids = knowledge.present_ids, knowledge.named_ids
-            new_sides = tracker.update(recogniser, *ids, pyramid, sensed.pixel_from_stable, stir and stir.within)
+            new_sides = tracker.update(
+                recogniser, *ids, pyramid, sensed.pixel_from_stable, stir.within if stir else None
+            )
             gaze, interest = state.attention.step(sensed, stir, recogniser)
 
             if self._learns if learn is None else learn:
@@ -103,12 +105,18 @@ class Stream:
         for track, found in tracker.seen:
             if sensed.is_whole or sensed.vouches_for(found.centre):
                 self._reports[found] = earlier.get(found) or knowledge.report(
-                    found, sensed.to_given, size, track, sensed.viewpoint and sensed.bearing_at(found.centre)
+                    found, sensed.to_given, size, track, sensed.bearing_at(found.centre)
                 )
         return sorted(self._reports.values(), key=lambda report: -report.score)
 
     def _offer(
-        self, sensed: Sensed, stir: Stir | None, new_sides: list[NewSides], gate: SceneGate, time_s: float | None, source: str | None
+        self,
+        sensed: Sensed,
+        stir: Stir | None,
+        new_sides: list[NewSides],
+        gate: SceneGate,
+        time_s: float | None,
+        source: str | None,
     ) -> None:
         picture, viewpoint = sensed.pyramid.picture, sensed.viewpoint
         has_room, has_stirred = self._learner.has_room, stir is None or stir.is_anywhere

@@ -13,6 +13,7 @@ from peers import Keypoints
 
 import foveal
 from foveal.core.geometry import paste, similarity, size_wh, transform_points
+from foveal.drivers.pictures import load_picture
 
 VGA, UHD = (640, 480), (3840, 2160)
 CLIPS, FRAMES = 6, 150
@@ -41,7 +42,7 @@ class Noise:
 
 def backdrops():
     truth = json.loads((data("tabletop") / "truth.json").read_text())["scenes"]
-    return [cv2.imread(str(data("tabletop") / "scenes" / name)) for name in sorted(truth) if not truth[name]]
+    return [load_picture(data("tabletop") / "scenes" / name) for name in sorted(truth) if not truth[name]]
 
 
 def lessons():
@@ -50,7 +51,7 @@ def lessons():
 
 def other_view(label):
     """Five degrees from the taught one."""
-    return cv2.imread(str(data("cutouts") / f"{label}_005.png"), cv2.IMREAD_UNCHANGED)
+    return load_picture(data("cutouts") / f"{label}_005.png")
 
 
 def clip(number, size, backdrop, labels, motion):
@@ -60,13 +61,17 @@ def clip(number, size, backdrop, labels, motion):
     for frame_number in range(FRAMES):
         view_from_room, frame, truth = np.eye(3), room.copy(), {}
         if motion == "view":
-            swing = similarity(scale=1.1 + 0.1 * math.sin(frame_number / 25), angle_rad=frame_number / 300, shift=middle)
+            swing = similarity(
+                scale=1.1 + 0.1 * math.sin(frame_number / 25), angle_rad=frame_number / 300, shift=middle
+            )
             view_from_room = swing @ similarity(shift=-middle)
             frame = cv2.warpAffine(room, view_from_room[:2], size, borderMode=cv2.BORDER_REFLECT)
         for k, (label, cutout) in enumerate(zip(labels, cutouts, strict=True)):
             if motion == "still" or ((k != 0 or frame_number >= ARRIVES) and (k != 1 or frame_number < LEAVES)):
                 phase = 2 * math.pi * k / 5 + 0.025 * frame_number * (motion == "things")
-                centre = middle * (1 + (0.52 if motion == "view" else 0.68) * np.array([math.cos(phase), math.sin(phase)]))
+                centre = middle * (
+                    1 + (0.52 if motion == "view" else 0.68) * np.array([math.cos(phase), math.sin(phase)])
+                )
                 pose = placed(cutout, centre, zoom * (0.95 + 0.2 * math.sin(3 * phase)), (k - 2) * phase)
                 paste(frame, cutout, view_from_room @ pose)
                 truth[label] = transform_points(view_from_room, centre)
@@ -83,7 +88,9 @@ def follow(agent, sift, size, motion, clips=CLIPS):
             ms["later" if frame_number else "first"].append(milliseconds)
             if sift and frame_number % 30 == 15:
                 ms["sift"].append(timed(sift.find, frame)[1])
-            seen.append({one.label for one in found if math.dist(one.center, truth.get(one.label, (-999, 0))) < size[1] / 12})
+            seen.append(
+                {one.label for one in found if math.dist(one.center, truth.get(one.label, (-999, 0))) < size[1] / 12}
+            )
             right, counted = right + len(seen[-1]), counted + len(found) + len(truth)
         delays.append(next((n for n, right_ones in enumerate(seen[ARRIVES:]) if labels[0] in right_ones), math.inf))
     return (

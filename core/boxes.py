@@ -10,6 +10,10 @@ def bounds(points: Array) -> Array:
     return np.array([min(x), min(y), max(x), max(y)])
 
 
+def widened(box: Array, margin: float) -> Array:
+    return np.asarray(box + margin * np.array([-1, -1, 1, 1]))
+
+
 def areas_of(boxes: Array) -> Array:
     areas: Array = (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1)
     return areas

@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Array
 from .geometry import size_wh
+from .halving import halved
 from .kernels import inlined, kernel
 
 OPPONENT_FROM_BGR = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -0.6, 0.6], [-0.6, 0.3, 0.3]], np.float32)
@@ -53,7 +54,7 @@ class Pyramid:
                 source = self.picture[: size[1] >> halvings << halvings, : size[0] >> halvings << halvings]
                 self._octaves[halvings] = cv2.resize(source, None, None, factor, factor, cv2.INTER_NEAREST)
             else:
-                self._octaves[halvings] = _halved(self.octave(halvings - 1))
+                self._octaves[halvings] = halved(self.octave(halvings - 1))
         return self._octaves[halvings]
 
     def piece(self, box_xyxy: Array, halvings: int) -> tuple[Array, Array]:
@@ -65,7 +66,7 @@ class Pyramid:
             return whole[y : -(-bottom >> halvings), x : -(-right >> halvings)], np.array([x, y]) << halvings
         piece = self.picture[top:bottom, left:right]
         for _ in range(halvings):
-            piece = _halved(piece)
+            piece = halved(piece)
         return piece, np.array([left, top])
 
     def cut(self, scene_from_patch: Array, size: tuple[int, int], halvings: int) -> Array:
@@ -133,11 +134,11 @@ class Pyramid:
             level, finer = self._level_of(self._values, index), self._level_of(self._values, index - 1)
             if index == 0:
                 base = self._base if self.base_step_px > 1 else cv2.GaussianBlur(self._base, (3, 3), 0.55)
-                _in_opponent_colours(np.ascontiguousarray(base).reshape(-1), level.reshape(-1))
+                _in_opponent_colours(np.require(base, requirements=["C", "W"]).reshape(-1), level.reshape(-1))
             elif index < 3 or index % 2:
                 _blur(finer, level, _BLURS[min(index, 3) - 1])
             else:
-                _blur(_halved(finer), level, _BLURS[0])
+                _blur(cv2.pyrDown(finer, borderType=cv2.BORDER_REPLICATE), level, _BLURS[0])
             self._levels_made = index + 1
         return self._values
 
@@ -155,7 +156,9 @@ def base_step_for(picture: Array, max_base_pixels: int = MAX_BASE_PIXELS) -> int
 def _region(box_xyxy: Array, size: tuple[int, int], step_px: int) -> tuple[int, int, int, int]:
     """Never empty, within the picture, and beginning at a multiple of the step."""
     left, top, right, bottom = box_xyxy.tolist()
-    left, top = (int(min(max(start, 0), side - 1)) // step_px * step_px for start, side in zip((left, top), size, strict=True))
+    left, top = (
+        int(min(max(start, 0), side - 1)) // step_px * step_px for start, side in zip((left, top), size, strict=True)
+    )
     return left, top, int(min(max(right, left + 1), size[0])), int(min(max(bottom, top + 1), size[1]))
 
 
@@ -167,10 +170,6 @@ def _layout(width: int, height: int, step_px: int, left: int, top: int) -> Array
         shapes += [(width, height, step_px, left, top)] * 2
     sizes = np.array([3 * shape[0] * shape[1] for shape in shapes])
     return np.column_stack([np.cumsum(sizes) - sizes, shapes])
-
-
-def _halved(picture: Array) -> Array:
-    return cv2.pyrDown(picture, borderType=cv2.BORDER_REPLICATE)
 
 
 def _blur(source: Array, target: Array, weights: Array) -> None:

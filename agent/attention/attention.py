@@ -41,7 +41,7 @@ class Attention:
         self._views: object = None  # that it was searched for
 
     def step(self, sensed: Sensed, stir: Stir | None, recogniser: Recogniser) -> tuple[Gaze, Array]:
-        """Searches, unless a saccade has left it without a `stir`. Returns where to look next, and the map that says so."""
+        """Searches, unless a saccade has left it without a `stir`. Returns the next gaze, and the map behind it."""
         self._still_frames = self._still_frames + 1 if stir else 0
         if stir is None:
             self.gaze = Gaze(self.gaze.fovea_px)

@@ -53,7 +53,7 @@ class InterestMap:
         self._look_px = look_px.astype(np.float32)
 
     def add_look(self, look: Look | Point, coverage: Coverage, change: Array | float = 0.0) -> None:
-        """A sensor's, or only the middle of a whole view. `change` is (rows, columns), as `Background.update` gives it."""
+        """A sensor's, or only the middle of a whole view. `change` is as `Background.update` gives it."""
         if self._may_change:
             older_px = aged(self._blur_px, min(math.pi / 4 * self._look_px.size / self._blur_px.size, 1))
             self._blur_px = np.maximum(older_px, UNSEEN_BLUR_PX * change, dtype=np.float32)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.boxes import areas_of, bounds, overlaps
+from ...core.boxes import areas_of, bounds, overlaps, widened
 from ...core.geometry import size_wh
 from ...core.pyramid import Pyramid
 from ..recognition.budget import LOOK_MS, Budget
@@ -113,12 +113,14 @@ class Search:
         most, whole = peak_count(pyramid, len(tracked)), np.array(pyramid.region_xyxy)
         pixels = min(areas_of(window.with_margin), areas_of(whole))
         if window.layer.is_foveal:
-            pyramid = pyramid.near(window.box_xyxy + _FOVEA_MARGIN * step_px * np.array([-1, -1, 1, 1]), step_px)
+            pyramid = pyramid.near(widened(window.box_xyxy, _FOVEA_MARGIN * step_px), step_px)
         count = _PEAKS_PER_PIXEL * pixels / step_px**2 if window.layer.is_foveal else most * pixels / areas_of(whole)
         features = describe(pyramid, find_peaks(pyramid, math.ceil(count), window_xyxy=window.box_xyxy))
         least, sure = max(int(PROPOSALS * count / most), _MIN_PROPOSALS), [one for one in tracked if one.is_sure]
         found = compete(recogniser.search(pyramid, features, least, WEAKEST_LOG_ODDS, besides=sure))
-        open_ones = [one for one in recogniser.in_need_of_looks(found) if not self._tracker.accounts_for(recogniser, one)]
+        open_ones = [
+            one for one in recogniser.in_need_of_looks(found) if not self._tracker.accounts_for(recogniser, one)
+        ]
         self._leads += [_Lead(bounds(one.hull), 1 + 0.01 * one.log_odds, one) for one in open_ones]
         return [one for one in found if one not in open_ones]
 
@@ -142,9 +144,7 @@ class Search:
             aligned = replace(moved, log_odds=aligned.log_odds, support=aligned.support)
         return recogniser.looked_over(pyramid, [aligned] if aligned else [], boxes, besides=tracked)
 
-    def _taken_in(
-        self, search_map: SearchMap, recogniser: Recogniser, found: list[Detection]
-    ) -> list[Detection]:
+    def _taken_in(self, search_map: SearchMap, recogniser: Recogniser, found: list[Detection]) -> list[Detection]:
         for detection in found:
             is_doubtful = detection.log_odds > DOUBTFUL_LOG_ODDS and not detection.is_sure
             if is_doubtful and self._tracker.recovers(recogniser, detection):

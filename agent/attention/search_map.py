@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.boxes import widened
 from ...core.kernels import inlined, kernel
 from ..recognition.budget import Budget
 from ..recognition.solids.cells import octaves_for
@@ -35,7 +36,9 @@ class Method:
     worth: float  # of a need that it meets
 
 
-PARTS = Method(((72, 72), (128, 128), (160, 240), (240, 240), (320, 240), (480, 270)), (14, 72), 10, 1.8, 13 / 320 / 240, 4.0)
+PARTS = Method(
+    ((72, 72), (128, 128), (160, 240), (240, 240), (320, 240), (480, 270)), (14, 72), 10, 1.8, 13 / 320 / 240, 4.0
+)
 CELLS = Method(((128, 128), (256, 256), (320, 512), (384, 256)), (40, 160), 32, 0.8, 24 / 640 / 480, 1.0)
 
 
@@ -63,7 +66,7 @@ class Window:
 
     @property
     def with_margin(self) -> Array:
-        return self.box_xyxy + self.layer.method.margin * self.layer.step_px * np.array([-1, -1, 1, 1])
+        return widened(self.box_xyxy, self.layer.method.margin * self.layer.step_px)
 
 
 @lru_cache(8)
@@ -105,7 +108,13 @@ class SearchMap:
 
     @property
     def most_by_parts(self) -> float:
-        return float(max(needs.max() for needs, layer in zip(self._needs, self.layers, strict=True) if layer.method is PARTS and not layer.is_foveal))
+        return float(
+            max(
+                needs.max()
+                for needs, layer in zip(self._needs, self.layers, strict=True)
+                if layer.method is PARTS and not layer.is_foveal
+            )
+        )
 
     def renew(self, need: Array | float, detail: Array) -> None:
         """For a view that is new, or in which there are new things to find."""
@@ -114,10 +123,10 @@ class SearchMap:
         self._patience[:] = 1
 
     def add_frame(self, stir: Stir, is_explained: Array) -> None:
-        """`is_explained` marks the cells that a tracked thing is moving over."""
+        """`is_explained` marks the cells that a tracked thing is moving over. It may yet uncover another."""
         self._needs += self._ageing * (stir.detail + _BLANK_DETAIL)
         if stir.is_anywhere:
-            change, surprise = stir.change * ~is_explained, stir.surprise * ~is_explained
+            change, surprise = np.where(is_explained, stir.change / 2, stir.change), stir.surprise * ~is_explained
             _grow(self._needs, self._paces, self._least_cells, change, surprise)
             np.minimum(self._patience + surprise + change / _FRAMES_TO_RESTLESS, 1, out=self._patience)
 
@@ -147,7 +156,7 @@ class SearchMap:
         prices_ms = self._choices[:, 3]
         is_cheapest = prices_ms == self._cheapest_ms[self._choices[:, 0].astype(int)]
         choices = self._choices[(prices_ms <= budget.left_ms) | (is_cheapest & budget.affords(math.inf))]
-        choice, column, row = self._best(choices, least)
+        choice, column, row = _best_window(self._needs, choices, least)
         if choice < 0:
             return None
         (number, columns, rows), price_ms = choices[choice, :3].astype(int), choices[choice, 3]
@@ -156,9 +165,6 @@ class SearchMap:
         window = Window(self.layers[number], box_xyxy, float(needs.max()), price_ms)
         needs[:] = 0
         return window
-
-    def _best(self, choices: Array, least: float) -> tuple[int, int, int]:
-        return _best_window(self._needs, choices, least)
 
 
 @kernel

@@ -51,13 +51,16 @@ class Finder:
 
 
 def in_order[Task, Result](
-    submit: Callable[[Task], Future[Result]], tasks: Iterable[Task], most_pending: Callable[[], int]
+    submit: Callable[[Task], Future[Result]],
+    tasks: Iterable[Task],
+    most_pending: Callable[[], int],
+    result_of: Callable[[Future[Result]], Result] = Future.result,
 ) -> Iterator[Result]:
     """Unlike an executor's `map`, it reads only a little ahead."""
     pending: deque[Future[Result]] = deque()
     for task in tasks:
         pending.append(submit(task))
         while pending and (pending[0].done() or len(pending) >= most_pending()):
-            yield pending.popleft().result()
+            yield result_of(pending.popleft())
     while pending:
-        yield pending.popleft().result()
+        yield result_of(pending.popleft())

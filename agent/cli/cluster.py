@@ -2,9 +2,12 @@
 
 import hashlib
 import logging
+import math
+import time
 import warnings
 from collections.abc import Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -18,7 +21,7 @@ from .batch import Finder, Finding, Findings, in_order
 
 _BATCH_SHOTS, _BATCH_BYTES = 8, 8_000_000  # a task costs Dask a few milliseconds
 _BATCHES_PER_THREAD = 3
-_CONNECT_S, _FIRST_WORKER_S = 5, 30
+_CONNECT_S, _NO_WORKER_S, _POLL_S = 5, 30, 2
 
 
 def on_cluster(finder: Finder, shots: Iterable[Shot], address: str) -> Findings:
@@ -36,20 +39,44 @@ def on_cluster(finder: Finder, shots: Iterable[Shot], address: str) -> Findings:
         _check_cluster(client, address)
         try:
             shared, edition = client.submit(_kept, finder, pure=False), own_edition()
+            workers = _Workers(client, address)
             for findings in in_order(
                 lambda batch: client.submit(_find_all, shared, batch, edition, pure=False),
                 _batches(shots),
-                lambda: _BATCHES_PER_THREAD * client.scheduler_info()["total_threads"],
+                workers.most_pending,
+                workers.result_of,
             ):
                 yield from findings
         except (OSError, CancelledError, distributed.KilledWorker) as error:
             raise FovealError(f"The cluster at {address} has failed: {' '.join(str(error).split())}") from None
 
 
+class _Workers:
+    """Asks the scheduler about them only now and then, and gives up once there have been none for a while."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+        self._threads, self._asked_s, self._seen_s = 0, -math.inf, time.monotonic()
+
+    def most_pending(self) -> int:
+        if (now_s := time.monotonic()) - self._asked_s >= _POLL_S:
+            self._threads, self._asked_s = sum(self._client.nthreads().values()), now_s
+            self._seen_s = now_s if self._threads else self._seen_s
+        return _BATCHES_PER_THREAD * max(self._threads, 1)
+
+    def result_of[Result](self, future: Future[Result]) -> Result:
+        self._seen_s = time.monotonic()
+        while self._asked_s - self._seen_s < _NO_WORKER_S:
+            with suppress(TimeoutError):
+                return future.result(_POLL_S)
+            self.most_pending()
+        raise FovealError(f"The cluster at {self._address} has had no workers for {_NO_WORKER_S} s")
+
+
 def _check_cluster(client: Any, address: str) -> None:
     """Beforehand, since a worker without Foveal would die of its first task."""
     try:
-        client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
+        client.wait_for_workers(1, timeout=_NO_WORKER_S)
         client.run_on_scheduler(_kept, None)  # only to see that it has Foveal
         client.run(_check, own_edition())
     except TimeoutError:

@@ -58,7 +58,7 @@ def train() -> None:
 @click.option("--things", type=click.IntRange(1), default=7000, show_default=True, help="How many things to draw.")
 @_training_options(steps=14000)
 def key(things: int, steps: int, seed: int, out: Path | None) -> None:
-    """Train the network that makes descriptors (the thesis's keys), and their vocabulary. Then run `foveal train evidence`."""
+    """Train the descriptors (the thesis's keys) and their vocabulary. Then run `foveal train evidence`."""
     from ..networks.dense import WEIGHTS_FOLDER
 
     folder = _prepare(out, WEIGHTS_FOLDER, "key.npz", "vocabulary.npz")

@@ -33,5 +33,6 @@ def warm_up(*, with_sensor: bool = False) -> None:
         for _ in range(2):
             agent.observe(frame)
         agent.observe(filled(240, 130, (90, 90, 90)))
+        agent.observe(frame)
         if with_sensor:
             agent.observe_through(LogPolarSensor(frame), size_wh(frame))

@@ -4,10 +4,11 @@ A scene is worked on a step at a time, and each step queues the next. Whatever a
 for one step at most, however many scenes there are.
 """
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import SimpleQueue
@@ -26,6 +27,7 @@ from .learner import Learner
 MAX_QUEUED_SCENES = 48
 
 _LOCKSTEP_DELAY_FRAMES = 10
+_SWITCH_S = 0.0001
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +145,18 @@ class LearnerThread:
         self.become_writer()
         reloads = self.knowledge.reloads
         self._queue(_Job(lambda: self._learner.learn_sides(sides, source) if reloads == self._reloads else iter(())))
+
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """Meanwhile a busy learner hands the interpreter back at once. A frame lets go of it hundreds of times."""
+        usual_s = sys.getswitchinterval()
+        if is_needed := bool(self._unadopted) and usual_s > _SWITCH_S:
+            sys.setswitchinterval(_SWITCH_S)
+        try:
+            yield
+        finally:
+            if is_needed:
+                sys.setswitchinterval(usual_s)
 
     def next_frame(self) -> Knowledge:
         """Adopts what has been learned meanwhile."""

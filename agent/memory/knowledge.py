@@ -153,7 +153,7 @@ class Knowledge:
 @lru_cache(256)
 def _marks(width: int, height: int) -> Array:
     """A small cross in the middle of a box, and then its corners."""
-    return np.concatenate([_CROSS + ((width - 1) / 2, (height - 1) / 2), box_corners(0, 0, width, height)])
+    return np.concatenate([np.add(_CROSS, ((width - 1) / 2, (height - 1) / 2)), box_corners(0, 0, width, height)])
 
 
 def _aligned_pose(detection: Detection, to_given: Callable[[Array], Array]) -> _Pose:

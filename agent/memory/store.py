@@ -6,15 +6,13 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from ...core.errors import FovealError
-from ...drivers.pictures import check_png, decode_picture, encode_picture
+from ...drivers.pictures import encode_picture
 from ..model.objects import ObjectModel, Part, PartLink, ViewLink
 from ..model.views import Exemplar, Provenance, StoredView, View
 from ..recognition.view_building import build_view, feature_version, with_embedding

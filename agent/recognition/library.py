@@ -63,9 +63,9 @@ class Library:
 
     def image_evidence(self, pyramid: Pyramid, stage: int, proposals: Proposals) -> Array:
         """Aligns the proposals' poses, in place, at one stage. Returns IMAGE_EVIDENCE and a monochrome flag."""
-        *templates, rows = self._templates(pyramid, proposals.views)
+        cells, starts, outlines, rows = self._templates(pyramid, proposals.views)
         levels = _levels_for(pyramid, stage, proposals.poses)
-        evidence = align(*levels, *templates, stage, rows, proposals.poses, proposals.anchors)
+        evidence = align(*levels, cells, starts, outlines, stage, rows, proposals.poses, proposals.anchors)
         return np.column_stack([evidence, np.full(len(evidence), pyramid.is_monochrome)])
 
     def sameness_evidence(self, pyramid: Pyramid, proposals: Proposals) -> Array:

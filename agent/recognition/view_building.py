@@ -50,7 +50,13 @@ def entry_for(body: Body) -> Entry:
     parts, nothing = join_features([body.parts, body.grey_parts]), np.empty((0, DESCRIPTOR_SIZE), np.float16)
     own = body.embedding or Embedding(0, *[nothing] * 5)
     return Entry(
-        parts.keypoints, filed(parts.descriptors), len(body.parts), own.fingerprint, filed(own.keys), own.gists, own.kinds
+        parts.keypoints,
+        filed(parts.descriptors),
+        len(body.parts),
+        own.fingerprint,
+        filed(own.keys),
+        own.gists,
+        own.kinds,
     )
 
 

@@ -63,7 +63,7 @@ class Periphery:
 
     def update(self, sensed: Sensed) -> Stir | None:
         """None during a saccade. The first frame from a new pose counts as a cut."""
-        pose = sensed.viewpoint and sensed.viewpoint.pose
+        pose = sensed.viewpoint.pose if sensed.viewpoint else None
         if not sensed.is_still or (pose and self._pose and pose.degrees_from(self._pose) > _NEW_POSE_DEG):
             self._seen = None
         self._pose = pose

@@ -137,7 +137,12 @@ def _sum_taps(
         where = level_at(layout, level)
         for _ in range(routes[field, 1]):
             if level == _PICTURE:
-                colour = tap(picture, (0, width, height, np.float32(1), np.float32(0), np.float32(0)), x + taps[n, 0], y + taps[n, 1])
+                colour = tap(
+                    picture,
+                    (0, width, height, np.float32(1), np.float32(0), np.float32(0)),
+                    x + taps[n, 0],
+                    y + taps[n, 1],
+                )
             else:
                 colour = tap(values, where, x + taps[n, 0], y + taps[n, 1])
             weight, n = taps[n, 2], n + np.uint64(1)

@@ -47,6 +47,12 @@ def _within(excess_squared: float) -> float:
     return 1 / (1 + excess_squared**3)
 
 
+@inlined
+def _squared(number: complex) -> float:
+    """`abs` guards against overflow, and takes several times as long."""
+    return number.real**2 + number.imag**2
+
+
 @kernel
 def weigh_sameness(
     values: Array, layout: Array, cells: Array, stage_starts: Array, outlines: Array, views: Array, poses: Array
@@ -121,9 +127,9 @@ def _compare_cells(cells: Array, residuals: Array, evidence: Array) -> Array:
         )
         known_chroma = complex(cells[n, MEAN + 1], cells[n, MEAN + 2]) / known_level
         seen_chroma = complex(residuals[n, SEEN_MEAN + 1], residuals[n, SEEN_MEAN + 2]) / (brightness_gain * seen_level)
-        cast = _CAST + _CAST_PER_CHROMA * min(abs(known_chroma), abs(seen_chroma))
+        cast = _CAST + _CAST_PER_CHROMA * math.sqrt(min(_squared(known_chroma), _squared(seen_chroma)))
         colour = _within(
-            abs((seen_chroma - known_chroma) / cast) ** 2 + (math.log(seen_level / known_level) / _SHADING) ** 2
+            _squared(seen_chroma - known_chroma) / cast**2 + (math.log(seen_level / known_level) / _SHADING) ** 2
         )
 
         same[n], texture = pattern * colour, cells[n, MASS] * known / (known + TEXTURED_ENERGY + faint)

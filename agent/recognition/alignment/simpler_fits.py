@@ -33,11 +33,16 @@ def _simplified(known: Array, seen: Array, agreement: float) -> Array:
     count = len(known) - 4
     known_middle = seen_middle = skew = along = across = 0j
     for n in range(count):
-        known_middle, seen_middle = known_middle + known[n] / count, seen_middle + seen[n] / count
+        known_middle, seen_middle = known_middle + known[n] * (1 / count), seen_middle + seen[n] * (1 / count)
     spread = 1e-6
     for n in range(count):
         z, w = known[n] - known_middle, seen[n] - seen_middle
-        spread, skew, along, across = spread + abs(z) ** 2, skew + z * z, along + w * z.conjugate(), across + w * z
+        spread, skew, along, across = (
+            spread + (z * z.conjugate()).real,
+            skew + z * z,
+            along + w * z.conjugate(),
+            across + w * z,
+        )
     # By least squares, w = a z + b conj(z). Without b it is a similarity.
     determinant, turn = spread**2 - abs(skew) ** 2, along / spread
     affine = (along * spread - across * skew.conjugate()) / determinant, (across * spread - along * skew) / determinant
@@ -48,9 +53,10 @@ def _simplified(known: Array, seen: Array, agreement: float) -> Array:
         for n in range(len(known)):
             z = known[n] - known_middle
             moves[n] = seen_middle + a * z + b * z.conjugate() - fit[n]
-            move = abs(moves[n]) / (abs(turn) + 1e-9)
-            misfit, swing = (misfit + move**2 / count, swing) if n < count else (misfit, max(swing, move))
+            squared = (moves[n].real ** 2 + moves[n].imag ** 2) / (turn.real**2 + turn.imag**2 + 1e-18)
+            misfit, swing = (misfit + squared / count, swing) if n < count else (misfit, max(swing, squared**0.5))
         doubt = (1 - agreement) ** 2 * (_DOUBT_UNITS + _DOUBT_PER_SWING * swing)
+        share = doubt**4 / (doubt**4 + misfit**2 + 1e-20)
         for n in range(len(known)):
-            fit[n] += moves[n] * doubt**4 / (doubt**4 + misfit**2 + 1e-20)
+            fit[n] += moves[n] * share
     return fit[count:]

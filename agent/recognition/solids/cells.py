@@ -64,9 +64,7 @@ def _votes(pyramid: Pyramid, gallery: Gallery | None, window_xyxy: Array, halvin
     network, (picture, corner) = pretrained("cells"), pyramid.piece(window_xyxy, halvings)
     assert network is not None
     height, width = picture.shape[:2]
-    padded = cv2.copyMakeBorder(
-        picture, 0, -height % BLOCK_PX, 0, -width % BLOCK_PX, cv2.BORDER_REPLICATE
-    )
+    padded = cv2.copyMakeBorder(picture, 0, -height % BLOCK_PX, 0, -width % BLOCK_PX, cv2.BORDER_REPLICATE)
     blocks = padded.reshape(len(padded) // BLOCK_PX, BLOCK_PX, -1, BLOCK_PX, 3).astype(np.float32)
     middles, reaches, keys = (one[0, : -(-height // CELL_PX), : -(-width // CELL_PX)] for one in network(blocks))
     is_likely = middles > _MIN_MIDDLE_LOG_ODDS

@@ -62,7 +62,9 @@ class Gallery:
         wanted = [*list(dict.fromkeys(ranked_ids[: _RIVALS * _NEAR_VIEWS * 4].tolist()))[:_RIVALS], object_id]
         views = {key: order[ranked_ids == key] for key in dict.fromkeys(wanted) if key is not None}
         measures = {
-            key: self._measures(look, by_turn[ranked[:_NEAR_VIEWS]], places[ranked[:_NEAR_VIEWS]]) for key, ranked in views.items()}
+            key: self._measures(look, by_turn[ranked[:_NEAR_VIEWS]], places[ranked[:_NEAR_VIEWS]])
+            for key, ranked in views.items()
+        }
         likenesses = {key: float(one[0] + one[2]) / 2 for key, one in measures.items()}
         if object_id is None:
             object_id = max(likenesses, key=likenesses.__getitem__)

@@ -15,6 +15,7 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.kernels import inlined, kernel
 from ....core.pyramid import Pyramid
+from ..budget import FIT_MS, Budget
 from .boxes import Box
 from .channels import CELL_PX, channels_of, tapered
 from .correlation import WINDOW_CELLS, CorrelationFilter
@@ -30,7 +31,7 @@ _CLOSE_MARGIN, _CLOSE_SCALE = 1.3, 0.8  # of the close-up, by which the shape is
 _SHAPE_STEPS = np.diag([0.04, 0.05, 0.06])  # as `Box.reshaped` takes them
 _SHAPE_GAIN = 0.7
 _HOPELESS = 0.03  # the product of answer and likeness, below which no shape is fitted
-_WAITING_WINDOWS, _WINDOWS_PER_FIT = 8, 2
+_WAITING_WINDOWS, _WINDOWS_PER_FIT = 6, 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +61,9 @@ class Appearance:
     def window(self, pyramid: Pyramid, box: Box) -> Array:
         return box.cut(pyramid, CELL_PX * self._half_cells, _WINDOW_WH)
 
-    def find(self, pyramid: Pyramid, expected: Box) -> Match:
+    def find(self, pyramid: Pyramid, expected: Box, budget: Budget) -> Match:
         """Within about its own size of where it is expected. Something must have been remembered."""
-        model, window = self._up_to_date(), self.window(pyramid, expected)
+        model, window = self._up_to_date(budget), self.window(pyramid, expected)
         answers, colours = model.filter.answers(channels_of(window)), model.colour_shares(window)
         worth = answers + _COLOUR_WEIGHT * colours
         row, column = np.add(divmod(int((worth * _NEARNESS)[1:-1, 1:-1].argmax()), WINDOW_CELLS - 2), 1)
@@ -84,10 +85,14 @@ class Appearance:
         width, height = (CELL_PX * self._close_cells).tolist()
         return box.cut(pyramid, CELL_PX * self._close_cells / (2 * _CLOSE_MARGIN), (width, height))
 
-    def _up_to_date(self) -> _Model:
-        if self._model and len(self._waiting) < _WINDOWS_PER_FIT:
+    def _up_to_date(self, budget: Budget) -> _Model:
+        """A fit can wait for a frame that has the time."""
+        steps = min(3 * len(self._waiting) // 2, 8) if self._model else 12
+        price_ms = FIT_MS * (steps + len(self._waiting))
+        is_due = len(self._waiting) >= (_WINDOWS_PER_FIT if budget.left_ms > 2 * price_ms else _WAITING_WINDOWS)
+        if self._model and not is_due:
             return self._model
-        steps = min(3 * len(self._waiting) // 2, 8) if self._model else 16
+        budget.charge(price_ms)
         self._model = model = self._model or _Model(*self._waiting.popleft(), self._half_cells)
         while self._waiting:
             model.remember(*self._waiting.popleft())
@@ -101,9 +106,10 @@ class _Model:
         squared_radii = np.add.outer(down, across)
         self.filter = CorrelationFilter(channels_of(window), squared_radii)
         radii = cv2.resize(squared_radii, _WINDOW_WH).ravel()
-        self._regions = np.array([
-            region / region.sum() for region in (np.maximum(1 - radii, 0), 1.0 * ((radii > 1.8) & (radii < 6)))
-        ], np.float32).reshape(2, *_WINDOW_WH)
+        self._regions = np.array(
+            [region / region.sum() for region in (np.maximum(1 - radii, 0), 1.0 * ((radii > 1.8) & (radii < 6)))],
+            np.float32,
+        ).reshape(2, *_WINDOW_WH)
         self._inner_cells = tuple(2 * int(0.8 * half) + 1 for half in half_cells)
         self._histograms = self._histograms_of(window)
         rows, columns = (np.hanning(side // CELL_PX + 2)[1:-1] for side in close_up.shape[:2])

@@ -31,7 +31,9 @@ def channels_of(patch: Array) -> Array:
         for x in range(1, width - 1):
             left = np.uint64((x + CELL_PX // 2) // CELL_PX * _DIRECTIONS + directions[x - 1])
             right = left + np.uint64(_DIRECTIONS)
-            to_right = slopes[x - 1] * (np.float32((x + CELL_PX // 2) % CELL_PX) + np.float32(0.5)) / np.float32(CELL_PX)
+            to_right = (
+                slopes[x - 1] * (np.float32((x + CELL_PX // 2) % CELL_PX) + np.float32(0.5)) / np.float32(CELL_PX)
+            )
             to_left = slopes[x - 1] - to_right
             upper_sums[left] += to_left - to_left * lower
             upper_sums[right] += to_right - to_right * lower
@@ -67,7 +69,9 @@ def channels_of(patch: Array) -> Array:
 
 
 @kernel
-def _slopes(above: Array, row: Array, below: Array, across: Array, along: Array, slopes: Array, directions: Array) -> None:
+def _slopes(
+    above: Array, row: Array, below: Array, across: Array, along: Array, slopes: Array, directions: Array
+) -> None:
     """Of the steepest colour, from the row's second pixel on. There are no branches, so that the loops vectorise."""
     for i in range(len(row) - 6):
         across[i] = np.float32(row[i + 6]) - np.float32(row[i])

@@ -43,7 +43,8 @@ class CorrelationFilter:
     def answers(self, window: Array) -> Array:
         """For each shift of the thing; the middle cell is for none."""
         product = (_spectrum(window) * self._weights.conj()).sum(0)
-        return _in_space(product[None] * _CENTRING)[0]
+        answers: Array = _in_space(product[None] * _CENTRING)[0]
+        return answers
 
     def remember(self, window: Array, share: float) -> None:
         """Windows that follow each other are averaged in one slot, and take the place of the faintest."""
@@ -64,7 +65,9 @@ class CorrelationFilter:
         penalty = self._penalty * self._power.mean()
 
         def left_side(weights: Array) -> Array:
-            side: Array = _in_frequency(_in_space(weights) * penalty) + _through_memory(self._spectra, self._shares, weights)
+            side: Array = _in_frequency(_in_space(weights) * penalty) + _through_memory(
+                self._spectra, self._shares, weights
+            )
             return side
 
         diagonal = 0.7 * self._power + 0.3 * self._power.mean(0) + 0.2 * penalty.mean()

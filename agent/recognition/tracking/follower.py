@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.arrays import Array
 from ....core.boxes import bounds
-from ..budget import FOLLOW_MS, Budget
+from ..budget import CORNER_MS, FOLLOW_MS, Budget
 from .appearance import Appearance
 from .boxes import Box
 from .corners import RECENT_FRAMES, Corner
@@ -23,7 +23,7 @@ _PLAIN_STIR = 0.1
 _FRESH_STRENGTH = 0.75  # of a match with what was remembered just now
 _LOG_ODDS_PER_CONFIDENCE = 13.0
 _ASPECT_PULL = 0.03  # towards that of the last view, in each frame
-_FRAMES_PER_WINDOW = {"followed": 2, "moving": 4, "still": 32}
+_FRAMES_PER_WINDOW = {"followed": 2, "moving": 6, "still": 32}
 _MAX_UNCONFIRMED_FRAMES = 900
 _CORNER_FRAMES, _FRAMES_PER_CORNER = 16, 2
 _COVERED_SHARE = 0.2
@@ -62,32 +62,29 @@ class Follower:
         return Box.at(sight.pixel_from_stable @ self._stable_from_pixel @ self._box.scene_from_box)
 
     def find(self, sight: Sight, velocity_px: Array, misses: int, budget: Budget) -> Hold | None:
-        """After a miss it needs more confidence, and also tries one place further off. A lost thing comes with a stir."""
+        """After a miss it needs more confidence, and also tries one place further off, where something stirs."""
         if self._unconfirmed_frames > _MAX_UNCONFIRMED_FRAMES:
             return None
         last, is_trailed = self.box(sight), misses < _TRAILING_FRAMES
         if is_trailed or sight.stir_in(bounds(last.corners)) > _PLAIN_STIR:
-            budget.charge(FOLLOW_MS)
-            hold = self._best_near(sight, last.moved(_MOMENTUM * velocity_px * is_trailed))
+            hold = self._best_near(sight, budget, last.moved(_MOMENTUM * velocity_px * is_trailed))
             if hold.confidence >= (_RESUMING if misses else _HOLDING):
                 return hold
             if hold.confidence >= _TRAILING and is_trailed:
                 self._place(sight, last.moved(hold.box.centre - last.centre))
-        if (turned := self._hold_round_corner(sight, misses)) or not misses:
+        if (turned := self._hold_round_corner(sight, misses, budget)) or not misses:
             return turned
         last_xyxy, reach_px = bounds(last.corners), math.sqrt(last.half_wh.prod())
         for leap in islice(self._leaps, len(_LEAPS)):
             if sight.stir_in(last_xyxy + np.tile(leap * reach_px, 2)) > _PLAIN_STIR:
-                budget.charge(FOLLOW_MS)
-                hold = self._best_near(sight, last.moved(leap * reach_px))
+                hold = self._best_near(sight, budget, last.moved(leap * reach_px))
                 return hold if hold.confidence >= _LEAPING else None
         return None
 
     def is_at(self, sight: Sight, centre: Array, budget: Budget) -> bool:
         """Whether the lost thing is about there. If so, that is where it will be sought in the next frame."""
-        budget.spend(FOLLOW_MS)
         last = self.box(sight)
-        hold = self._best_near(sight, last.moved(centre - last.centre))
+        hold = self._best_near(sight, budget, last.moved(centre - last.centre))
         if is_there := hold.confidence >= _RESUMING:
             self._place(sight, hold.box)
         return is_there
@@ -138,19 +135,21 @@ class Follower:
         self._recent.clear()
         self._since = []
 
-    def _best_near(self, sight: Sight, expected: Box) -> Hold:
-        match = self._appearance.find(sight.pyramid, expected)
+    def _best_near(self, sight: Sight, budget: Budget, expected: Box) -> Hold:
+        budget.charge(FOLLOW_MS)
+        match = self._appearance.find(sight.pyramid, expected, budget)
         strength = math.sqrt(max(match.answer, 0) * max(match.likeness, 0) * min(match.colour, 1))
         box = match.box.reshaped(0, _ASPECT_PULL * (self._log_aspect - match.box.log_aspect), 0)
         return Hold(box, strength, strength / math.sqrt(self._usual_strength))
 
-    def _hold_round_corner(self, sight: Sight, misses: int) -> Hold | None:
+    def _hold_round_corner(self, sight: Sight, misses: int, budget: Budget) -> Hold | None:
         if sight.has_head_turned or misses % _FRAMES_PER_CORNER or not (corner := Corner.after(self._recent)):
             return None
         side = corner.next_side(sight.grey)
         box = side.scaled(sight.pyramid.base_step_px)
-        if (alike := self._best_near(sight, box)).confidence >= _RESUMING and alike.box.shared_with(box) > 0.8:
+        if (alike := self._best_near(sight, budget, box)).confidence >= _RESUMING and alike.box.shared_with(box) > 0.8:
             return alike
+        budget.charge(CORNER_MS)
         if corner.was_seen_turning_in(Moment(sight.grey, side), self._since):
             return Hold(box, _FRESH_STRENGTH, _RESUMING, is_afresh=True)
         return None

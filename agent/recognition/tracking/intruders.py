@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from ....core.arrays import Array
+from ....core.boxes import bounds, widened
 from ....core.geometry import size_wh, transform_points
 from .boxes import Box
 from .sights import Moment
@@ -70,10 +71,11 @@ def _flowed(before: Array, now: Array, points: Array) -> tuple[Array, Array]:
         )
         return moved.reshape(-1, 2), status.ravel() > 0
 
-    corner = np.maximum(points.min(0) - _FLOW_REACH_PX, 0).astype(int)
-    right, bottom = (points.max(0) + _FLOW_REACH_PX).astype(int).clip(1).tolist()
-    left, top = np.minimum(corner, np.subtract(size_wh(now), 1)).tolist()
-    before, now, points = before[top:bottom, left:right], now[top:bottom, left:right], points - np.float32([left, top])
-    moved, is_found = flow(before, now, points)
-    back, is_back = flow(now, before, moved)
-    return moved + np.float32([left, top]), is_found & is_back & (abs(back - points).max(1) < _ROUND_TRIP_PX)
+    # OpenCV builds pyramids of whatever it is given, so it gets only the surroundings.
+    left, top, right, bottom = np.clip(widened(bounds(points), _FLOW_REACH_PX), 0, np.tile(size_wh(now), 2) - 1).astype(
+        int
+    )
+    around, corner = np.s_[top : bottom + 1, left : right + 1], np.array([left, top], np.float32)
+    moved, is_found = flow(before[around], now[around], points - corner)
+    back, is_back = flow(now[around], before[around], moved)
+    return moved + corner, is_found & is_back & (abs(back + corner - points).max(1) < _ROUND_TRIP_PX)

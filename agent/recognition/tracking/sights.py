@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 
 from ....core.arrays import Array
+from ....core.boxes import widened
 from ....core.geometry import inverse, size_wh
 from ....core.pyramid import Pyramid
 from .boxes import Box
@@ -50,7 +50,7 @@ class Sight:
             step_px //= 2
         if step_px == self.pyramid.base_step_px:
             return self.pyramid
-        return self.pyramid.near(box_xyxy + max(longest_px, 16) * np.array([-1, -1, 1, 1]), step_px)
+        return self.pyramid.near(widened(box_xyxy, max(longest_px, 16)), step_px)
 
     @cached_property
     def stable_from_pixel(self) -> Array:

@@ -79,7 +79,12 @@ class Tracker:
     def lost_boxes(self) -> list[Array]:
         """Where things should be that have been missed for one frame, or two, or four and so on."""
         lost = [track for track in self._tracks if track.misses.bit_count() == 1]
-        return [bounds(track.follower.box(self.sight).corners) if track.follower else track.expected_box(self.sight.pixel_from_stable) for track in lost]
+        return [
+            bounds(track.follower.box(self.sight).corners)
+            if track.follower
+            else track.expected_box(self.sight.pixel_from_stable)
+            for track in lost
+        ]
 
     def update(
         self,
@@ -122,7 +127,8 @@ class Tracker:
         """Whether it only says again, and no better, what a track does. It then needs no look."""
         object_of = recogniser.library.object_of
         return not detection.is_sure and any(
-            not (track.is_on_trial or track.is_in_doubt) and _are_one_thing(detection, other, object_of) for track, other in self.seen
+            not (track.is_on_trial or track.is_in_doubt) and _are_one_thing(detection, other, object_of)
+            for track, other in self.seen
         )
 
     def recovers(self, recogniser: Recogniser, detection: Detection) -> bool:
@@ -166,7 +172,7 @@ class Tracker:
         self._anchor(track, detection)
 
     def moves_over(self, shape: tuple[int, int], cell_wh: Array) -> Array:
-        """(rows, columns) which cells of a grid over the picture lie on or next to a tracked thing that is moving, and is not in doubt."""
+        """(rows, columns) the cells of the picture on or next to a tracked thing that moves, and is not in doubt."""
         covered = np.zeros(shape, np.uint8)
         for track, detection in self.seen:
             if track.moved_px > _STILL_PX and not (track.quiet_frames or track.is_in_doubt):
@@ -318,7 +324,7 @@ class Tracker:
         track.look_log_odds += _LOOK_SHARE * (log_odds - track.look_log_odds)
         track.best_log_odds = max(track.best_log_odds, track.look_log_odds)
         is_borne_out = not track.is_on_trial and log_odds >= ACCEPTED_LOG_ODDS
-        track.frames_to_look = round((_FRAMES_PER_CHECK if is_borne_out else _FRAMES_PER_LOOK) * self._budget.slowness)
+        track.frames_to_look = round((_FRAMES_PER_CHECK if is_borne_out else _FRAMES_PER_LOOK) * self._budget.strain)
         self._budget.charge(LOOK_MS)
         if track.follower and log_odds >= ACCEPTED_LOG_ODDS:
             track.follower.confirm()

@@ -78,7 +78,9 @@ class Track:
         if self.misses:
             self.velocity_px, self.moved_px, self.steady_agreement = np.zeros(2), 0.0, 0.0
         else:
-            self.velocity_px, self.moved_px, is_steady = _motion(pose, self.expected(pixel_from_stable), self.velocity_px)
+            self.velocity_px, self.moved_px, is_steady = _motion(
+                pose, self.expected(pixel_from_stable), self.velocity_px
+            )
             self.steady_agreement = detection.agreement if is_steady else 0.0
         self.lead = detection.lead if self.misses else max(self.lead, detection.lead)
         self.view, self.support, self.misses = detection.view, detection.support, 0
@@ -105,7 +107,9 @@ def _motion(pose: Array, expected: Array, velocity_px: Array) -> tuple[Array, fl
     for probe in range(len(_PROBES)):
         u, v = _PROBES[probe, 0], _PROBES[probe, 1]
         for axis in range(2):
-            found = (pose[axis, 0] * u + pose[axis, 1] * v + pose[axis, 2]) / (pose[2, 0] * u + pose[2, 1] * v + pose[2, 2])
+            found = (pose[axis, 0] * u + pose[axis, 1] * v + pose[axis, 2]) / (
+                pose[2, 0] * u + pose[2, 1] * v + pose[2, 2]
+            )
             surprise_px = found - (expected[axis, 0] * u + expected[axis, 1] * v + expected[axis, 2]) / (
                 expected[2, 0] * u + expected[2, 1] * v + expected[2, 2]
             )
