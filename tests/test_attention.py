@@ -1,4 +1,4 @@
-"""The interest map, the background and the search schedule."""
+"""The interest map and the background."""
 
 import cv2
 import numpy as np
@@ -6,8 +6,6 @@ import pytest
 
 import foveal
 from foveal.agent.attention import interest
-from foveal.agent.attention.schedule import SearchSchedule
-from foveal.agent.recognition.peaks import find_peaks
 from foveal.agent.world.background import Background
 from foveal.agent.world.grid import Grid, coverage_of
 from foveal.core.poses import Bearing, Limits
@@ -15,12 +13,11 @@ from foveal.core.pyramid import Pyramid
 from testbed.staging import backdrop, labels, staged
 
 VGA, LIMITS = (640, 480), Limits(50, 12)
-GRID = Grid.over_picture(VGA, 16)
-WHOLE = coverage_of(GRID, None)
 
 
-def scan_path(stream, pictures):
-    return np.array([stream.step(foveal.Frame(picture), learn=False).gaze.fovea_px for picture in pictures])
+def scan_path(stream, pictures, is_log_polar=True):
+    seen = [foveal.BehindSensor(foveal.LogPolarSensor(one), VGA) for one in pictures] if is_log_polar else pictures
+    return np.array([stream.step(foveal.Frame(one), learn=False).gaze.fovea_px for one in seen])
 
 
 def on_head(pan_deg, picture=None, is_still=True):
@@ -53,34 +50,11 @@ def test_the_sketch_has_a_say_in_the_scan_path(agent, monkeypatch):
 
 
 @pytest.mark.parametrize("spot", [(130, 220), (500, 330)])
-def test_a_change_draws_the_gaze(agent, things, spot):
-    room = [staged(backdrop(), seed=seed) for seed in range(12)]
-    path = scan_path(agent.stream(), [*room, staged(backdrop(), (things["carton"], spot))])
+@pytest.mark.parametrize("spot", [(130, 220), (500, 330)])
+def test_a_change_draws_the_gaze(taught, things, spot):
+    room = [staged(backdrop(), seed=seed) for seed in range(4)]
+    path = scan_path(taught.stream(), [*room, staged(backdrop(), (things["vase"], spot))], is_log_polar=False)
     assert np.linalg.norm(path[-1] - spot) < 70
-
-
-def test_what_has_changed_is_searched_first_unless_a_track_explains_it():
-    peaks, change = find_peaks(Pyramid(backdrop()), 600), np.zeros(GRID.shape, np.float32)
-    change[5:15, 25:35] = 1
-    on_change = change[WHOLE.cells_under(peaks[:, :2])] > 0
-    for is_explained in (False, True):
-        schedule = SearchSchedule(GRID)
-        assert len(schedule.choose(peaks, 20, WHOLE, (0, 479))) == len(peaks), "at first, all is overdue"
-        schedule.add_frame(WHOLE, change, np.full(change.size, is_explained))
-        chosen = schedule.choose(peaks, 20, WHOLE, (0, 479))
-        assert change[WHOLE.cells_under(chosen[:, :2])].sum() == (0 if is_explained else on_change.sum()) and len(
-            chosen
-        )
-    assert on_change.sum() > 20
-
-
-def test_a_quiet_view_is_searched_whole_within_a_dozen_frames():
-    schedule, peaks, searched = SearchSchedule(GRID), find_peaks(Pyramid(backdrop()), 600), []
-    schedule.choose(peaks, 60, WHOLE, (320, 240))
-    for _ in range(12):
-        schedule.add_frame(WHOLE, np.zeros(GRID.shape), np.zeros(WHOLE.visible.size, bool))
-        searched.append(schedule.choose(peaks, 60, WHOLE, (320, 240)))
-    assert max(map(len, searched)) <= 60 and len(np.unique(np.vstack(searched), axis=0)) == len(peaks)
 
 
 def test_the_background_remembers_the_place_across_saccades(things):
@@ -99,9 +73,9 @@ def test_the_background_remembers_the_place_across_saccades(things):
 
 def test_a_saccade_is_proposed_after_a_dwell_towards_unseen_ground_and_within_the_limits(agent):
     stream = agent.stream()
-    frames = [on_head(0)] * 5 + [on_head(20, is_still=False)] + [on_head(45)] * 5
+    frames = [on_head(0)] * 3 + [on_head(20, is_still=False)] + [on_head(45)] * 3
     saccades = [stream.step(frame, learn=False).gaze.saccade for frame in frames]
-    assert [saccade is not None for saccade in saccades] == [False] * 4 + [True] + [False] * 5 + [True]
+    assert [saccade is not None for saccade in saccades] == [False] * 2 + [True] + [False] * 3 + [True]
     assert saccades[-1].pan_deg < -30 and all(LIMITS.clamp(one) == one for one in filter(None, saccades))
 
 

@@ -14,6 +14,8 @@ import cv2
 import pytest
 from distributed import LocalCluster
 
+from foveal import FovealError
+from foveal.agent.cli import cluster as cluster_module
 from foveal.agent.cli.batch import Finder
 from foveal.agent.cli.jobs import on_cores
 from foveal.drivers.pictures import save_picture
@@ -69,6 +71,17 @@ def test_a_worker_with_other_weights_is_refused(archive):
     ):
         status, records, errors, _ = archive("--cluster", cluster.scheduler_address)
     assert (status, records) == (1, "") and "other weights" in errors
+
+
+def test_a_cluster_that_loses_all_its_workers_is_given_up(monkeypatch):
+    monkeypatch.setattr(cluster_module, "_NO_WORKER_S", 0.3)
+    monkeypatch.setattr(cluster_module, "_POLL_S", 0.1)
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster, cluster.get_client() as client:
+        workers = cluster_module._Workers(client, "here")
+        with patch.object(client, "nthreads", wraps=client.nthreads) as asking:
+            assert {workers.most_pending() for _ in range(100)} == {3} and asking.call_count < 10
+        with pytest.raises(FovealError, match="has had no workers"):
+            workers.result_of(client.submit(abs, -1))
 
 
 def test_a_cluster_that_is_not_there_is_named(archive):

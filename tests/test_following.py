@@ -127,7 +127,7 @@ def tracked_labels(agent, frames, found):
         tracker.update(knowledge.recogniser, knowledge.present_ids, {agent.resolve("cover").id}, pyramid, np.eye(3))
         if n in found:
             (view,) = knowledge.resolve(found[n][0]).views
-            tracker.add(knowledge.recogniser, pyramid, detection_in_box(view, np.array(found[n][1]), found[n][2]))
+            tracker.add(knowledge.recogniser, detection_in_box(view, np.array(found[n][1]), found[n][2]))
         seen.append([knowledge.models[track.object_id].label for track, _ in tracker.seen])
     return seen
 

@@ -122,7 +122,7 @@ def tracked(recogniser, picture, detection):
     for number in range(12):
         tracker.update(recogniser, {0: 0}, {0}, pyramid, np.eye(3))
         if number == 0:
-            tracker.add(recogniser, pyramid, detection)
+            tracker.add(recogniser, detection)
     return [found for _, found in tracker.seen]
 
 
