@@ -1,10 +1,15 @@
-"""What grows with the memory, and what a whole process costs: `tabletop` with its 40 objects, then with 1,000."""
+"""What grows with the memory, and what a whole process costs: `tabletop` with its 40 objects, then with more.
+
+Filling a memory with 10,000 takes twenty minutes. Arguments name memories that are there already, to measure instead.
+"""
 
 import json
 import resource
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from common import data, pictures, record, scratch, table, timed
 
@@ -27,7 +32,7 @@ def add_crops(agent, total):
         y, x = rng.integers(np.subtract(photo.shape[:2], 128))
         if (crop := photo[y : y + 128, x : x + 128]).std((0, 1)).min() > 30:
             with suppress(foveal.FovealError):
-                agent.teach(f"crop{count}", crop)
+                agent.teach(f"crop{count}", crop, whole=True)
 
 
 def measure(memory):
@@ -45,24 +50,37 @@ def measure(memory):
         "open_and_first_find_s": round((open_ms + first_ms) / 1000, 2),
         "peak_resident_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
     }
+    agent.close()
+    with scratch() as folder, open_agent(shutil.copy(memory, folder)) as writer:
+        if len(writer.objects()) > 1000:  # to make room
+            for number in range(5):
+                writer.forget(9000 + number)
+
+        def teach_then_find(label, cutout):
+            writer.teach(label, cutout)
+            writer.find(scenes[0])
+
+        cutouts = sorted(data("cutouts").glob("*_005.png"))[:5]
+        figures["teach_s"] = round(np.median([timed(teach_then_find, one.stem, one)[1] for one in cutouts]) / 1000, 2)
     print(json.dumps(figures), flush=True)
 
 
-def seconds_for(*arguments):
-    return np.median([timed(subprocess.check_output, [*FOVEAL, *arguments])[1] for _ in range(5)]) / 1000
+def row(memory):
+    figures = json.loads(subprocess.check_output([sys.executable, __file__, "measure", memory]))
+    return *figures.values(), Path(memory).stat().st_size >> 20
 
 
-def main():
+def filled(memory):
+    subprocess.check_output([*FOVEAL, "teach", data("tabletop") / "teach", "--memory", memory])
+    for total in (40, 1000, 10_000):
+        subprocess.check_output([sys.executable, __file__, "fill", memory, str(total)])
+        yield memory
+
+
+def main(*memories):
+    header = ["Objects", "F1", "Find, ms", "Open and first find, s", "Peak resident, MB", "Teach, then find, s"]
     with scratch() as folder:
-        memory = folder / "memory.db"
-        subprocess.check_output([*FOVEAL, "teach", data("tabletop") / "teach", "--memory", memory])
-        one_picture = seconds_for("find", data("tabletop") / "scenes" / "000.jpg", "--memory", memory)
-        print(f"\nWhole process: `--help` {seconds_for('--help'):.2f} s; `find` on one picture {one_picture:.2f} s.")
-        rows = []
-        for job in ("measure", "fill", "measure"):
-            if output := subprocess.check_output([sys.executable, __file__, job, memory]):
-                rows.append([*json.loads(output).values(), memory.stat().st_size >> 20])
-        table(["Objects", "F1", "Find, ms", "Open and first find, s", "Peak resident, MB", "File, MB"], rows)
+        table([*header, "File, MB"], map(row, memories or filled(folder / "memory.db")))
 
 
 if __name__ == "__main__":
@@ -70,6 +88,6 @@ if __name__ == "__main__":
         measure(sys.argv[2])
     elif sys.argv[1:2] == ["fill"]:
         with foveal.Agent(sys.argv[2]) as agent:
-            add_crops(agent, 1000)
+            add_crops(agent, int(sys.argv[3]))
     else:
-        main()
+        main(*sys.argv[1:])

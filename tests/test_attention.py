@@ -50,7 +50,6 @@ def test_the_sketch_has_a_say_in_the_scan_path(agent, monkeypatch):
 
 
 @pytest.mark.parametrize("spot", [(130, 220), (500, 330)])
-@pytest.mark.parametrize("spot", [(130, 220), (500, 330)])
 def test_a_change_draws_the_gaze(taught, things, spot):
     room = [staged(backdrop(), seed=seed) for seed in range(4)]
     path = scan_path(taught.stream(), [*room, staged(backdrop(), (things["vase"], spot))], is_log_polar=False)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import foveal
+from foveal.agent.recognition.budget import Budget
 from foveal.agent.recognition.detections import detection_in_box
 from foveal.agent.recognition.tracking.boxes import Box
 from foveal.agent.recognition.tracking.follower import Follower
@@ -73,7 +74,9 @@ def test_what_creeps_over_a_thing_is_not_followed_in_its_place(knows_cover, room
 
 def test_a_blank_frame_is_a_loss_and_no_error():
     blank = Sight(Pyramid(np.zeros((120, 160, 3), np.uint8)), np.eye(3))
-    assert Follower(blank, Box(np.array([80.0, 60]), np.array([20.0, 20]))).find(blank, np.zeros(2), 0) is None
+    assert (
+        Follower(blank, Box(np.array([80.0, 60]), np.array([20.0, 20]))).find(blank, np.zeros(2), 0, Budget()) is None
+    )
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,9 @@
 """The index, and a memory that is too large to be read whole."""
 
-import pickle
 import sqlite3
 import threading
 from contextlib import closing
+from copy import deepcopy
 
 import cv2
 import numpy as np
@@ -64,18 +64,20 @@ def test_a_damaged_body_is_rebuilt_from_its_pixels(large, memory, scene):
 
 
 def test_its_views_travel_whole_to_a_worker_that_lacks_the_file(large, memory):
-    sent = pickle.dumps(large.learner.knowledge.resolve("can").views[0])
+    sent = deepcopy(large.learner.knowledge.resolve("can").views[0])  # as Dask would take it apart
     memory.unlink()
-    assert len(pickle.loads(sent).template.cells) > 100
+    assert len(sent.template.cells) > 100
 
 
 def test_perception_lays_out_no_index_after_teaching_nor_for_a_grey_camera(taught, things, scene, monkeypatch):
     taught.observe(scene, learn=False)
     threads, lay_out = [], library.IndexedParts
     monkeypatch.setattr(
-        library, "IndexedParts", lambda views: threads.append(threading.current_thread()) or lay_out(views)
+        library,
+        "IndexedParts",
+        lambda views: threads.append((len(views), threading.current_thread().name)) or lay_out(views),
     )
     taught.teach("book", things["book"])
     grey = cv2.cvtColor(staged(backdrop(), (things["book"], (300, 240))), cv2.COLOR_BGR2GRAY)
     assert labels(taught.stream().observe(grey, learn=False)) == ["book"]
-    assert threads and threading.current_thread() not in threads
+    assert [name for views, name in threads if views > 1] == ["foveal-learner_0"]

@@ -38,13 +38,14 @@ def test_it_keeps_the_pixels_the_mask_and_its_format_version(taught, memory, thi
 def test_features_are_rebuilt_from_the_pixels(taught, memory, scene, things, spoil):
     expected = taught.find(scene)
     taught.close()
+    features = sql(memory, "SELECT features FROM views")
     sql(memory, f"UPDATE views SET {spoil}")
     before = memory.read_bytes()
     with foveal.Agent(memory) as agent:
         assert agent.find(scene) == expected
         assert memory.read_bytes() == before
         agent.teach("vase", things["vase"])
-    assert sql(memory, "SELECT DISTINCT substr(features, 2, 5) FROM views") == [(b"NUMPY",)]
+    assert sql(memory, "SELECT features FROM views")[:3] == features
 
 
 def test_a_second_writer_is_refused_but_may_read(taught, memory, scene, things):

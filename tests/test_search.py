@@ -90,19 +90,19 @@ def test_a_small_thing_in_a_huge_frame_is_found_and_tracked(taught, things):
 
 
 def test_a_slower_processor_takes_fewer_looks(taught, memory, things, work, monkeypatch):
-    def pixels_searched(slowness):
+    def ms_searched(slowness):
         with foveal.Agent(memory, read_only=True) as reader:
             stream, now_s = reader.stream(), 0.0
             monkeypatch.setattr(budget.time, "perf_counter", lambda: now_s + slowness * stream.budget._spent_ms / 1000)
-            for n in range(60):
-                if n == 30:
+            for n in range(160):
+                if n == 80:
                     work["windows"].clear()
                 stream.observe(np.roll(staged(backdrop(), (things["can"], (200, 240))), 3 * n, axis=1))
             monkeypatch.setattr(budget.time, "perf_counter", real)
         return sum(window.price_ms for window in work["windows"])
 
     real = budget.time.perf_counter
-    assert 0 < pixels_searched(8) < 0.6 * pixels_searched(1)
+    assert 0 < ms_searched(8) < 0.6 * ms_searched(1)
 
 
 def test_a_window_of_the_pyramid_gives_the_peaks_that_the_whole_does_there():

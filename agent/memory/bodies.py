@@ -40,7 +40,7 @@ class BodyInFile:
 @lru_cache(_HELD)
 def _read(wanted: BodyInFile) -> Body:
     uri = f"{wanted.file.as_uri()}?mode=rw"
-    with errors_named(wanted.file), closing(sqlite3.connect(uri, BUSY_TIMEOUT_S, uri=True)) as db:
+    with errors_named(wanted.file), closing(sqlite3.connect(uri, timeout=BUSY_TIMEOUT_S, uri=True)) as db:
         query = "SELECT features FROM views WHERE id = ? AND feature_crc32 = ?"
         for (features,) in db.execute(query, (wanted.view_id, wanted.feature_crc32)):
             if zlib.crc32(features) == wanted.feature_crc32:

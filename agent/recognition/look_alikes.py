@@ -55,7 +55,9 @@ class LookAlikes:
         own_misfit, their_misfit = (
             np.bincount(self.owners, _misfits(windows, seen_windows) + _NOISE_MISFIT) for windows in (own, theirs)
         )
-        leads: Array = _LOG_ODDS_PER_WINDOW * np.bincount(self.owners) * np.log(their_misfit / own_misfit)
+        # Windows that fit neither say nothing, whichever fits a little less badly.
+        telling = np.maximum(np.bincount(self.owners) - np.minimum(own_misfit, their_misfit), 1)
+        leads: Array = _LOG_ODDS_PER_WINDOW * telling * np.log(their_misfit / own_misfit)
         return leads
 
 
