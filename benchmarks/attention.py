@@ -9,19 +9,20 @@ from dataclasses import replace
 from itertools import count, cycle, islice, product
 from unittest.mock import patch
 
-from common import scratch, table
+from common import data, pictures, scratch, table
 
 # isort: split
 import cv2
 import numpy as np
 from streams import VGA, Noise, backdrops, lessons, other_view, placed, taught_agent
 
+import foveal
 from foveal.agent.attention import search
 from foveal.agent.attention.search_map import SearchMap, Window
 from foveal.agent.recognition.budget import Budget
 from foveal.core.geometry import paste
 
-TRIALS, REST_FRAMES, LONGEST_FRAMES = 20, 45, 300
+TRIALS, REST_FRAMES, LONGEST_FRAMES = 12, 20, 600
 HD = (1920, 1080)
 
 
@@ -76,19 +77,20 @@ def in_flat_windows():
 
 
 class Scene:
-    """A stranger swings to and fro throughout. Each trial's thing does its part from frame 0 on."""
+    """A stranger may swing to and fro throughout. Each trial's thing does its part from frame 0 on."""
 
-    size = VGA
+    size, has_stranger = VGA, True
 
-    def __init__(self, trial, label):
+    def __init__(self, trial, thing):
         rng = np.random.default_rng(trial)
-        self.room, self.thing = cv2.resize(backdrops_once[trial % len(backdrops_once)], self.size), other_view(label)
+        self.room, self.thing = cv2.resize(backdrops_once[trial % len(backdrops_once)], self.size), thing
         self.spot, self.other_spot = rng.uniform((0.45, 0.2), (0.85, 0.8), (2, 2)) * self.size
         self.other_spot[0], self.angle_rad = 250, rng.uniform(-3, 3)
 
     def frame(self, number):
         frame = self.room.copy()
-        paste(frame, stranger, placed(stranger, (90, 240 + 130 * math.sin(number / 12)), 0.9, 0))
+        if self.has_stranger:
+            paste(frame, stranger, placed(stranger, (90, 240 + 130 * math.sin(number / 12)), 0.9, 0))
         self.draw(frame, number)
         return frame
 
@@ -108,16 +110,18 @@ class Moved(Scene):
 
 
 class Uncovered(Scene):
-    """Something that hid it is drawn slowly away, and is half off at frame 0."""
+    """Something that hid it is drawn slowly away, and is off it at frame 0."""
 
     def draw(self, frame, number):
         self.show(frame, self.spot, 0.7)
-        x, y = np.add(self.spot, (0, 2 * number + 80)).astype(int).tolist()
+        x, y = np.add(self.spot, (0, 3 * number + 130)).astype(int).tolist()
         cv2.rectangle(frame, (x - 80, y - 80), (x + 80, y + 400), self.room.mean((0, 1)).tolist(), cv2.FILLED)
 
 
 class Faint(Scene):
     """Small, and a third hidden."""
+
+    has_stranger = False
 
     def draw(self, frame, number):
         if number >= 0:
@@ -127,31 +131,32 @@ class Faint(Scene):
 
 
 class Sought(Scene):
-    """It has lain there all along, 45 pixels long in a large frame, and is taught at frame 0."""
+    """It has lain there all along, a cover 40 pixels wide in a large frame, and is taught at frame 0."""
 
     size = HD
 
     def frame(self, number):
         if number == -REST_FRAMES:
-            self.show(self.room, self.spot, 0.38)
+            self.show(self.room, self.spot, 40 / self.thing.shape[1])
         return self.room
 
 
-def frames_to_report(agent, kind, spend):
+def frames_to_report(agent, knows_covers, kind, spend):
     """For each trial; and the nominal milliseconds of searching in a frame."""
     delays, frames, noise = [], 0, Noise(kind.size, 0)
     spend.reset_mock()
-    for trial, label in enumerate(list(lessons_once)[: TRIALS // (2 if kind is Sought else 1)]):
-        scene, stream = kind(trial, label), agent.stream()
-        if kind is Sought:
-            agent.forget(label)
+    for trial, label in enumerate(list(covers if kind is Sought else lessons_once)[:TRIALS]):
+        thing = cv2.cvtColor(covers[label], cv2.COLOR_BGR2BGRA) if kind is Sought else other_view(label)
+        scene, stream = kind(trial, thing), agent.stream()
         for number in range(-REST_FRAMES, LONGEST_FRAMES + 1):
             if kind is Sought and number == 0:
-                agent.teach(label, lessons_once[label])
+                agent.copy_from(knows_covers, label)
             found, frames = stream.observe(noise.on(scene.frame(number))), frames + 1
             if number >= 0 and any(one.label == label and math.dist(one.center, scene.spot) < 40 for one in found):
                 break
         delays.append(number + 1)
+        if kind is Sought:
+            agent.forget(label)
     return delays, sum(call.args[1] for call in spend.call_args_list) / frames
 
 
@@ -175,7 +180,7 @@ def main():
             cells = []
             for kind in kinds:
                 with way(spent_ms.get(kind)):
-                    delays, own_ms = frames_to_report(agent, kind, spend)
+                    delays, own_ms = frames_to_report(agent, knows_covers, kind, spend)
                 spent_ms.setdefault(kind, own_ms)
                 cells.append(f"{np.mean(delays):.1f} ({own_ms:.1f})")
             yield name, *cells
@@ -183,12 +188,16 @@ def main():
     with (
         scratch() as folder,
         taught_agent(folder, learn=False, lockstep=True) as agent,
+        foveal.Agent(folder / "covers.db") as knows_covers,
         patch.object(Budget, "spend", autospec=True, side_effect=Budget.spend) as spend,
     ):
+        for label in list(covers)[:TRIALS]:
+            knows_covers.teach(label, covers[label])
         table(["Mean frames to report (ms of looks a frame)", *(kind.__name__ for kind in kinds)], rows())
 
 
 if __name__ == "__main__":
     backdrops_once, lessons_once = backdrops(), lessons()
+    covers = pictures(data("covers") / "teach")
     stranger = cv2.flip(other_view(list(lessons_once)[-1]), 0)[..., [1, 2, 0, 3]].copy()
     main()

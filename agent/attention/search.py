@@ -82,7 +82,8 @@ class Search:
             self._budget.forgive()
             self._leads.clear()
         if self._views is not recogniser.library.views:
-            search_map.renew(1, stir.detail)
+            if self._views is not None:
+                search_map.renew(1, stir.detail, foveal_need=1)
             self._views = recogniser.library.views
             self._leads = [lead for lead in self._leads if not lead.aligned]
         search_map.add_frame(stir, self._tracker.moves_over(stir.change.shape, stir.cell_wh))

@@ -20,7 +20,7 @@ LEAST_NEED = 0.01
 RESTLESS_NEED = 0.3  # the most that steady change comes to
 
 _FRAMES_TO_AGE, _FRAMES_TO_RESTLESS = 600, 60
-_BLANK_DETAIL = 0.25
+_FOVEAL_PARTS_NEED, _BLANK_DETAIL = 0.15, 0.25
 _FOVEA_STEP_PX, _FOVEA_NEED = 2, 0.04  # a search finer than the pyramid's base, and its need beside the others'
 
 
@@ -104,7 +104,7 @@ class SearchMap:
 
     @property
     def is_urgent(self) -> bool:
-        return bool(self._needs.max() > RESTLESS_NEED)
+        return bool(self._needs[~self._is_foveal].max() > RESTLESS_NEED)
 
     @property
     def most_by_parts(self) -> float:
@@ -116,10 +116,11 @@ class SearchMap:
             )
         )
 
-    def renew(self, need: Array | float, detail: Array) -> None:
-        """For a view that is new, or in which there are new things to find."""
-        for needs, is_foveal in zip(self._needs, self._is_foveal, strict=True):
-            np.maximum(needs, need * (_FOVEA_NEED * detail if is_foveal else 1), out=needs)
+    def renew(self, need: Array | float, detail: Array, foveal_need: float = _FOVEAL_PARTS_NEED) -> None:
+        """For a view that is new, or in which there are new things to find. Fine detail is searched by parts first."""
+        for needs, layer in zip(self._needs, self.layers, strict=True):
+            share = (foveal_need if layer.method is PARTS else _FOVEA_NEED) * detail if layer.is_foveal else 1
+            np.maximum(needs, need * share, out=needs)
         self._patience[:] = 1
 
     def add_frame(self, stir: Stir, is_explained: Array) -> None:

@@ -19,7 +19,7 @@ BRANCHES = 64  # and as many leaves on each
 _LEAVES = BRANCHES**2
 _CODE_SCALE, _QUERY_SCALE = 240.0, 4096.0
 _COMPARED = 750  # codes, for each query: about so many, unless the fewest leaves hold more
-_MIN_BRANCHES, _MIN_LEAVES = 5, 10
+_MIN_BRANCHES, _MIN_LEAVES = 5, 6
 _BLOCK = 2000
 
 

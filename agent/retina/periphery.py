@@ -18,6 +18,7 @@ _STIR_PER_NOISE, _FAINTEST_STIR = 2.0, 8.0
 _PLAIN_CHANGE, _PLAIN_DETAIL = 150.0, 100.0  # squared grey levels that count as half
 _HABIT, _HABIT_SHARE = 6.0, 0.3
 _MOST_GAIN = 2.0
+_BLANK = 16.0  # squared grey levels between the cells of a frame that shows only noise
 _CUT_CORRELATION, _NEW_POSE_DEG = 0.6, 2.0
 
 
@@ -127,7 +128,7 @@ def _add_products(now: Array, kept: Array, others: Array, squares: Array, other_
 @kernel
 def _correlation(one: Array, other: Array) -> float:
     """1 for two blank frames."""
-    mean, other_mean, shared, apart = one.mean(), other.mean(), 1.0 * one.size, 1.0 * one.size
+    mean, other_mean, shared, apart = one.mean(), other.mean(), _BLANK * one.size, _BLANK * one.size
     for row in range(len(one)):
         for column in range(one.shape[1]):
             first, second = one[row, column] - mean, other[row, column] - other_mean

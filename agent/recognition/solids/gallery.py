@@ -28,7 +28,7 @@ MATCH_EVIDENCE = (
 )
 
 _NEAR_VIEWS, _RIVALS = 8, 3
-_MOST_COMPARED, _SHORTLIST_KEYS = 400, 48  # views; with more, only those with the nearest keys are
+_MOST_COMPARED, _SHORTLIST_KEYS = 400, 24  # views; with more, only those with the nearest keys are
 _ON_THE_THING = 0.27
 _STRANGER_LIKENESS, _STRANGER_KIND = 0.5, 0.25  # they stand in for a rival in a memory that has none
 

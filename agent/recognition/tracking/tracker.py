@@ -12,7 +12,6 @@ import numpy as np
 from ....core.arrays import Array
 from ....core.boxes import bounds, overlaps
 from ....core.pyramid import Pyramid
-from ...model.views import View
 from ..budget import LOOK_MS, TRACK_MS, Budget
 from ..cascade import FINEST_STAGE
 from ..detections import (
@@ -24,12 +23,12 @@ from ..detections import (
     compete,
     detection_at,
     is_explained_by,
-    overlap,
 )
 from ..library import Library
 from ..recogniser import Recogniser
 from .boxes import Box
 from .follower import Follower, Hold
+from .rivalry import SAME_BOX_SHARE, are_one_thing, clash, displaces, outranks
 from .sides import Side, SideGatherer
 from .sights import Sight
 from .tracks import FIRM_LOG_ODDS, NewSides, Track
@@ -39,17 +38,13 @@ MAX_FOLLOWED = 4  # things in one frame, since each takes milliseconds
 _MAX_MISSES, _MAX_MISSES_IF_FOLLOWED = 15, 90  # frames in plain sight
 _SURE_CREDIT, _MAX_CREDIT = 3.0, 7.0  # log odds: the judge does not know that a thing was tracked to the spot
 _RENAMING_LOG_ODDS = 3.0  # for a look-alike to take the place of a tracked thing
-_SAME_BOX_SHARE = 0.55
 _FRAMES_PER_LOOK, _LOOK_SHARE, _MAX_CONTINUITY_LOG_ODDS = 3, 0.4, 7.0
-_ONE_THING_SHARE, _STRAYED_SHARE = 0.4, 0.1
 _GUIDING_LOG_ODDS = -2.0  # of a look whose box is worth heeding
 _SLID_SHARE = 0.3  # of a box's longer half side
 _PLAIN_CONFIDENCE = 0.65
 _MAX_UNBROKEN_MISSES = 16
 _STILL_PX = 0.4
-_FRAMES_PER_ALIGNMENT, _FRAMES_PER_CHECK = 2, 6
-_SOUGHT_FRAMES, _FRAMES_PER_TRY = 8, 4  # one that has vanished is sought in every frame at first, and then less often
-_SURE_SETTLING_FRAMES, _SETTLING_FRAMES, _FRAMES_ASLEEP = 2, 12, 64
+_FRAMES_PER_ALIGNMENT, _FRAMES_PER_CHECK = 2, 6  # while it is followed; and between looks that bear it out
 
 
 class Tracker:
@@ -78,13 +73,7 @@ class Tracker:
     @property
     def lost_boxes(self) -> list[Array]:
         """Where things should be that have been missed for one frame, or two, or four and so on."""
-        lost = [track for track in self._tracks if track.misses.bit_count() == 1]
-        return [
-            bounds(track.follower.box(self.sight).corners)
-            if track.follower
-            else track.expected_box(self.sight.pixel_from_stable)
-            for track in lost
-        ]
+        return [track.sought_box(self.sight) for track in self._tracks if track.misses.bit_count() == 1]
 
     def update(
         self,
@@ -104,7 +93,7 @@ class Tracker:
         if is_new := recogniser is not self._recogniser:
             self._recogniser = recogniser
             self._reassign(recogniser.library, present_ids)
-        tracks = self._in_sight(self._awake(wakes_all=is_new))
+        tracks = self._in_sight([track for track in self._tracks if track.takes_turn(self.sight, must=is_new)])
         self._budget.charge(TRACK_MS * len(tracks))
         if tracks:
             self._align(recogniser, tracks)
@@ -127,7 +116,7 @@ class Tracker:
         """Whether it only says again, and no better, what a track does. It then needs no look."""
         object_of = recogniser.library.object_of
         return not detection.is_sure and any(
-            not (track.is_on_trial or track.is_in_doubt) and _are_one_thing(detection, other, object_of)
+            not (track.is_on_trial or track.is_in_doubt) and are_one_thing(detection, other, object_of)
             for track, other in self.seen
         )
 
@@ -145,7 +134,7 @@ class Tracker:
         """Tracks a new detection, unless a better track already explains it."""
         seen, object_of = self.seen, recogniser.library.object_of
         near = list(compress(seen, are_near([detection], [other for _, other in seen])[0]))
-        rivals = [(t, o) for t, o in near if _clash(detection, o, object_of) or are_rivals(o, detection, object_of)]
+        rivals = [(t, o) for t, o in near if clash(detection, o, object_of) or are_rivals(o, detection, object_of)]
         if not rivals and is_explained_by(detection, (other for _, other in near)):
             return
         plain, pyramid = detection, self.sight.pyramid_for(bounds(detection.hull))
@@ -154,7 +143,7 @@ class Tracker:
         for track, _ in rivals:
             if track.follower and track.object_id == object_of(detection.view):
                 track.follower.confirm()
-        if not all(self._displaces(plain, object_of(plain.view), *rival) for rival in rivals):
+        if not all(displaces(plain, object_of(plain.view), *rival, self._named_ids) for rival in rivals):
             return
         for track, _ in rivals:
             if track.is_in_doubt:
@@ -189,25 +178,6 @@ class Tracker:
             if track.view not in library.rows or library.object_of(track.view) != track.object_id:
                 track.follower = track.gatherer = None  # the view that it began from is no longer its object's
 
-    def _awake(self, *, wakes_all: bool) -> list[Track]:
-        """Those that may have moved, or have yet to settle. Each also wakes now and then, in case it creeps."""
-        awake = []
-        for track in self._tracks:
-            detection = track.detection
-            if track.misses > _SOUGHT_FRAMES and track.misses % _FRAMES_PER_TRY and not track.has_slipped:
-                track.misses += 1
-                continue
-            if detection and not (wakes_all or self.sight.stir_in(bounds(detection.hull))):
-                track.quiet_frames += 1
-                if track.quiet_frames > (_SURE_SETTLING_FRAMES if detection.is_sure else _SETTLING_FRAMES):
-                    track.velocity_px = np.zeros(2)
-                    if track.quiet_frames % _FRAMES_ASLEEP:
-                        continue
-            else:
-                track.quiet_frames = 0
-            awake.append(track)
-        return awake
-
     def _in_sight(self, tracks: list[Track]) -> list[Track]:
         """One that the head has turned away from is remembered; one that has left by itself is soon dropped."""
         in_sight, (width, height) = [], self.sight.size
@@ -218,6 +188,7 @@ class Tracker:
                 in_sight.append(track)
             else:
                 track.velocity_px, track.misses = np.zeros(2), 0
+                track.has_slipped, track.unaligned_frames = False, 0
             track.detection = track.box_in_plain_sight = None
         return in_sight
 
@@ -241,7 +212,7 @@ class Tracker:
         seconds = {
             ranked[weaker]
             for weaker, stronger in np.argwhere(np.tril(are_near(ranked, ranked), -1))
-            if _are_one_thing(ranked[weaker], ranked[stronger], object_of)
+            if are_one_thing(ranked[weaker], ranked[stronger], object_of)
         }
         winners = set(ranked) - seconds
         for track, detection in self.seen:
@@ -284,14 +255,14 @@ class Tracker:
             hold = follower.find(self.sight, track.velocity_px, track.misses, self._budget)
             if not (hold and hold.box.is_in(self.sight.size)):
                 continue
-            if not (track.detection and Box.of(track.detection).shared_with(hold.box) > _SAME_BOX_SHARE):
+            if not (track.detection and Box.of(track.detection).shared_with(hold.box) > SAME_BOX_SHARE):
                 hold, log_odds = self._vouched(recogniser, track, hold)
                 if log_odds < ACCEPTED_LOG_ODDS:
                     continue
                 held = detection_at(track.view, hold.box.pose_of(track.view), log_odds)
                 held = replace(held, is_aligned=False, lead=track.lead)
-                rivals = [(t, o) for t, o in self.seen if t is not track and _clash(held, o, library.object_of)]
-                if not all(self._outranks(track.object_id, rival.object_id) for rival, _ in rivals):
+                rivals = [(t, o) for t, o in self.seen if t is not track and clash(held, o, library.object_of)]
+                if not all(outranks(track.object_id, rival.object_id, self._named_ids) for rival, _ in rivals):
                     continue
                 for rival, _ in rivals:
                     rival.detection = None
@@ -306,7 +277,7 @@ class Tracker:
         if not recogniser.can_look:
             return hold, min(hold.log_odds, track.best_log_odds)
         seen = self._look_if_due(recogniser, track, held := bounds(hold.box.corners))
-        if seen is not None and overlaps(seen, held) < _SAME_BOX_SHARE:  # it has slid, most often onto the hand
+        if seen is not None and overlaps(seen, held) < SAME_BOX_SHARE:  # it has slid, most often onto the hand
             shift_px = (seen[:2] + seen[2:]) / 2 - hold.box.centre
             if np.hypot(*shift_px) > _SLID_SHARE * hold.box.half_wh.max():
                 hold = replace(hold, box=hold.box.moved(shift_px), is_afresh=True)
@@ -337,19 +308,6 @@ class Tracker:
             and track.moved_px <= _STILL_PX
             and abs(track.detection.agreement - track.steady_agreement) < 0.03
         )
-
-    def _outranks(self, object_id: int, other_id: int) -> bool:
-        """What the learner has made of a named thing, or of the hand that holds it, must not take its place."""
-        return object_id in self._named_ids and other_id not in self._named_ids
-
-    def _displaces(self, new: Detection, object_id: int, track: Track, old: Detection) -> bool:
-        if track.follower and self._outranks(track.object_id, object_id):
-            return False
-        if old.is_aligned:
-            return new.is_aligned and new.log_odds > old.log_odds + 1
-        if object_id == track.object_id:
-            return new.is_sure or (track.is_in_doubt and Box.of(new).shared_with(Box.of(old)) < _SAME_BOX_SHARE)
-        return new.is_sure or new.log_odds > old.log_odds + 1
 
     def _move(self, recogniser: Recogniser, track: Track, detection: Detection, hold: Hold | None) -> None:
         if detection.is_aligned:
@@ -415,15 +373,3 @@ class Tracker:
         track.credit, track.misses = credit, 1  # a jump is no measure of its speed
         track.move_to(detection, self.sight.pixel_from_stable)
         self._anchor(track, detection)
-
-
-def _clash(weaker: Detection, stronger: Detection, object_of: Callable[[View], int]) -> bool:
-    return are_rivals(weaker, stronger, object_of) or _are_one_thing(weaker, stronger, object_of)
-
-
-def _are_one_thing(one: Detection, other: Detection, object_of: Callable[[View], int]) -> bool:
-    """Two sides of a turning thing may both fit, each a little off the other. A follower strays further."""
-    is_same_side = one.view is other.view and one.is_aligned and other.is_aligned
-    is_same_object = object_of(one.view) == object_of(other.view)
-    share = _ONE_THING_SHARE if one.is_aligned and other.is_aligned else _STRAYED_SHARE
-    return is_same_object and not is_same_side and max(overlap(one.hull, other.hull)) > share

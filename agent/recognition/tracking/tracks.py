@@ -13,10 +13,13 @@ from ..detections import NO_SUPPORT, Detection
 from .boxes import Box
 from .follower import Follower
 from .sides import Side, SideGatherer
+from .sights import Sight
 
 FIRM_LOG_ODDS = 3.0  # less might be a stranger, which a follower would never let go
 
 _DOUBTED_LOG_ODDS = -1.0
+_SOUGHT_FRAMES, _FRAMES_PER_TRY = 8, 4
+_SURE_SETTLING_FRAMES, _SETTLING_FRAMES, _FRAMES_ASLEEP = 2, 12, 64
 _PROBES = np.array([(0.0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # in the unit frame
 _STEADY_SHARE = 0.07  # of a thing's radius: within the reach of the finest alignment
 
@@ -72,6 +75,24 @@ class Track:
     def expected_box(self, pixel_from_stable: Array) -> Array:
         """Its left, top, right and bottom."""
         return bounds(transform_points(self.expected(pixel_from_stable), self.view.template.hull))
+
+    def sought_box(self, sight: Sight) -> Array:
+        """The same, for one that is lost. Its follower keeps to where it was last like itself."""
+        return bounds(self.follower.box(sight).corners) if self.follower else self.expected_box(sight.pixel_from_stable)
+
+    def takes_turn(self, sight: Sight, *, must: bool) -> bool:
+        """Counts the frame. False while it rests where nothing stirs, and in most frames once it has vanished."""
+        if self.misses > _SOUGHT_FRAMES and self.misses % _FRAMES_PER_TRY and not self.has_slipped:
+            self.misses += 1
+            return False
+        if must or not self.detection or sight.stir_in(bounds(self.detection.hull)):
+            self.quiet_frames = 0
+            return True
+        self.quiet_frames += 1
+        if self.quiet_frames <= (_SURE_SETTLING_FRAMES if self.detection.is_sure else _SETTLING_FRAMES):
+            return True
+        self.velocity_px = np.zeros(2)
+        return self.quiet_frames % _FRAMES_ASLEEP == 0  # in case it creeps
 
     def move_to(self, detection: Detection, pixel_from_stable: Array) -> None:
         pose = detection.scene_from_unit
