@@ -22,17 +22,19 @@ from foveal.agent.attention.search_map import SearchMap, Window
 from foveal.agent.recognition.budget import Budget
 from foveal.core.geometry import paste
 
-TRIALS, REST_FRAMES, LONGEST_FRAMES = 12, 20, 600
+TRIALS, REST_FRAMES = 12, 40
 HD = (1920, 1080)
 
 
 def blind_gaze(income_ms, *, is_random):
+    rng = np.random.default_rng(0)
+
     class Blind(SearchMap):
         """Its windows are the second size of each layer, which tile the picture at a fair price."""
 
         def __init__(self, layers, shape, cell_wh):
             super().__init__(layers, shape, cell_wh)
-            tiles, self._credit_ms, rng = [], 0.0, np.random.default_rng(0)
+            tiles, self._credit_ms = [], 0.0
             for number, layer in enumerate(layers):
                 own = self._choices[self._choices[:, 0] == number]
                 _, *cells, price_ms, _ = own[min(1, len(own) - 1)]
@@ -79,7 +81,7 @@ def in_flat_windows():
 class Scene:
     """A stranger may swing to and fro throughout. Each trial's thing does its part from frame 0 on."""
 
-    size, has_stranger = VGA, True
+    size, has_stranger, longest_frames = VGA, True, 150
 
     def __init__(self, trial, thing):
         rng = np.random.default_rng(trial)
@@ -121,7 +123,7 @@ class Uncovered(Scene):
 class Faint(Scene):
     """Small, and a third hidden."""
 
-    has_stranger = False
+    has_stranger, longest_frames = False, 600
 
     def draw(self, frame, number):
         if number >= 0:
@@ -148,7 +150,7 @@ def frames_to_report(agent, knows_covers, kind, spend):
     for trial, label in enumerate(list(covers if kind is Sought else lessons_once)[:TRIALS]):
         thing = cv2.cvtColor(covers[label], cv2.COLOR_BGR2BGRA) if kind is Sought else other_view(label)
         scene, stream = kind(trial, thing), agent.stream()
-        for number in range(-REST_FRAMES, LONGEST_FRAMES + 1):
+        for number in range(-REST_FRAMES, kind.longest_frames):
             if kind is Sought and number == 0:
                 agent.copy_from(knows_covers, label)
             found, frames = stream.observe(noise.on(scene.frame(number))), frames + 1

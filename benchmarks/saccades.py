@@ -11,7 +11,7 @@ import numpy as np
 from streams import lessons
 
 import foveal
-from foveal.agent.attention.attention import Attention
+from foveal.agent.attention.room_map import RoomMap
 from foveal.agent.runtime.head_controller import HeadController
 from foveal.sim.world import build_world
 from testbed.rigs import WIDE, Run, Stage, standing
@@ -27,7 +27,7 @@ def gazing(name):
     lattice = [(pan, -tilt) for tilt in (-1, 1) for pan in np.linspace(tilt, -tilt, 4)]
     spots = cycle(lattice) if name == "Raster" else (rng.uniform(-1, 1, 2) for _ in count())
     if name != "Attention":
-        stack.enter_context(patch.object(Attention, "_novelty", lambda *_: 1.0))
+        stack.enter_context(patch.object(RoomMap, "mark_searched", lambda *_: None))
 
         def explore(controller):
             return controller._visit(foveal.Bearing(*(reach * spot + (0, WIDE.centre_tilt_deg))) for spot in spots)
@@ -49,7 +49,7 @@ def seconds_to_report(agent, panorama, things, rng):
 
             return len(run.play(LONGEST_S, until=is_there)) / 30
 
-        run.play(6)
+        run.play(14)  # the first sweep
         spots = iter(rng.permutation(list(product(np.linspace(-64, 64, 7), (-20, 18)))))
         for label in list(things)[:EVENTS]:
             for _ in ("new", "moved"):

@@ -1,4 +1,4 @@
-"""The interest map, for either sensor: a look is worth as much as it would sharpen what matters.
+"""The interest map, of a log-polar sensor: a look is worth as much as it would sharpen what matters.
 
 Detail matters, and change, and above all a weak detection. What has just been looked at is sharp already, which moves
 the gaze on; as that sight ages, the gaze comes back.
@@ -18,7 +18,6 @@ from ...drivers.retina.defoveation import defoveate
 from ...drivers.retina.foveation import Look
 from ...drivers.retina.geometry import RETINA
 from ..recognition.detections import Detection
-from ..records import Point
 from ..retina.mosaic import aged
 from ..retina.reconstruction import UNSEEN_BLUR_PX, look_blur_px
 from ..retina.sketch.planes import sketch_strength
@@ -52,18 +51,17 @@ class InterestMap:
         look_px = np.where(eccentricity <= 1, look_blur_px(RETINA, eccentricity), UNSEEN_BLUR_PX)
         self._look_px = look_px.astype(np.float32)
 
-    def add_look(self, look: Look | Point, coverage: Coverage, change: Array | float = 0.0) -> None:
-        """A sensor's, or only the middle of a whole view. `change` is as `Background.update` gives it."""
+    def add_look(self, look: Look, coverage: Coverage, change: Array | float = 0.0) -> None:
+        """`change` is as `Background.update` gives it."""
         if self._may_change:
             older_px = aged(self._blur_px, min(math.pi / 4 * self._look_px.size / self._blur_px.size, 1))
             self._blur_px = np.maximum(older_px, UNSEEN_BLUR_PX * change, dtype=np.float32)
             self._change = np.maximum(_FADING * self._change, change, dtype=np.float32)
-        gaze = self._grid.under(np.array(look.gaze_px if isinstance(look, Look) else look), coverage.viewpoint)
+        gaze = self._grid.under(np.array(look.gaze_px), coverage.viewpoint)
         left, top = (gaze.round().astype(int) - len(self._look_px) // 2).tolist()
         own, new = overlap_slices(self._grid.size_wh, size_wh(self._look_px), (left, top))
         np.minimum(self._blur_px[own], self._look_px[new], out=self._blur_px[own])
-        # A head at rest sees the same again.
-        if isinstance(look, Look) and ((left, top) != self._last_corner or np.any(change)):
+        if (left, top) != self._last_corner or np.any(change):  # a head at rest sees the same again
             self._add_sketch(look, coverage)
         self._last_corner = left, top
 
@@ -84,14 +82,8 @@ class InterestMap:
         stride = max(len(self._look_px) // 2 // _SAMPLES_PER_RADIUS, 1)
         gains = _gains(np.log(self._blur_px), importance, np.log(self._look_px), stride)
         if limits:
-            reach_deg = np.array([limits.pan_deg, limits.tilt_deg]) + abs(self._grid.step)
-            gains[(abs(self._grid.centres - self._grid.middle) > reach_deg).any(2)] = 0
+            gains[~self._grid.is_within(limits)] = 0
         return gains
-
-    def best(self, values: Array) -> Point:
-        """Pan and tilt, or x and y."""
-        first, second = self._grid.centres.reshape(-1, 2)[values.argmax()].tolist()
-        return first, second
 
     def _add_sketch(self, look: Look, coverage: Coverage) -> None:
         scale = 1 / self._cell_px

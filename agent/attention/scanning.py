@@ -31,7 +31,7 @@ def scan(sensor: Sensor, size: tuple[int, int], looks: int, recogniser: Recognis
             pyramid = Pyramid(mosaic.colours)
             found = recogniser.recognise(pyramid, detect_features(pyramid), min_log_odds=WEAKEST_LOG_ODDS)
             interest.add_detections(compete(found), coverage)
-        x, y = interest.best(interest.values())
+        x, y = grid.best(interest.values())
         look = sensor((float(round(x)), float(round(y))))
         mosaic.add_look(look)
         interest.add_look(look, coverage)

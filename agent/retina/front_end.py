@@ -68,7 +68,6 @@ class FrontEnd:
     """For one camera. It gets whole pictures, or gets single looks and pieces them together."""
 
     def __init__(self, size: tuple[int, int], viewpoint: Viewpoint | None, *, is_log_polar: bool) -> None:
-        self.is_log_polar = is_log_polar
         if is_log_polar:
             self.cell_px, self.look_radius_px = SENSOR_CELL_PX, RETINA.diameter_px / 2
         else:  # a saccade of the head brings a whole view into sight

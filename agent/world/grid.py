@@ -50,6 +50,16 @@ class Grid:
         """Undoes `at`."""
         return np.asarray((points - self.middle) / self.step + (np.array(self.size_wh) - 1) / 2)
 
+    def is_within(self, limits: Limits, margin_deg: Array | float = 0.0) -> Array:
+        """(rows, columns) whether a head with those limits can face each cell, give or take one and the margin."""
+        reach_deg = np.array([limits.pan_deg, limits.tilt_deg]) + abs(self.step) + margin_deg
+        return np.asarray((abs(self.centres - self.middle) <= reach_deg).all(2))
+
+    def best(self, values: Array) -> tuple[float, float]:
+        """The pan and tilt, or x and y, of the greatest of (rows, columns) values."""
+        first, second = self.centres.reshape(-1, 2)[values.argmax()].tolist()
+        return first, second
+
     def under(self, pixels: Array, viewpoint: Viewpoint | None) -> Array:
         """The coordinates of (..., 2) pixels of a frame."""
         return self.coordinates(viewpoint.lens.angles_deg(pixels, viewpoint.pose) if viewpoint else pixels)
