@@ -22,7 +22,7 @@ from foveal.agent.attention.search_map import SearchMap, Window
 from foveal.agent.recognition.budget import Budget
 from foveal.core.geometry import paste
 
-TRIALS, REST_FRAMES = 12, 40
+TRIALS, REST_FRAMES, LONGEST_FRAMES = 12, 40, 100
 HD = (1920, 1080)
 
 
@@ -81,7 +81,7 @@ def in_flat_windows():
 class Scene:
     """A stranger may swing to and fro throughout. Each trial's thing does its part from frame 0 on."""
 
-    size, has_stranger, longest_frames = VGA, True, 150
+    size, has_stranger = VGA, True
 
     def __init__(self, trial, thing):
         rng = np.random.default_rng(trial)
@@ -111,19 +111,18 @@ class Moved(Scene):
         self.show(frame, self.spot if number >= 0 else self.other_spot)
 
 
-class Uncovered(Scene):
-    """Something that hid it is drawn slowly away, and is off it at frame 0."""
+class Carried(Scene):
+    """It creeps in from the side, and is wholly inside at frame 0."""
 
     def draw(self, frame, number):
-        self.show(frame, self.spot, 0.7)
-        x, y = np.add(self.spot, (0, 3 * number + 130)).astype(int).tolist()
-        cv2.rectangle(frame, (x - 80, y - 80), (x + 80, y + 400), self.room.mean((0, 1)).tolist(), cv2.FILLED)
+        self.spot[0] = max(570 - 4 * number, 300)
+        self.show(frame, self.spot)
 
 
 class Faint(Scene):
     """Small, and a third hidden."""
 
-    has_stranger, longest_frames = False, 600
+    has_stranger = False
 
     def draw(self, frame, number):
         if number >= 0:
@@ -150,7 +149,7 @@ def frames_to_report(agent, knows_covers, kind, spend):
     for trial, label in enumerate(list(covers if kind is Sought else lessons_once)[:TRIALS]):
         thing = cv2.cvtColor(covers[label], cv2.COLOR_BGR2BGRA) if kind is Sought else other_view(label)
         scene, stream = kind(trial, thing), agent.stream()
-        for number in range(-REST_FRAMES, kind.longest_frames):
+        for number in range(-REST_FRAMES, LONGEST_FRAMES):
             if kind is Sought and number == 0:
                 agent.copy_from(knows_covers, label)
             found, frames = stream.observe(noise.on(scene.frame(number))), frames + 1
@@ -163,7 +162,7 @@ def frames_to_report(agent, knows_covers, kind, spend):
 
 
 def main():
-    kinds = New, Moved, Uncovered, Faint, Sought
+    kinds = New, Moved, Carried, Faint, Sought
     ways = {
         "Attention": lambda _: nullcontext(),
         "Raster": lambda ms: blind_gaze(ms, is_random=False),
@@ -172,7 +171,6 @@ def main():
         "Without steady change": lambda _: without(change=lambda stir: 1e-6 * stir.change),
         "Without doubt": lambda _: patch.object(SearchMap, "add_doubt", lambda *_: None),
         "Without detail": lambda _: without(detail=lambda stir: np.full_like(stir.detail, stir.detail.mean())),
-        "Without age": lambda _: patch("foveal.agent.attention.search_map._FRAMES_TO_AGE", math.inf),
         "Flat windows": lambda _: in_flat_windows(),
     }
 

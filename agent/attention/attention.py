@@ -23,6 +23,7 @@ from .room_map import RoomMap
 from .search import Search
 
 _MIN_DWELL_FRAMES, _MAX_DWELL_FRAMES = 3, 20  # of a head's fixation; the fovea alone moves with every frame
+_SEARCHED_NEED = 0.1  # a small newcomer may hardly change the coarse background
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +69,8 @@ class Attention:
         if self._views is not recogniser.library.views:
             self._views = recogniser.library.views
             room.forget_searches()
-        self._search.step(pyramid, stir, recogniser, ~room.is_searched(stir, coverage) if stir.is_cut else 1.0)
+        novelty = np.where(room.is_searched(stir, coverage), _SEARCHED_NEED, 1) if stir.is_cut else 1.0
+        self._search.step(pyramid, stir, recogniser, novelty)
         if self._has_dwelt:
             self._interest = room.values(viewpoint)
             self._point_head(viewpoint)

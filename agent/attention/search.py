@@ -19,7 +19,7 @@ from ..recognition.solids.cells import NO_BOXES, SAME_BOX_OVERLAP, boxes_in
 from ..recognition.tracking.tracker import Tracker
 from ..retina.periphery import Stir
 from .interest import WEAKEST_LOG_ODDS, doubt_in
-from .search_map import LEAST_NEED, PARTS, RESTLESS_NEED, SearchMap, Window, layers_for
+from .search_map import IDLE_NEED, PARTS, RESTLESS_NEED, SearchMap, Window, layers_for
 
 _MIN_PROPOSALS = 10
 _PEAKS_PER_PIXEL = 950 / 320 / 240  # in the fovea
@@ -131,7 +131,7 @@ class Search:
             middle = (box_xyxy[:2] + box_xyxy[2:]) / 2
             is_within = (window.box_xyxy[:2] <= middle).all() and (middle <= window.box_xyxy[2:]).all()
             if is_within and not any(overlaps(lead.box_xyxy, box_xyxy) > SAME_BOX_OVERLAP for lead in self._leads):
-                self._leads.append(_Lead(box_xyxy, min(window.urgency + 2 * LEAST_NEED, 0.6) * (0.8 + belief)))
+                self._leads.append(_Lead(box_xyxy, min(window.urgency + 2 * IDLE_NEED, 0.6) * (0.8 + belief)))
 
     def _follow_up(self, pyramid: Pyramid, recogniser: Recogniser, lead: _Lead) -> list[Detection]:
         tracked, aligned = self._tracker.detections, lead.aligned

@@ -1,6 +1,6 @@
 """The interest map of the picture: how much each cell needs to be searched, in each of the ways that there are.
 
-A need grows a little with age and more with steady change. It jumps at a surprise, and at a doubt. A look meets it.
+A need grows with steady change, and jumps at a surprise or a doubt. A look meets it.
 """
 
 import math
@@ -16,11 +16,11 @@ from ..recognition.budget import Budget
 from ..recognition.solids.cells import octaves_for
 from ..retina.periphery import Stir, cells_in
 
-LEAST_NEED = 0.01
+IDLE_NEED = 0.01  # of what can wait until there is nothing else to do
 RESTLESS_NEED = 0.3  # the most that steady change comes to
 
-_FRAMES_TO_AGE, _FRAMES_TO_RESTLESS = 600, 60
-_FOVEAL_PARTS_NEED, _BLANK_DETAIL = 0.15, 0.25
+_LEAST_NEED, _FRAMES_TO_RESTLESS = 0.001, 60
+_FOVEAL_PARTS_NEED = 0.15
 _FOVEA_STEP_PX, _FOVEA_NEED = 2, 0.04  # a search finer than the pyramid's base, and its need beside the others'
 
 
@@ -84,7 +84,6 @@ class SearchMap:
         self._patience = np.ones(shape, np.float32)  # with a doubt that looks have not settled
         self._is_foveal = np.array([layer.is_foveal for layer in layers])
         self._paces = np.where(self._is_foveal, _FOVEA_NEED, 1).astype(np.float32)
-        self._ageing = self._paces[:, None, None] * np.float32(LEAST_NEED / _FRAMES_TO_AGE)
         self._least_cells = np.array([max(round(layer.things_px[0] / cell_wh[0]), 1) for layer in layers])
         size = cell_wh * shape[::-1]
         choices = []
@@ -125,7 +124,6 @@ class SearchMap:
 
     def add_frame(self, stir: Stir, is_explained: Array) -> None:
         """`is_explained` marks the cells that a tracked thing is moving over. It may yet uncover another."""
-        self._needs += self._ageing * (stir.detail + _BLANK_DETAIL)
         if stir.is_anywhere:
             change, surprise = np.where(is_explained, stir.change / 2, stir.change), stir.surprise * ~is_explained
             _grow(self._needs, self._paces, self._least_cells, change, surprise)
@@ -143,7 +141,7 @@ class SearchMap:
     def settle(self, box_xyxy: Array) -> None:
         """A thing has surely been found there. Another in front of it can wait."""
         needs = self._needs[:, *cells_in(box_xyxy, self._cell_wh)]
-        np.minimum(needs, np.where(self._is_foveal, LEAST_NEED / 2, LEAST_NEED)[:, None, None], out=needs)
+        np.minimum(needs, IDLE_NEED * self._paces[:, None, None], out=needs)
 
     def meet_all(self) -> None:
         """The whole picture has been searched."""
@@ -151,7 +149,7 @@ class SearchMap:
 
     def take_window(self, budget: Budget) -> Window | None:
         """The one that meets most need for its price, if the budget allows any."""
-        least = max(budget.least_urgency, LEAST_NEED)
+        least = max(budget.least_urgency, _LEAST_NEED)
         if self._needs.max() <= least:
             return None
         prices_ms = self._choices[:, 3]
