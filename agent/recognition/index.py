@@ -20,7 +20,7 @@ _LEAVES = BRANCHES**2
 _CODE_SCALE, _QUERY_SCALE = 240.0, 4096.0
 _COMPARED = 750  # codes, for each query: about so many, unless the fewest leaves hold more
 _MIN_BRANCHES, _MIN_LEAVES = 5, 6
-_BLOCK = 2000
+_EXACT_UP_TO = _BLOCK = 2000
 
 
 @cache
@@ -58,7 +58,8 @@ class DescriptorIndex:
 
     def nearest(self, descriptors: Array, count: int, *, with_extra: bool = False) -> tuple[Array, Array]:
         """(n, count) likenesses, best first, and their rows; row -1 where there are too few that are at all alike."""
-        share = _COMPARED / max(int(self._starts[-1 if with_extra else _LEAVES]), 1)
+        stored = int(self._starts[-1 if with_extra else _LEAVES])
+        share = _COMPARED / stored if stored > _EXACT_UP_TO else 1
         branch_count = min(max(round(share * BRANCHES), _MIN_BRANCHES), BRANCHES)
         leaf_count = max(round(share * _LEAVES), _MIN_LEAVES, count // 2)
         (branches, leaves), descriptors = _vocabulary(), descriptors.astype(np.float32, copy=False)
