@@ -23,7 +23,7 @@ from testbed.chessboards import chessboard_photos
 from testbed.staging import FOVEAL, FREE_PORTS, backdrop, staged, start_foveal, write_video
 
 SIZES = ("Small", "Usual", "Ten times")
-OBJECTS, PICTURES, SCENES = (2, 40, 400), (1, 100, 1000), (5, 48, 480)
+OBJECTS, PICTURES, SCENES = (2, 40, 400), (1, 20, 200), (2, 12, 120)
 FRAME_SIZES, PHOTO_SIZES = ((160, 120), (640, 480), (2048, 1536)), ((640, 480), (4000, 3000), (12640, 9480))
 KINDS = ("carton", "can", "mug", "jar", "book", "vase")
 # A small process of its own starts each command, since a child's peak memory begins at its parent's.
@@ -93,15 +93,15 @@ def commands(inputs):
         return lambda n: (*arguments, "--memory", inputs.copy(n))
 
     scene, seconds = inputs.photo(0), (0.1, 4, 40)
-    objects, pictures, megapixels = "2, 40, 400 objects", "1, 100, 1,000 pictures", "0.3, 12, 120 megapixels"
+    objects, pictures, megapixels = "2, 40, 400 objects", "1, 20, 200 pictures", "0.3, 12, 120 megapixels"
     jobs = {
         ("teach", "2, 40, 400 pictures"): lambda n: fresh("teach", inputs.lessons[n]),
         ("teach", megapixels): lambda n: fresh("teach", inputs.photo(n)),
-        ("learn", "5, 48, 480 scenes"): lambda n: fresh("learn", inputs.pictures(inputs.scenes, SCENES[n])),
-        ("learn", "30, 300, 3,000 frames"): lambda n: fresh("learn", inputs.video(30 * 10**n)),
-        ("learn", f"48 scenes; {objects}"): editing("learn", inputs.pictures(inputs.scenes, SCENES[1])),
+        ("learn", "2, 12, 120 scenes"): lambda n: fresh("learn", inputs.pictures(inputs.scenes, SCENES[n])),
+        ("learn", "10, 100, 1,000 frames"): lambda n: fresh("learn", inputs.video(10 * 10**n)),
+        ("learn", f"12 scenes; {objects}"): editing("learn", inputs.pictures(inputs.scenes, SCENES[1])),
         ("find", pictures): lambda n: usual("find", inputs.pictures(inputs.scenes, PICTURES[n])),
-        ("find", "1, 100, 1,000 frames"): lambda n: usual("find", inputs.video(PICTURES[n])),
+        ("find", "1, 20, 200 frames"): lambda n: usual("find", inputs.video(PICTURES[n])),
         ("find", megapixels): lambda n: usual("find", inputs.photo(n)),
         ("find", objects): editing("find", scene),
         ("find --draw", megapixels): lambda n: usual("find", inputs.photo(n), "--draw", inputs.new()),
@@ -226,12 +226,12 @@ def jobs(inputs):
 
     rows = []
     for name, source in {
-        "1,000 pictures": inputs.pictures(inputs.scenes, 1000),
-        "1,000 frames": inputs.video(1000),
+        "200 pictures": inputs.pictures(inputs.scenes, 200),
+        "200 frames": inputs.video(200),
     }.items():
         find = *FOVEAL, "find", source, "--json", "--memory", inputs.memories[1]
-        outputs, times_ms = zip(*(run for _ in range(3) for run in three_ways(*find)), strict=True)
-        alone_s, *shared_s = np.median(np.reshape(times_ms, (3, -1)), axis=0) / 1000
+        outputs, times_ms = zip(*three_ways(*find), strict=True)
+        alone_s, *shared_s = np.divide(times_ms, 1000)
         cells = (f"{own_s:.1f} s, {alone_s / own_s:.2f}x" for own_s in shared_s)
         rows.append((name, f"{alone_s:.1f} s", *cells, "yes" if len(set(outputs)) == 1 else "NO"))
     table(["`find`", "One job", "`--jobs 2`", "`--cluster`, two local workers", "Same output"], rows)

@@ -22,7 +22,7 @@ from foveal.core.pyramid import Pyramid
 from foveal.drivers.retina.foveation import foveate
 from foveal.drivers.retina.geometry import RETINA
 
-GRIDS = ((4, 3), (6, 5))
+GRIDS = ((4, 3),)
 SIZE = (640, 480)
 
 

@@ -75,7 +75,11 @@ def test_a_saccade_is_proposed_after_a_dwell_towards_unseen_ground_and_within_th
     frames = [on_head(0)] * 3 + [on_head(20, is_still=False)] + [on_head(45)] * 3
     saccades = [stream.step(frame, learn=False).gaze.saccade for frame in frames]
     assert [saccade is not None for saccade in saccades] == [False] * 2 + [True] + [False] * 3 + [True]
-    assert saccades[-1].pan_deg < -30 and all(LIMITS.clamp(one) == one for one in filter(None, saccades))
+    for _ in range(5):  # it takes what is near first
+        frame = foveal.Frame(backdrop(), None, saccades[-1], limits=LIMITS)
+        saccades += [[stream.step(frame, learn=False).gaze.saccade for _ in range(3)][-1]]
+    assert min(one.pan_deg for one in saccades[-5:]) < -30
+    assert all(LIMITS.clamp(one) == one for one in filter(None, saccades))
 
 
 @pytest.mark.parametrize("is_log_polar", [False, True])

@@ -45,6 +45,7 @@ class Search:
         self._budget, self._tracker = budget, tracker
         self._map: SearchMap | None = None
         self._leads: list[_Lead] = []
+        self._was_cut = False
         self._views: object = None  # that have been searched for
         self.interest: Array = np.zeros((1, 1), np.float32)  # as it was before the frame's looks
 
@@ -58,7 +59,9 @@ class Search:
 
         `novelty` says how much each cell of a new view needs a search.
         """
-        is_first, size = self._map is None, size_wh(pyramid.picture)
+        # A first frame has no frame rate to keep, and in a slide show no later frame could finish the search.
+        is_alone, size = self._map is None or (stir.is_cut and self._was_cut), size_wh(pyramid.picture)
+        self._was_cut = stir.is_cut
         layers = layers_for(size, pyramid.base_step_px, can_look=recogniser.can_look)
         if self._map is None or self._map.layers != layers:
             self._map = SearchMap(layers, stir.change.shape, stir.cell_wh)
@@ -67,7 +70,7 @@ class Search:
         if not recogniser.library.views:
             self._map.meet_all()
             return []
-        if is_first:  # there is no frame rate to keep yet, and a caller may have only this one
+        if is_alone:
             self._map.meet_all()
             return self._taken_in(self._map, recogniser, recogniser.weigh_all(pyramid))
         found: list[Detection] = []

@@ -66,11 +66,13 @@ class _Workers:
 
     def result_of[Result](self, future: Future[Result]) -> Result:
         self._seen_s = time.monotonic()
-        while self._asked_s - self._seen_s < _NO_WORKER_S:
+        while not future.done():
+            if self._asked_s - self._seen_s >= _NO_WORKER_S:
+                raise FovealError(f"The cluster at {self._address} has had no workers for {_NO_WORKER_S} s")
             with suppress(TimeoutError):
                 return future.result(_POLL_S)
             self.most_pending()
-        raise FovealError(f"The cluster at {self._address} has had no workers for {_NO_WORKER_S} s")
+        return future.result()
 
 
 def _check_cluster(client: Any, address: str) -> None:
