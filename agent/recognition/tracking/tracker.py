@@ -370,6 +370,6 @@ class Tracker:
         track.quiet_frames = 0
         if track.misses:
             track.look_log_odds = max(track.look_log_odds, min(detection.log_odds, FIRM_LOG_ODDS))
-        track.credit, track.misses = credit, 1  # a jump is no measure of its speed
-        track.move_to(detection, self.sight.pixel_from_stable)
+        track.credit = credit
+        track.jump_to(detection, self.sight.pixel_from_stable, was_tracked=track in own)
         self._anchor(track, detection)

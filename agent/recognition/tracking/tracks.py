@@ -18,6 +18,7 @@ from .sights import Sight
 FIRM_LOG_ODDS = 3.0  # less might be a stranger, which a follower would never let go
 
 _DOUBTED_LOG_ODDS = -1.0
+_OUTRUN_SHARE = 0.7  # of the step that it has just made, which may have been its last
 _SOUGHT_FRAMES, _FRAMES_PER_TRY = 8, 4
 _SURE_SETTLING_FRAMES, _SETTLING_FRAMES, _FRAMES_ASLEEP = 2, 12, 64
 _PROBES = np.array([(0.0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # in the unit frame
@@ -93,6 +94,19 @@ class Track:
             return True
         self.velocity_px = np.zeros(2)
         return self.quiet_frames % _FRAMES_ASLEEP == 0  # in case it creeps
+
+    def jump_to(self, detection: Detection, pixel_from_stable: Array, *, was_tracked: bool) -> None:
+        """A jump is no measure of its speed. But one that was only just outrun must not be taken to stand still."""
+        is_outrun = was_tracked and self.misses <= 1
+        origins = (
+            transform_points(pose, np.zeros(2))
+            for pose in (detection.scene_from_unit, pixel_from_stable @ self.stable_from_unit)
+        )
+        velocity_px = np.subtract(*origins) + self.velocity_px * (not self.misses)
+        self.misses = 1
+        self.move_to(detection, pixel_from_stable)
+        if is_outrun:
+            self.velocity_px = _OUTRUN_SHARE * velocity_px
 
     def move_to(self, detection: Detection, pixel_from_stable: Array) -> None:
         pose = detection.scene_from_unit
