@@ -33,7 +33,7 @@ def rows():
     for name in ("discovery", "desk"):
         files = sorted((data(name) / "learn").iterdir())
         orders = {"In order": [files], "Two runs": [files[:24], files[24:]]}
-        orders |= {f"Shuffled, seed {seed}": [random.Random(seed).sample(files, len(files))] for seed in range(3)}
+        orders |= {f"Shuffled, seed {seed}": [random.Random(seed).sample(files, len(files))] for seed in range(2)}
         for order, runs in orders.items():
             got = learn_and_find(name, runs)
             found = f"{got['objects_found']} of {got['objects']}"

@@ -14,6 +14,7 @@ import pytest
 
 import foveal
 from foveal.agent.cli.warm_up import warm_up
+from foveal.agent.learning.thread import LearnerThread
 from foveal.agent.networks.checkpoints import CHECKPOINTS
 from foveal.agent.networks.pretrained import graph_file, is_available, networks_health
 from foveal.agent.recognition import view_building
@@ -94,6 +95,14 @@ def own_folders(tmp_path_factory, monkeypatch):
     """No test may meet the settings, calibration or memory of whoever runs it."""
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         monkeypatch.setenv(name, str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(autouse=True)
+def any_pace():
+    """A stream takes as many looks however busy this computer is. Undo it to let the clock have its say."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LearnerThread, "keeps_time", False)
+        yield patch
 
 
 @pytest.fixture

@@ -135,7 +135,7 @@ def test_the_client_imports_neither_opencv_nor_numba(tmp_path):
 
 
 def test_a_recording_replays_to_the_same_results_whoever_was_listening(start, tmp_path):
-    process, published, control, _ = start("demo", "--seconds", 12, "--record", tmp_path / "run")
+    process, published, control, _ = start("demo", "--seconds", 90, "--record", tmp_path / "run")
     client, live = foveal.Client(published, control, timeout_s=60), {}
     with zmq.Context() as context, context.socket(zmq.SUB) as never_read:
         never_read.linger, never_read.rcvhwm = 0, 1
@@ -149,6 +149,8 @@ def test_a_recording_replays_to_the_same_results_whoever_was_listening(start, tm
                 if len(live) == 130:
                     client.send("teach", label="corner", box=[160, 120, 320, 240])
                     client.send("explore")
+                if len(live) == 220:
+                    process.terminate()
     replay = events(*start("run", "--camera", tmp_path / "run", "--no-view", "--publish", ANY_PORT)[:2])
     again = {body["frame"]: body | {"seq": 0} for topic, body in replay if topic == "recognitions"}
     shared = live.keys() & again.keys()

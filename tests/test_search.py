@@ -16,12 +16,7 @@ from foveal.core.halving import halved
 from foveal.core.pyramid import Pyramid
 from testbed.staging import backdrop, labels, staged
 
-
-@pytest.fixture
-def agent(memory):
-    """Its looks do not depend on how busy this computer is."""
-    with foveal.Agent(memory, learn=False, lockstep=True) as agent:
-        yield agent
+SEEDS = count()
 
 
 @pytest.fixture
@@ -34,10 +29,12 @@ def work(monkeypatch):
     return done
 
 
-def watch(agent, *shown, frames=6, seeds=count(), gain=1.0):  # noqa: B008
+def watch(agent, *shown, frames=6, gain=1.0):
     """What the last frame shows."""
     for _ in range(frames):
-        found = agent.observe(cv2.convertScaleAbs(staged(backdrop(), *shown, seed=next(seeds)), alpha=gain))
+        found = agent.observe(
+            cv2.convertScaleAbs(staged(backdrop(), *shown, seed=next(SEEDS)), alpha=gain), learn=False
+        )
     return found
 
 
@@ -73,6 +70,21 @@ def test_a_thing_that_slides_in_is_reported_while_a_stranger_keeps_moving(taught
     assert labels(found) == ["can"]
 
 
+def test_each_frame_of_a_slide_show_is_searched_whole(taught, things):
+    shown = [(things[name], (120 + 200 * n, 220)) for n, name in enumerate(("carton", "can", "mug"))]
+    for n in range(5):
+        found = taught.observe(staged(backdrop(70 * n), *shown[n % 2 :]), learn=False)
+        assert len(found) == 3 - n % 2
+
+
+def test_a_thing_that_outruns_its_track_keeps_its_speed(taught, things):
+    for n in range(6):
+        (found,) = watch(taught, (things["carton"], (100 + 60 * n, 240)), frames=1)
+        assert found.center == pytest.approx((100 + 60 * n, 240), abs=2)
+    ((track, _),) = taught._own_stream._state.tracker.seen
+    assert track.velocity_px[0] > 40
+
+
 def test_what_is_taught_is_found_where_it_has_long_been(taught, things):
     assert watch(taught, (things["book"], (300, 240))) == []
     taught.teach("book", things["book"])
@@ -81,15 +93,17 @@ def test_what_is_taught_is_found_where_it_has_long_been(taught, things):
 
 def test_a_small_thing_in_a_huge_frame_is_found_and_tracked(taught, things):
     room, carton = cv2.resize(backdrop(), (3840, 2160)), things["carton"]
-    taught.observe(room)
+    taught.observe(room, learn=False)
     for n in range(6):
         paste(frame := room.copy(), carton, similarity(scale=40 / carton.shape[1], shift=(3001 + 2 * n, 700)))
-        found = taught.observe(frame)
+        found = taught.observe(frame, learn=False)
     assert labels(found) == ["carton"] and found[0].rotation_deg == pytest.approx(0, abs=2)
     assert found[0].center[0] == pytest.approx(3031, abs=1.5)
 
 
-def test_a_slower_processor_takes_fewer_looks(taught, memory, things, work, monkeypatch):
+def test_a_slower_processor_takes_fewer_looks(taught, memory, things, work, monkeypatch, any_pace):
+    any_pace.undo()
+
     def ms_searched(slowness):
         with foveal.Agent(memory, read_only=True) as reader:
             stream, now_s = reader.stream(), 0.0

@@ -20,7 +20,7 @@ ACCEPTED_LOG_ODDS = 0.0
 SURE_AGREEMENT = 0.6  # below it, part of the thing is hidden or different
 NO_SUPPORT = np.empty((0, 2), np.float32)
 
-_FAR_WORSE_AGREEMENT, _MOST_PARTS = 0.3, 0.7
+_WHOLE_AGREEMENT, _FAR_WORSE_AGREEMENT, _MOST_PARTS = 0.85, 0.3, 0.7
 _SAME_BOX_SHARE, _ONE_COPY_SHARE = 0.6, 0.45
 _WHOLE_PER_PIECE = 1.5  # in area
 _OWN_SHARE = 0.25  # of a hollow thing, that must be seen where no stronger one lies
@@ -69,7 +69,9 @@ class Detection:
         return replace(self, scene_from_unit=pose, hull=transform_points(new_from_scene, self.hull).astype(np.float32))
 
     def simplified(self) -> Detection:
-        """With no more perspective and shear than its support holds."""
+        """With no more perspective and shear than its support holds. One that agrees nearly all over holds any."""
+        if self.agreement > _WHOLE_AGREEMENT:
+            return self
         corners = transform_points(self.view.unit_from_object, box_corners(0, 0, *self.view.box_wh))
         pose = simplest_fit(self.scene_from_unit, self.support, self.agreement, corners)
         return replace(self, scene_from_unit=pose, hull=_hull_at(self.view, pose))
