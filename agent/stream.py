@@ -20,7 +20,7 @@ from .recognition.tracking.tracker import Tracker
 from .recognition.tracking.tracks import NewSides
 from .records import Recognition
 from .retina.front_end import FrontEnd, Sensed
-from .retina.periphery import Periphery, Stir
+from .retina.periphery import Periphery
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -72,9 +72,10 @@ class Stream:
             )
             gaze, interest = state.attention.step(sensed, stir, recogniser)
 
+            state.gate.note_stir(has_stirred=stir is None or stir.is_anywhere)
             if self._learns if learn is None else learn:
                 source = frame.source or self._name or file_of(frame.picture)
-                self._offer(sensed, stir, new_sides, state.gate, frame.time_s, source)
+                self._offer(sensed, new_sides, state.gate, frame.time_s, source)
             return Percept(self._recognitions(knowledge, sensed, tracker), gaze, interest)
 
     def observe(self, frame: PictureLike, learn: bool | None = None) -> list[Recognition]:
@@ -112,15 +113,13 @@ class Stream:
     def _offer(
         self,
         sensed: Sensed,
-        stir: Stir | None,
         new_sides: list[NewSides],
         gate: SceneGate,
         time_s: float | None,
         source: str | None,
     ) -> None:
         picture, viewpoint = sensed.pyramid.picture, sensed.viewpoint
-        has_room, has_stirred = self._learner.has_room, stir is None or stir.is_anywhere
-        if footage := gate.passes(sensed.pyramid, viewpoint, time_s, has_room=has_room, has_stirred=has_stirred):
+        if footage := gate.passes(sensed.pyramid, viewpoint, time_s, has_room=self._learner.has_room):
             pixel_from_base = viewpoint.pixel_from_base if viewpoint else None
             self._learner.offer(Reduced(picture, size_wh(picture)), source, pixel_from_base, self._camera, footage)
         for sides in new_sides:

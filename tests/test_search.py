@@ -133,3 +133,12 @@ def test_a_window_of_the_pyramid_gives_the_peaks_that_the_whole_does_there():
 def test_halving_is_opencvs(shape):
     picture = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
     assert np.array_equal(halved(picture), cv2.pyrDown(picture, borderType=cv2.BORDER_REPLICATE))
+
+
+def test_what_changed_while_learning_was_off_is_still_offered_to_the_learner(agent, things, monkeypatch):
+    offered = []
+    monkeypatch.setattr(agent.learner, "offer", lambda scene, *_: offered.append(scene.picture))
+    empty, changed = staged(backdrop()), staged(backdrop(), (things["can"], (200, 240)))
+    for frame, learn in [(empty, True)] * 60 + [(changed, False)] * 3 + [(changed, True)] * 15:
+        agent.observe(frame, learn)
+    assert np.array_equal(offered[-1], changed)

@@ -26,6 +26,7 @@ _PEAKS_PER_PIXEL = 950 / 320 / 240  # in the fovea
 _FOVEA_MARGIN = 40  # of its own pixels, for a thing that reaches out of the window
 _STALE_FRAMES = 12  # in which its place has stirred, after which a box is not worth a look
 _LOST_DOUBT, _WEAK_DOUBT = 0.6, 0.3
+_CONTEXT_LOG_ODDS = 7.0  # the most that the parts of an earlier frame may add to a new alignment
 
 
 @dataclass(eq=False, slots=True)
@@ -145,7 +146,8 @@ class Search:
         pyramid = self._tracker.sight.pyramid_for(lead.box_xyxy)
         if aligned and lead.stirred_frames:
             (moved,) = recogniser.verify(pyramid, [(aligned.view, aligned.scene_from_unit)], 0)
-            aligned = replace(moved, log_odds=aligned.log_odds, support=aligned.support)
+            log_odds = min(aligned.log_odds, moved.log_odds + _CONTEXT_LOG_ODDS)
+            aligned = replace(moved, log_odds=log_odds, support=aligned.support)
         return recogniser.looked_over(pyramid, [aligned] if aligned else [], boxes, besides=tracked)
 
     def _taken_in(self, search_map: SearchMap, recogniser: Recogniser, found: list[Detection]) -> list[Detection]:

@@ -32,6 +32,12 @@ class SceneGate:
         self._given_s: float | None = None
         self._moved_at_s = -_RESTLESS_S
         self._is_cut, self._is_due, self._has_lasted = True, True, False
+        self._is_told = self._is_unstirred = False
+
+    def note_stir(self, *, has_stirred: bool) -> None:
+        """If it is told this of every frame, offered or not, it spares itself those in which nothing has happened."""
+        self._is_told = True
+        self._is_unstirred &= not has_stirred
 
     def passes(
         self,
@@ -40,7 +46,6 @@ class SceneGate:
         time_s: float | None = None,
         *,
         has_room: bool = True,
-        has_stirred: bool = True,
     ) -> Footage | None:
         """A frame that differs from the last one passed; and that view once more, if it lasts. It waits for room."""
         step_s = _USUAL_PERIOD_S if time_s is None or self._given_s is None else time_s - self._given_s
@@ -48,11 +53,12 @@ class SceneGate:
         if viewpoint and not viewpoint.is_still:
             self._previous, self._is_due = None, True
             return None
-        if self._previous and not has_stirred:
+        if self._previous and self._is_unstirred:
             now, is_calm = self._previous, True
             self._lead_in.append(self._lead_in[-1])
         else:
             now, is_calm = self._take_in(pyramid)
+        self._is_unstirred = self._is_told
         waited_s = self._now_s - self._passed_at_s
         is_due = self._is_due and (is_calm or not viewpoint)
         if not (has_room and (is_due or waited_s >= (_CALM_S if is_calm else _RESTLESS_S))):
