@@ -13,10 +13,11 @@ from contextlib import contextmanager
 TRACK_MS, FOLLOW_MS, FIT_MS, CORNER_MS, LOOK_MS = 0.6, 1.5, 0.5, 6.0, 4.0
 
 _FRAME_MS, _MOST_PER_FRAME_MS = 1.0, 20.0
+_MOST_BY_THE_CLOCK_MS = 28.0
 _USUAL_MS, _SEEKING_MS = 3.5, 9.0  # of a frame in which things move; and while one of them has been lost
 _INCOME_MS = 0.3  # the least for searching
 _MOST_DEBT_MS, _FRAMES_TO_FORGET = 150.0, 120
-_MOST_STARVED_FRAMES = 10
+_MOST_STARVED_FRAMES = 3
 _TIMED_FRAMES, _TELLING_MS = 20, 3.0  # a frame with less work says little about the processor
 
 
@@ -43,10 +44,13 @@ class Budget:
     def left_ms(self) -> float:
         return self._left_ms
 
+    @property
+    def _share_ms(self) -> float:
+        return min(_MOST_PER_FRAME_MS, _MOST_BY_THE_CLOCK_MS / self.slowness)
+
     def affords(self, price_ms: float) -> bool:
         """A frame's first look may overdraw, or a slow processor would never take one. The next frames pay for it."""
-        is_starved = self._starved_frames >= _MOST_STARVED_FRAMES
-        is_due = is_starved or self._left_ms > _MOST_PER_FRAME_MS / self.slowness / 2
+        is_due = self._left_ms > self._share_ms / 4 or self._starved_frames >= _MOST_STARVED_FRAMES
         return self._left_ms >= price_ms or (is_due and not self._has_searched)
 
     @contextmanager
@@ -55,8 +59,8 @@ class Budget:
         if is_timed:
             self.slowness = round(max(sum(self._taken_ms) / sum(self._priced_ms), 1), 1)
         # However much tracking takes, searching gets a turn now and then.
-        self._starved_frames = 0 if self._has_searched or self._left_ms > LOOK_MS else self._starved_frames + 1
-        self._left_ms = max(min(self._left_ms, 0), -_MOST_PER_FRAME_MS) + _MOST_PER_FRAME_MS / self.slowness
+        self._starved_frames = 0 if self._has_searched or self._left_ms > self._share_ms / 4 else self._starved_frames + 1
+        self._left_ms = max(min(self._left_ms, 0), -self._share_ms) + self._share_ms
         self._spent_ms, self._has_searched, start_s = 0.0, False, time.perf_counter()
         self.charge(_FRAME_MS)
         yield
