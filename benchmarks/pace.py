@@ -69,5 +69,5 @@ if __name__ == "__main__":
     cases = [(False, False), (True, False), (False, True), (True, True)]
     table(
         ["Clip", "Cores", "Learning", "Frames a second", "Mean, ms", "99th percentile", "Searches a second", "F1"],
-        (play(name, learn=learn, is_slow=slow) for name in sys.argv[1:] or ("bottles", "mug") for learn, slow in cases),
+        (play(name, learn=learn, is_slow=slow) for name in sys.argv[1:] or ("mug", "teabox") for learn, slow in cases),
     )
