@@ -4,6 +4,7 @@ Those gazes may spend what attention spent in the same scene, evenly over the fr
 """
 
 import math
+import sys
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import count, cycle, islice, product
@@ -161,7 +162,8 @@ def frames_to_report(agent, knows_covers, kind, spend):
     return delays, sum(call.args[1] for call in spend.call_args_list) / frames
 
 
-def main():
+def main(*words):
+    """Any words pick the rows; the blind gazes need that of attention before them."""
     kinds = New, Moved, Carried, Faint, Sought
     ways = {
         "Attention": lambda _: nullcontext(),
@@ -177,6 +179,8 @@ def main():
     def rows():
         spent_ms = {}
         for name, way in ways.items():
+            if words and not any(word in name for word in words):
+                continue
             cells = []
             for kind in kinds:
                 with way(spent_ms.get(kind)):
@@ -200,4 +204,4 @@ if __name__ == "__main__":
     backdrops_once, lessons_once = backdrops(), lessons()
     covers = pictures(data("covers") / "teach")
     stranger = cv2.flip(other_view(list(lessons_once)[-1]), 0)[..., [1, 2, 0, 3]].copy()
-    main()
+    main(*sys.argv[1:])
