@@ -59,7 +59,9 @@ class Budget:
         if is_timed:
             self.slowness = round(max(sum(self._taken_ms) / sum(self._priced_ms), 1), 1)
         # However much tracking takes, searching gets a turn now and then.
-        self._starved_frames = 0 if self._has_searched or self._left_ms > self._share_ms / 4 else self._starved_frames + 1
+        self._starved_frames = (
+            0 if self._has_searched or self._left_ms > self._share_ms / 4 else self._starved_frames + 1
+        )
         self._left_ms = max(min(self._left_ms, 0), -self._share_ms) + self._share_ms
         self._spent_ms, self._has_searched, start_s = 0.0, False, time.perf_counter()
         self.charge(_FRAME_MS)
