@@ -23,7 +23,7 @@ from testbed.chessboards import chessboard_photos
 from testbed.staging import FOVEAL, FREE_PORTS, backdrop, staged, start_foveal, write_video
 
 SIZES = ("Small", "Usual", "Ten times")
-OBJECTS, PICTURES, SCENES = (2, 40, 400), (1, 20, 200), (2, 12, 120)
+OBJECTS, PICTURES, SCENES = (2, 20, 200), (1, 10, 100), (2, 6, 60)
 FRAME_SIZES, PHOTO_SIZES = ((160, 120), (640, 480), (2048, 1536)), ((640, 480), (4000, 3000), (12640, 9480))
 KINDS = ("carton", "can", "mug", "jar", "book", "vase")
 # A small process of its own starts each command, since a child's peak memory begins at its parent's.
@@ -92,16 +92,16 @@ def commands(inputs):
     def editing(*arguments):
         return lambda n: (*arguments, "--memory", inputs.copy(n))
 
-    scene, seconds = inputs.photo(0), (0.1, 4, 40)
-    objects, pictures, megapixels = "2, 40, 400 objects", "1, 20, 200 pictures", "0.3, 12, 120 megapixels"
+    scene, seconds = inputs.photo(0), (0.1, 2, 20)
+    objects, pictures, megapixels = "2, 20, 200 objects", "1, 10, 100 pictures", "0.3, 12, 120 megapixels"
     jobs = {
-        ("teach", "2, 40, 400 pictures"): lambda n: fresh("teach", inputs.lessons[n]),
+        ("teach", "2, 20, 200 pictures"): lambda n: fresh("teach", inputs.lessons[n]),
         ("teach", megapixels): lambda n: fresh("teach", inputs.photo(n)),
-        ("learn", "2, 12, 120 scenes"): lambda n: fresh("learn", inputs.pictures(inputs.scenes, SCENES[n])),
-        ("learn", "10, 100, 1,000 frames"): lambda n: fresh("learn", inputs.video(10 * 10**n)),
-        ("learn", f"12 scenes; {objects}"): editing("learn", inputs.pictures(inputs.scenes, SCENES[1])),
+        ("learn", "2, 6, 60 scenes"): lambda n: fresh("learn", inputs.pictures(inputs.scenes, SCENES[n])),
+        ("learn", "6, 60, 600 frames"): lambda n: fresh("learn", inputs.video(6 * 10**n)),
+        ("learn", f"6 scenes; {objects}"): editing("learn", inputs.pictures(inputs.scenes, SCENES[1])),
         ("find", pictures): lambda n: usual("find", inputs.pictures(inputs.scenes, PICTURES[n])),
-        ("find", "1, 20, 200 frames"): lambda n: usual("find", inputs.video(PICTURES[n])),
+        ("find", "1, 10, 100 frames"): lambda n: usual("find", inputs.video(PICTURES[n])),
         ("find", megapixels): lambda n: usual("find", inputs.photo(n)),
         ("find", objects): editing("find", scene),
         ("find --draw", megapixels): lambda n: usual("find", inputs.photo(n), "--draw", inputs.new()),
@@ -115,15 +115,15 @@ def commands(inputs):
         ("objects export", objects): lambda n: editing("objects", "export", inputs.new(".db"))(n),
         ("objects import", objects): lambda n: fresh("objects", "import", inputs.memories[n]),
         ("objects sheet", objects): editing("objects", "sheet", inputs.new(".jpg")),
-        ("calibrate camera", "9, 30, 300 pictures"): lambda n: (
+        ("calibrate camera", "9, 15, 150 pictures"): lambda n: (
             "calibrate",
             "camera",
-            chessboard_photos(inputs.new(), 0.5, (9, 30, 300)[n]),
+            chessboard_photos(inputs.new(), 0.5, (9, 15, 150)[n]),
             "--out",
             inputs.new(".yaml"),
         ),
         ("run, start to end", objects): editing("run", "--camera", scene, *FREE_PORTS),
-        ("demo --fast", "0.1, 4, 40 s"): lambda n: ("demo", "--fast", "--seconds", seconds[n], *FREE_PORTS),
+        ("demo --fast", "0.1, 2, 20 s"): lambda n: ("demo", "--fast", "--seconds", seconds[n], *FREE_PORTS),
     }
     rows = (
         (f"`{name}`", sizes, *("{:.2f} s, {:.0f} MB".format(*process(*job(n))) for n in range(3)))
@@ -226,8 +226,8 @@ def jobs(inputs):
 
     rows = []
     for name, source in {
-        "200 pictures": inputs.pictures(inputs.scenes, 200),
-        "200 frames": inputs.video(200),
+        "100 pictures": inputs.pictures(inputs.scenes, 100),
+        "100 frames": inputs.video(100),
     }.items():
         find = *FOVEAL, "find", source, "--json", "--memory", inputs.memories[1]
         outputs, times_ms = zip(*three_ways(*find), strict=True)

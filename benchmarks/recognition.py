@@ -1,5 +1,6 @@
 """Teach, then find: Foveal's defaults beside SIFT and ORB, taking turns on each picture."""
 
+import sys
 from pathlib import Path
 
 from common import data, pictures, record, scratch, table, timed
@@ -35,8 +36,9 @@ def compare(name, peers=("sift", "orb"), *, in_grey=False):
     }
 
 
-def rows():
-    for name, in_grey in (("tabletop", False), ("covers", False), ("cartons", False), ("tabletop", True)):
+def rows(names):
+    cases = ("tabletop", False), ("covers", False), ("cartons", False), ("tabletop", True)
+    for name, in_grey in [(name, False) for name in names] or cases:
         for kind, got in compare(name, in_grey=in_grey).items():
             if "extra" in got:
                 notes = f"{got['extra']} extra"
@@ -54,9 +56,9 @@ def rows():
             )
 
 
-def main():
-    table(["Set", "Finder", "F1", "Precision", "Find, ms", "Teach, ms", "Also"], rows())
+def main(*names):
+    table(["Set", "Finder", "F1", "Precision", "Find, ms", "Teach, ms", "Also"], rows(names))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
