@@ -1,8 +1,10 @@
 """The periphery, the search map and the budget: what a stream spends its looks on, and what it leaves undone."""
 
 from itertools import count
+from types import SimpleNamespace
 
 import cv2
+import msgspec
 import numpy as np
 import pytest
 
@@ -105,17 +107,28 @@ def test_a_slower_processor_takes_fewer_looks(taught, memory, things, work, monk
     any_pace.undo()
 
     def ms_searched(slowness):
+        clock = SimpleNamespace(now_s=0.0, perf_counter=lambda: clock.now_s)
+
+        class Slow(budget.Budget):
+            def charge(self, price_ms):
+                clock.now_s += slowness * price_ms / 1000
+                super().charge(price_ms)
+
+            def spend(self, price_ms):
+                clock.now_s += slowness * price_ms / 1000
+                super().spend(price_ms)
+
+        monkeypatch.setattr(budget, "time", clock)
         with foveal.Agent(memory, read_only=True) as reader:
-            stream, now_s = reader.stream(), 0.0
-            monkeypatch.setattr(budget.time, "perf_counter", lambda: now_s + slowness * stream.budget._spent_ms / 1000)
+            stream = reader.stream()
+            stream.budget = Slow()
             for n in range(160):
                 if n == 80:
                     work["windows"].clear()
                 stream.observe(np.roll(staged(backdrop(), (things["can"], (200, 240))), 3 * n, axis=1))
-            monkeypatch.setattr(budget.time, "perf_counter", real)
+        assert msgspec.json.encode(stream.budget.slowness) == b"%.1f" % slowness, "a recording notes it"
         return sum(window.price_ms for window in work["windows"])
 
-    real = budget.time.perf_counter
     assert 0 < ms_searched(8) < 0.6 * ms_searched(1)
 
 

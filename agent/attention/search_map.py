@@ -158,7 +158,7 @@ class SearchMap:
         choice, column, row = _best_window(self._needs, choices, least)
         if choice < 0:
             return None
-        (number, columns, rows), price_ms = choices[choice, :3].astype(int), choices[choice, 3]
+        (number, columns, rows), price_ms = choices[choice, :3].astype(int), float(choices[choice, 3])
         needs = self._needs[number, row : row + rows, column : column + columns]
         box_xyxy = np.tile(self._cell_wh, 2) * (column, row, column + columns, row + rows)
         window = Window(self.layers[number], box_xyxy, float(needs.max()), price_ms)

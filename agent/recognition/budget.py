@@ -57,7 +57,7 @@ class Budget:
     def frame(self, *, is_timed: bool) -> Iterator[None]:
         """Round all the work on one frame."""
         if is_timed:
-            self.slowness = round(max(sum(self._taken_ms) / sum(self._priced_ms), 1), 1)
+            self.slowness = round(max(sum(self._taken_ms) / sum(self._priced_ms), 1.0), 1)
         # However much tracking takes, searching gets a turn now and then.
         self._starved_frames = (
             0 if self._has_searched or self._left_ms > self._share_ms / 4 else self._starved_frames + 1
