@@ -69,16 +69,6 @@ def without(**stand_ins):
     return patch.object(search.Search, "step", altered)
 
 
-def in_flat_windows():
-    find_peaks = search.find_peaks
-
-    def flat(pyramid, most, window_xyxy):
-        peaks = find_peaks(pyramid, most, window_xyxy=window_xyxy)
-        return peaks[((window_xyxy[:2] - 16 < peaks[:, :2]) & (peaks[:, :2] < window_xyxy[2:] + 16)).all(1)]
-
-    return patch.object(search, "find_peaks", flat)
-
-
 class Scene:
     """A stranger may swing to and fro throughout. Each trial's thing does its part from frame 0 on."""
 
@@ -118,6 +108,14 @@ class Carried(Scene):
     def draw(self, frame, number):
         self.spot[0] = max(570 - 4 * number, 300)
         self.show(frame, self.spot)
+
+
+class Panned(Carried):
+    """The same, but the whole view slides with it."""
+
+    def draw(self, frame, number):
+        frame[:] = np.roll(frame, -4 * number, axis=1)
+        super().draw(frame, number)
 
 
 class Faint(Scene):
@@ -164,16 +162,15 @@ def frames_to_report(agent, knows_covers, kind, spend):
 
 def main(*words):
     """Any words pick the rows; the blind gazes need that of attention before them."""
-    kinds = New, Moved, Carried, Faint, Sought
+    kinds = New, Moved, Carried, Panned, Faint, Sought
     ways = {
         "Attention": lambda _: nullcontext(),
         "Raster": lambda ms: blind_gaze(ms, is_random=False),
         "Random": lambda ms: blind_gaze(ms, is_random=True),
         "Without surprise": lambda _: without(surprise=lambda stir: 0 * stir.surprise),
         "Without steady change": lambda _: without(change=lambda stir: 1e-6 * stir.change),
-        "Without doubt": lambda _: patch.object(SearchMap, "add_doubt", lambda *_: None),
+        "Without lost tracks": lambda _: patch.object(SearchMap, "add_doubt", lambda *_: None),
         "Without detail": lambda _: without(detail=lambda stir: np.full_like(stir.detail, stir.detail.mean())),
-        "Flat windows": lambda _: in_flat_windows(),
     }
 
     def rows():

@@ -33,7 +33,7 @@ _FADING = 0.9  # of change and doubt, with each look
 _SAMPLES_PER_RADIUS = 10  # of a look
 
 
-def doubt_in(detection: Detection) -> float:
+def _doubt_in(detection: Detection) -> float:
     """Up to 1, for one that only just fails."""
     log_odds = detection.log_odds
     return math.exp(-0.5 * ((log_odds + 1) / (3 if log_odds > -1 else 5)) ** 2)
@@ -71,7 +71,7 @@ class InterestMap:
         for detection in reversed(detections):
             cells = self._grid.under(detection.hull, coverage.viewpoint).round().astype(np.int32)
             is_settled = not self._may_change and detection.log_odds > _SETTLED_LOG_ODDS
-            weight = _DOUBT_WEIGHT * doubt_in(detection) / (cv2.contourArea(cells) + 20) - is_settled
+            weight = _DOUBT_WEIGHT * _doubt_in(detection) / (cv2.contourArea(cells) + 20) - is_settled
             cv2.fillConvexPoly(self._doubt, cells, (weight,))
 
     def values(self, limits: Limits | None = None) -> Array:

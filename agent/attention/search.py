@@ -18,14 +18,14 @@ from ..recognition.solids.candidates import unexplained
 from ..recognition.solids.cells import NO_BOXES, SAME_BOX_OVERLAP, boxes_in
 from ..recognition.tracking.tracker import Tracker
 from ..retina.periphery import Stir
-from .interest import WEAKEST_LOG_ODDS, doubt_in
+from .interest import WEAKEST_LOG_ODDS
 from .search_map import IDLE_NEED, PARTS, RESTLESS_NEED, SearchMap, Window, layers_for
 
 _MIN_PROPOSALS = 10
 _PEAKS_PER_PIXEL = 950 / 320 / 240  # in the fovea
 _FOVEA_MARGIN = 40  # of its own pixels, for a thing that reaches out of the window
 _STALE_FRAMES = 12  # in which its place has stirred, after which a box is not worth a look
-_LOST_DOUBT, _WEAK_DOUBT = 0.6, 0.3
+_LOST_DOUBT = 0.6
 _CONTEXT_LOG_ODDS = 7.0  # the most that the parts of an earlier frame may add to a new alignment
 
 
@@ -120,7 +120,7 @@ class Search:
         if window.layer.is_foveal:
             pyramid = pyramid.near(widened(window.box_xyxy, _FOVEA_MARGIN * step_px), step_px)
         count = _PEAKS_PER_PIXEL * pixels / step_px**2 if window.layer.is_foveal else most * pixels / areas_of(whole)
-        features = describe(pyramid, find_peaks(pyramid, math.ceil(count), window_xyxy=window.box_xyxy))
+        features = describe(pyramid, find_peaks(pyramid, math.ceil(count), window_xyxy=window.with_margin))
         least, sure = max(int(PROPOSALS * count / most), _MIN_PROPOSALS), [one for one in tracked if one.is_sure]
         found = compete(recogniser.search(pyramid, features, least, WEAKEST_LOG_ODDS, besides=sure))
         open_ones = [
@@ -156,8 +156,6 @@ class Search:
             if is_doubtful and self._tracker.recovers(recogniser, detection):
                 continue
             if detection.log_odds < ACCEPTED_LOG_ODDS:
-                if (doubt := _WEAK_DOUBT * doubt_in(detection)) > 0.5 * _WEAK_DOUBT:
-                    search_map.add_doubt(bounds(detection.hull), doubt)
                 continue
             self._tracker.add(recogniser, detection)
             if detection.is_sure:

@@ -1,6 +1,6 @@
 """The interest map of the picture: how much each cell needs to be searched, in each of the ways that there are.
 
-A need grows with steady change, and jumps at a surprise or a doubt. A look meets it.
+A need grows with steady change, and jumps at a surprise or where a track is lost. A look meets it.
 """
 
 import math

@@ -13,7 +13,6 @@ from ...core.pyramid import Pyramid
 
 _CROWDING, _CROWD_CELL = 0.4, 24  # the cell is in base pixels
 _FIRST_LEVEL = 2  # sigma of one base pixel
-_REACH = 8  # beyond a window, in pixels of each level
 _MIN_RESPONSE = 0.5  # squared grey levels; sensor noise stays below it
 _DARKNESS_FLOOR = 40.0  # grey levels; strength is relative to brightness, so that shaded things get features too
 
@@ -23,8 +22,6 @@ def find_peaks(pyramid: Pyramid, most: int, crowding: float = _CROWDING, window_
 
     When there are too many, each gives way by the power `crowding` of the number of stronger ones near it. A patterned
     cloth would otherwise take the features that a plain thing on it needs.
-
-    A window is foveated, as a retina is: the coarser a peak, the further outside it may lie.
     """
     window, corner = pyramid.region_xyxy if window_xyxy is None else window_xyxy, pyramid.region_xyxy[:2]
     starts = (np.append(pyramid.layout[:, 0], len(pyramid.values)) - pyramid.layout[_FIRST_LEVEL, 0]) // 3
@@ -53,7 +50,7 @@ def _peaks(values: Array, layout: Array, starts: Array, window: Array) -> Array:
     responses = np.empty(starts[-1], np.float32)
     for level in range(_FIRST_LEVEL, len(layout)):
         start, width, height = layout[level, 0], layout[level, 1], layout[level, 2]
-        wanted = _within(layout[level], window, 2 * _REACH + 4)  # by the next coarser level too
+        wanted = _within(layout[level], window, 6)  # by the next coarser level too
         _respond(values[start:], width, height, wanted, 1 + level % 2, responses[starts[level] :])
 
     peaks = np.empty((len(responses) // 4 + 1, 4), np.float32)
@@ -62,7 +59,7 @@ def _peaks(values: Array, layout: Array, starts: Array, window: Array) -> Array:
         width, height, step = layout[level, 1], layout[level, 2], layout[level, 3]
         plane = responses[starts[level] : starts[level] + width * height].reshape(height, width)
         is_peak = np.zeros(width, np.bool_)
-        left, top, right, bottom = _within(layout[level], window, _REACH)
+        left, top, right, bottom = _within(layout[level], window, 1)
         for row in range(top, bottom):
             columns = slice(left - 1, right + 1)
             _mark_maxima(plane[row - 1][columns], plane[row][columns], plane[row + 1][columns], is_peak[columns])

@@ -67,7 +67,7 @@ class Tracker:
 
     @property
     def has_lost(self) -> bool:
-        """Whether a thing that it was sure of has slipped from its follower, and so is likely to be about still."""
+        """Whether a thing that it was sure of has slipped away, and so is likely to be about still."""
         return any(not track.is_on_trial and (track.has_slipped or track.is_in_doubt) for track in self._tracks)
 
     @property
@@ -100,9 +100,7 @@ class Tracker:
             self._check_weak_alignments(recogniser, tracks)
         holds = self._follow(recogniser, tracks)
         for track in tracks:
-            is_held = track.follower and track.detection and not track.detection.is_aligned
-            track.has_slipped = not track.detection and (track.has_slipped or track.unaligned_frames > 0)
-            track.unaligned_frames = track.unaligned_frames + 1 if is_held else 0
+            track.count_frame()
             if track.detection:
                 self._move(recogniser, track, track.detection, holds.get(track))
             else:

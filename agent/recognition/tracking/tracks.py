@@ -17,7 +17,7 @@ from .sights import Sight
 
 FIRM_LOG_ODDS = 3.0  # less might be a stranger, which a follower would never let go
 
-_DOUBTED_LOG_ODDS = -1.0
+_DOUBTED_LOG_ODDS, _SHAKY_FRAMES = -1.0, 8
 _OUTRUN_SHARE = 0.7  # of the step that it has just made, which may have been its last
 _SOUGHT_FRAMES, _FRAMES_PER_TRY = 8, 4
 _SURE_SETTLING_FRAMES, _SETTLING_FRAMES, _FRAMES_ASLEEP = 2, 12, 64
@@ -54,7 +54,8 @@ class Track:
     look_log_odds: float = 0.0  # of the recent looks at what its follower holds
     frames_to_look: int = 0
     unaligned_frames: int = 0  # in a row, in which only its follower has held it
-    has_slipped: bool = False  # it is missed, and only its follower held it before
+    has_slipped: bool = False  # it is missed, and was hard to hold before that
+    shaky_frames: int = 0  # left, since it was last seen without a view that fits well
     quiet_frames: int = 0  # in a row, in which nothing near it has stirred
     gatherer: SideGatherer | None = None  # until it is lost, and again from a known view on
     box_in_plain_sight: Box | None = None  # in the current frame, unless it is doubtful or partly covered
@@ -94,6 +95,13 @@ class Track:
             return True
         self.velocity_px = np.zeros(2)
         return self.quiet_frames % _FRAMES_ASLEEP == 0  # in case it creeps
+
+    def count_frame(self) -> None:
+        """Once its detection for this frame is settled."""
+        found = self.detection
+        self.has_slipped = not found and (self.has_slipped or self.shaky_frames > 0)
+        self.shaky_frames = _SHAKY_FRAMES if found and not found.is_sure else max(self.shaky_frames - 1, 0)
+        self.unaligned_frames = self.unaligned_frames + 1 if self.follower and found and not found.is_aligned else 0
 
     def jump_to(self, detection: Detection, pixel_from_stable: Array, *, was_tracked: bool) -> None:
         """A jump is no measure of its speed. But one that was only just outrun must not be taken to stand still."""
