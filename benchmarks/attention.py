@@ -169,7 +169,7 @@ def main(*words):
         "Random": lambda ms: blind_gaze(ms, is_random=True),
         "Without surprise": lambda _: without(surprise=lambda stir: 0 * stir.surprise),
         "Without steady change": lambda _: without(change=lambda stir: 1e-6 * stir.change),
-        "Without lost tracks": lambda _: patch.object(SearchMap, "add_doubt", lambda *_: None),
+        "Without lost tracks": lambda _: patch.object(SearchMap, "add_loss", lambda *_: None),
         "Without detail": lambda _: without(detail=lambda stir: np.full_like(stir.detail, stir.detail.mean())),
     }
 

@@ -13,7 +13,7 @@ from ..recognition.budget import LOOK_MS, Budget
 from ..recognition.descriptors import describe
 from ..recognition.detections import ACCEPTED_LOG_ODDS, Detection, compete
 from ..recognition.peaks import find_peaks
-from ..recognition.recogniser import DOUBTFUL_LOG_ODDS, PROPOSALS, Recogniser, peak_count
+from ..recognition.recogniser import DOUBTFUL_LOG_ODDS, FEATURES_AT_VGA, PROPOSALS, Recogniser, peak_count
 from ..recognition.solids.candidates import unexplained
 from ..recognition.solids.cells import NO_BOXES, SAME_BOX_OVERLAP, boxes_in
 from ..recognition.tracking.tracker import Tracker
@@ -22,10 +22,9 @@ from .interest import WEAKEST_LOG_ODDS
 from .search_map import IDLE_NEED, PARTS, RESTLESS_NEED, SearchMap, Window, layers_for
 
 _MIN_PROPOSALS = 10
-_PEAKS_PER_PIXEL = 950 / 320 / 240  # in the fovea
+_PEAKS_PER_PIXEL = FEATURES_AT_VGA / 320 / 240  # in the fovea
 _FOVEA_MARGIN = 40  # of its own pixels, for a thing that reaches out of the window
 _STALE_FRAMES = 12  # in which its place has stirred, after which a box is not worth a look
-_LOST_DOUBT = 0.6
 _CONTEXT_LOG_ODDS = 7.0  # the most that the parts of an earlier frame may add to a new alignment
 
 
@@ -92,7 +91,7 @@ class Search:
             self._leads = [lead for lead in self._leads if not lead.aligned]
         search_map.add_frame(stir, self._tracker.moves_over(stir.change.shape, stir.cell_wh))
         for box_xyxy in self._tracker.lost_boxes:
-            search_map.add_doubt(box_xyxy, _LOST_DOUBT)
+            search_map.add_loss(box_xyxy)
         for lead in self._leads:
             lead.stirred_frames += stir.within(lead.box_xyxy) > 0
         self._leads = [lead for lead in self._leads if lead.stirred_frames < _STALE_FRAMES]
@@ -155,9 +154,8 @@ class Search:
             is_doubtful = detection.log_odds > DOUBTFUL_LOG_ODDS and not detection.is_sure
             if is_doubtful and self._tracker.recovers(recogniser, detection):
                 continue
-            if detection.log_odds < ACCEPTED_LOG_ODDS:
-                continue
-            self._tracker.add(recogniser, detection)
+            if detection.log_odds >= ACCEPTED_LOG_ODDS:
+                self._tracker.add(recogniser, detection)
             if detection.is_sure:
                 search_map.settle(bounds(detection.hull))
         return found

@@ -20,7 +20,7 @@ IDLE_NEED = 0.01  # of what can wait until there is nothing else to do
 RESTLESS_NEED = 0.3  # the most that steady change comes to
 
 _LEAST_NEED, _FRAMES_TO_RESTLESS = 0.001, 60
-_FOVEAL_PARTS_NEED = 0.15
+_LOSS_NEED, _FOVEAL_PARTS_NEED = 0.6, 0.15
 _FOVEA_STEP_PX, _FOVEA_NEED = 2, 0.04  # a search finer than the pyramid's base, and its need beside the others'
 
 
@@ -81,7 +81,7 @@ class SearchMap:
     def __init__(self, layers: tuple[Layer, ...], shape: tuple[int, int], cell_wh: Array) -> None:
         self.layers, self._cell_wh = layers, cell_wh
         self._needs = np.zeros((len(layers), *shape), np.float32)
-        self._patience = np.ones(shape, np.float32)  # with a doubt that looks have not settled
+        self._patience = np.ones(shape, np.float32)  # with a loss that looks have not settled
         self._is_foveal = np.array([layer.is_foveal for layer in layers])
         self._paces = np.where(self._is_foveal, _FOVEA_NEED, 1).astype(np.float32)
         self._least_cells = np.array([max(round(layer.things_px[0] / cell_wh[0]), 1) for layer in layers])
@@ -129,13 +129,13 @@ class SearchMap:
             _grow(self._needs, self._paces, self._least_cells, change, surprise)
             np.minimum(self._patience + surprise + change / _FRAMES_TO_RESTLESS, 1, out=self._patience)
 
-    def add_doubt(self, box_xyxy: Array, doubt: float) -> None:
-        """Something may be there. It is heeded less each time, until the place changes."""
+    def add_loss(self, box_xyxy: Array) -> None:
+        """A track has been lost there. That is heeded less each time, until the place changes."""
         cells = cells_in(box_xyxy, self._cell_wh)
         longest_px = (box_xyxy[2:] - box_xyxy[:2]).max()
         for needs, layer in zip(self._needs, self.layers, strict=True):
             if layer.things_px[0] <= longest_px <= layer.things_px[1]:
-                np.maximum(needs[cells], doubt * self._patience[cells], out=needs[cells])
+                np.maximum(needs[cells], _LOSS_NEED * self._patience[cells], out=needs[cells])
         self._patience[cells] *= 0.4
 
     def settle(self, box_xyxy: Array) -> None:

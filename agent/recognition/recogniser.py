@@ -35,7 +35,7 @@ CERTAIN_LOG_ODDS = 7.0  # one that is worth no look
 
 _CHANCE_VOTES = 3.5
 _TRAY_COPIES, _EXACT_SHARE = 4, 0.9
-_FEATURES_AT_VGA, _FEATURES_PER_THING = 950, 100
+FEATURES_AT_VGA, _FEATURES_PER_THING = 950, 100
 _MISSES_PER_THING = 6  # further proposals that may come to nothing, for each thing that is found
 _NO_FEATURES = join_features([])
 
@@ -43,7 +43,7 @@ _NO_FEATURES = join_features([])
 def peak_count(pyramid: Pyramid, things: int = 0, *, was_halved: bool = False) -> int:
     """How many peaks a whole picture is worth, if it is known to hold so many things. A larger one never gets fewer."""
     base_pixels = MAX_BASE_PIXELS if was_halved else int(pyramid.layout[0, 1:3].prod())
-    return max(int(_FEATURES_AT_VGA * max(base_pixels / (320 * 240), 0.5) ** 0.6), _FEATURES_PER_THING * things)
+    return max(int(FEATURES_AT_VGA * max(base_pixels / (320 * 240), 0.5) ** 0.6), _FEATURES_PER_THING * things)
 
 
 def detect_features(pyramid: Pyramid) -> Features:
