@@ -1,15 +1,19 @@
 """The Python interface: an agent with a memory, and no sockets or devices."""
 
+import math
 import os
-from collections.abc import Callable, Iterable, Sequence
-from itertools import count
-from numbers import Integral
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, count
+from numbers import Integral, Real
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Self, Unpack
+from weakref import WeakSet
 
 from ..core.errors import FovealError
 from ..core.geometry import whole_size
+from ..core.pinhole import Pinhole, checked_lens
 from ..drivers.pictures import PictureLike, as_picture, as_reduced, file_of, opaque
 from ..drivers.retina.foveation import Sensor
 from ..drivers.videos import read_video
@@ -17,11 +21,15 @@ from .attention.scanning import scan
 from .learning.teaching import clean_label, prepare_view
 from .learning.thread import LearnerThread
 from .learning.video_teaching import follow_video
+from .memory.knowledge import Knowledge
 from .memory.memory import Memory
 from .model.objects import ObjectModel
+from .model.sizes import clean_width
 from .model.views import StoredView
+from .narrowing import Narrow, Narrowing
 from .networks.pretrained import networks_health
-from .records import Health, KnownObject, KnownView, Recognition, TaughtVideo
+from .recognition.reports import Vantage
+from .records import Health, KnownObject, KnownView, Recognition, TaughtVideo, Whereabouts, WorldEvent
 from .stream import Stream
 
 
@@ -47,17 +55,26 @@ class Agent:
         self._learns = learn and not read_only
         self._track_numbers, self._cameras = count(1), count()  # no two tracks share a number, in any stream
         self._streams: dict[str, Stream] = {}
+        self._every_stream = WeakSet[Stream]()
         self._own_stream = self.stream()
 
     def teach(
-        self, label: str, picture: PictureLike, box: Sequence[float] | None = None, *, whole: bool = False
+        self,
+        label: str,
+        picture: PictureLike,
+        box: Sequence[float] | None = None,
+        *,
+        whole: bool = False,
+        width_m: float | None = None,
     ) -> KnownObject:
         """Teaches the thing in the picture, or in the box x, y, width, height of it, and saves.
 
         Transparency is the mask. Without any, the thing is cut out, unless it is wanted `whole`.
+        `width_m` is the thing's real width, from left to right in this picture.
         """
+        width_m = clean_width(width_m)
         stored = prepare_view(label, as_picture(picture), box, file_of(picture), whole=whole)
-        return self._change(lambda memory: memory.teach(clean_label(label), stored))
+        return self._change(lambda memory: memory.teach(clean_label(label), stored, width_m))
 
     def teach_video(
         self,
@@ -66,8 +83,10 @@ class Agent:
         box: Sequence[float],
         *,
         whole: bool = False,
+        width_m: float | None = None,
     ) -> TaughtVideo:
         """Follows the box from the first frame of a video file, or of any frames, and saves the views that it needs."""
+        width_m = clean_width(width_m)
         if isinstance(video, str | os.PathLike):
             path = Path(video).expanduser().absolute()
             followed = follow_video(label, (picture for picture, _ in read_video(path)), box, str(path), whole=whole)
@@ -75,11 +94,20 @@ class Agent:
             followed = follow_video(label, map(as_picture, video), box, None, whole=whole)
         else:
             raise FovealError(f"A video is the name of a file, or its frames, not a {type(video).__name__}")
-        return followed.report(self.learner.change_memory(followed.save))
+        return followed.report(self.learner.change_memory(partial(followed.save, width_m=width_m)))
 
-    def find(self, picture: PictureLike) -> list[Recognition]:
-        """Recognises one picture on its own, surest first. Changes nothing."""
-        return self.learner.knowledge.find(as_reduced(picture), lambda: opaque(as_picture(picture)))
+    def find(self, picture: PictureLike, *, lens: Pinhole | None = None, **narrow: Unpack[Narrow]) -> list[Recognition]:
+        """Recognises one picture on its own, surest first. Changes nothing. A lens gives bearings and metres."""
+        knowledge, narrowing, lens, reduced = (
+            self._knowledge,
+            Narrowing.of(**narrow),
+            checked_lens(lens),
+            as_reduced(picture),
+        )
+        for which in narrowing.only:
+            knowledge.resolve(which)
+        vantage = Vantage(lens.at_size(reduced.given_wh)) if lens else None
+        return knowledge.find(reduced, lambda: opaque(as_picture(picture)), narrowing, vantage)
 
     def stream(self, name: str | None = None) -> Stream:
         """The stream of the camera with that name, made on first use. Without a name, a new one."""
@@ -87,12 +115,26 @@ class Agent:
             raise FovealError(f"A stream's name must be a string, not {type(name).__name__}")
         if name in self._streams:
             return self._streams[name]
-        stream = Stream(self.learner, self._track_numbers, next(self._cameras), name, learns=self._learns)
-        return stream if name is None else self._streams.setdefault(name, stream)
+        return self.new_stream(name)
 
-    def observe(self, frame: PictureLike, learn: bool | None = None) -> list[Recognition]:
+    def new_stream(self, name: str | None) -> Stream:
+        """In place of any that had the name. For the live loop; no part of the Python interface."""
+        self.save_whereabouts()
+        stream = Stream(self.learner, self._track_numbers, next(self._cameras), name, learns=self._learns)
+        self._every_stream.add(stream)
+        if name is not None:
+            self._streams[name] = stream
+        return stream
+
+    def narrow(self, **narrow: Unpack[Narrow]) -> None:
+        """Narrows what `observe` seeks and learns from, in place of any narrowing before."""
+        self._own_stream.narrow(**narrow)
+
+    def observe(
+        self, frame: PictureLike, learn: bool | None = None, *, lens: Pinhole | None = None
+    ) -> list[Recognition]:
         """Takes the next frame of the agent's own stream: tracks, and learns unless `learn` is False."""
-        return self._own_stream.observe(frame, learn)
+        return self._own_stream.observe(frame, learn, lens=lens)
 
     def observe_through(self, sensor: Sensor, size: tuple[int, int], learn: bool | None = None) -> list[Recognition]:
         """As `observe`, but all that it gets of the frame is one look, and it reports only what that covers."""
@@ -102,22 +144,51 @@ class Agent:
         """As `find`, but of a picture that only a log-polar sensor can see, at gazes that the agent chooses."""
         if not (isinstance(looks, Integral) and looks > 0):
             raise FovealError(f"The looks must be a whole number above zero, not {looks!r:.60}")
-        return self.find(scan(sensor, whole_size(size), looks, self.learner.knowledge.recogniser))
+        return self.find(scan(sensor, whole_size(size), looks, self._knowledge.recogniser))
 
     def learn(self, picture: PictureLike) -> None:
         """Learns from a picture without recognising it. Waits for the learner rather than drop the picture."""
         self.learner.offer(as_reduced(picture), file_of(picture), wait=True)
 
     def objects(self) -> list[KnownObject]:
-        return [model.summary() for model in self.learner.knowledge.models.values()]
+        return [model.summary() for model in self._knowledge.models.values()]
 
     def resolve(self, which: int | str) -> KnownObject:
         """The object with this id or label. The id of one that was merged away gives the survivor."""
-        return self.learner.knowledge.resolve(which).summary()
+        return self._knowledge.resolve(which).summary()
 
     def rename(self, which: int | str, label: str) -> KnownObject:
         """Names an object, which also puts it beyond the learner's power to merge away or forget."""
         return self._change(lambda memory: memory.rename(which, clean_label(label)))
+
+    def set_width(self, which: int | str, width_m: float | None, view: int | None = None) -> KnownObject:
+        """The real width of one view, by default the first, in place of any before. None takes it away."""
+        width_m = clean_width(width_m)
+        return self._change(lambda memory: memory.set_width(which, width_m, view))
+
+    def where(self, which: int | str | None = None) -> list[Whereabouts]:
+        """Each copy of the object, or of all: where it was last seen, and whether it is still there."""
+        self.save_whereabouts()
+        return self._read(lambda memory: memory.where(which))
+
+    def history(self, which: int | str | None = None, since: float | None = None) -> list[WorldEvent]:
+        """What has happened to the object, or to any, from that Unix time on; oldest first."""
+        return list(chain.from_iterable(self.history_pages(which, since)))
+
+    def history_pages(self, which: int | str | None = None, since: float | None = None) -> Iterator[list[WorldEvent]]:
+        """The same, some thousands at a time."""
+        if not (since is None or (isinstance(since, Real) and not math.isnan(since))):
+            raise FovealError(f"`since` must be a Unix time, not {since!r:.60}")
+        after: int | None = 0
+        while after is not None:
+            events, after = self._read(partial(Memory.events, which=which, since=since and float(since), after=after))
+            yield events
+
+    def save_whereabouts(self) -> None:
+        """The streams do so only now and then. For the live loop; no part of the Python interface."""
+        for stream in self._every_stream:
+            if stream.bookkeeper:
+                stream.bookkeeper.save()
 
     def merge(self, which: int | str, into: int | str) -> KnownObject:
         """Makes two objects one, with the views of both and the id and label of `into`."""
@@ -132,7 +203,7 @@ class Agent:
 
     def views(self, which: int | str) -> list[KnownView]:
         """An object's views, in the order in which it gained them, with where each came from."""
-        return self.learner.read_memory(lambda memory: memory.views_of(which))
+        return self._read(lambda memory: memory.views_of(which))
 
     def forget_views(self, which: int | str, *view_ids: int) -> KnownObject:
         """Removes some of an object's views for good. One must be left."""
@@ -145,13 +216,13 @@ class Agent:
 
     def pictures_of(self, which: int | str) -> list[StoredView]:
         """The stored pixels of each of an object's views, with the features made from them."""
-        return self.learner.read_memory(lambda memory: memory.pictures_of(which))
+        return self._read(lambda memory: memory.pictures_of(which))
 
     def copy_from(self, other: Agent, which: int | str) -> KnownObject:
         """Copies an object from another memory. If it is here already, by name or by picture, it gains what is new."""
         if not isinstance(other, Agent):
             raise FovealError(f"Objects are copied from an Agent, not from a {type(other).__name__}")
-        model = other.learner.knowledge.resolve(which)
+        model = other._knowledge.resolve(which)
         copied = other.learner.read_memory(lambda memory: (memory.pictures_of(which), memory.placements_of(model.id)))
         return self._change(lambda memory: memory.copy_in(model, *copied))
 
@@ -161,13 +232,14 @@ class Agent:
         is_the_stores = isinstance(failure, FovealError)
         return {
             "learner": f"failed: {failure!r}" if failure and not is_the_stores else "ok" if self._learns else "off",
-            "store": f"not saving: {failure}" if is_the_stores else "ok",
+            "store": self.learner.store_fault or "ok",
             "networks": networks_health(),
             "queued_scenes": self.learner.backlog,
         }
 
     def flush(self) -> None:
         """Waits until the learner has caught up and saved. Raises whatever stopped it from doing so."""
+        self.save_whereabouts()
         self.learner.flush()
 
     def close(self, *, flush: bool = True) -> None:
@@ -175,6 +247,7 @@ class Agent:
             if flush:
                 self.flush()
         finally:
+            self.save_whereabouts()
             self.learner.close()
 
     def __enter__(self) -> Self:
@@ -185,5 +258,14 @@ class Agent:
     ) -> None:
         self.close(flush=error is None)
 
+    @property
+    def _knowledge(self) -> Knowledge:
+        return self.learner.refresh(wait=True)
+
+    def _read[Result](self, read: Callable[[Memory], Result]) -> Result:
+        self.learner.refresh(wait=True)
+        return self.learner.read_memory(read)
+
     def _change(self, change: Callable[[Memory], ObjectModel]) -> KnownObject:
+        self.save_whereabouts()
         return self.learner.change_memory(change).summary()

@@ -11,6 +11,10 @@ from ..core.poses import Bearing
 RECORD_VERSION = 1
 
 type Point = tuple[float, float]
+type Position = tuple[float, float, float]
+type Quaternion = tuple[float, float, float, float]
+type State = Literal["present", "hidden", "gone", "unknown"]
+type EventKind = Literal["appeared", "moved", "gone"]
 type Origin = Literal["taught", "learned"]
 type ChangeKind = Literal["created", "updated", "merged", "removed"]
 type ViewOrigin = Literal["taught", "learned", "turned"]
@@ -32,7 +36,9 @@ class Recognition:
     corners: tuple[Point, ...]  # top left, then clockwise; those of `box` if no view was aligned
     agreement: float | None  # 0..1, the share of the aligned view that is visibly the same
     symmetry: int  # how many turns of the view look alike; 0 if it is round
-    bearing: Bearing | None  # None without a head
+    bearing: Bearing | None  # None without a head or a known lens
+    position_m: Position | None = None  # of `center`, in the camera's optical frame; None without a width and a lens
+    orientation_xyzw: Quaternion | None = None  # of the view, which faces the camera at 0, 0, 0, 1; None unless flat
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,6 +49,7 @@ class KnownObject:
     views: int
     parts: int
     sightings: int  # separate places in which the learner has seen it
+    width_m: float | None = None  # as a user gave it
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -83,8 +90,31 @@ class FrameRecord:
     time: float | None
     size: tuple[int, int]
     head: Bearing | None
-    approximate: bool | None = None  # whether the bearings rest on an assumed field of view; None without a head
+    approximate: bool | None = None  # whether the bearings rest on an assumed field of view; None without bearings
     objects: list[Recognition]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Whereabouts:
+    """One copy of an object, where a camera last saw it."""
+
+    id: int
+    label: str
+    copy: int  # tells apart the copies that this camera knows
+    state: State  # unknown: its spot is out of view, or cannot be seen
+    time: float
+    source: str | None
+    center: Point
+    box: tuple[float, float, float, float]
+    bearing: Bearing | None
+    position_m: Position | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WorldEvent(Whereabouts):
+    """What has happened to a copy. Its time is that at which this was known."""
+
+    event: EventKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +127,15 @@ class Task:
     bearing: Bearing | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Addresses:
+    """Those that a live agent has taken."""
+
+    events: str
+    control: str
+    page: str | None
+
+
 class Health(TypedDict):
     """Each part is "ok", or says what is wrong. The learner and the pretrained networks may also be "off"."""
 
@@ -106,8 +145,9 @@ class Health(TypedDict):
     queued_scenes: int
 
 
-class Status(Health):
-    """Each device is "ok", says what is wrong, or is null if there is none."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Status:
+    """Each part is "ok", says what is wrong, or is null if there is none. The learner and networks may be "off"."""
 
     time: float
     frames: int
@@ -116,8 +156,21 @@ class Status(Health):
     objects: int
     camera: str
     head: str | None
+    learner: str
+    store: str
+    networks: str
+    queued_scenes: int
     recorder: str | None
     task: Task | None
+
+
+TOPICS: dict[str, type] = {
+    "recognitions": FrameRecord,
+    "world": WorldEvent,
+    "learned": Change,
+    "task": Task,
+    "status": Status,
+}
 
 
 def to_json(record: Any) -> str:

@@ -16,8 +16,8 @@ import numpy as np
 from real_scores import tally, truth_of
 
 import foveal
-from foveal.agent.cli.warm_up import warm_up
 from foveal.agent.recognition.budget import Budget
+from foveal.agent.serving.warm_up import warm_up
 from foveal.drivers.videos import read_video
 
 RATE_HZ, FRAMES = 30, 600

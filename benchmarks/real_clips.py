@@ -18,7 +18,7 @@ import numpy as np
 from real_scores import tally, truth_of
 
 import foveal
-from foveal.agent.cli.warm_up import warm_up
+from foveal.agent.serving.warm_up import warm_up
 from foveal.drivers.videos import read_video
 
 

@@ -33,6 +33,11 @@ class Optics:
     calibrated: Pinhole | None = None
     field_of_view_deg: float = ASSUMED_FIELD_OF_VIEW_DEG
     roll_deg: float = 0.0
+    is_stated: bool = False  # the field of view is a user's word, and not just assumed
+
+    @property
+    def is_known(self) -> bool:
+        return self.calibrated is not None or self.is_stated
 
     def lens_for(self, size: tuple[int, int]) -> Pinhole:
         lens = self.calibrated.at_size(size) if self.calibrated else Pinhole(size, self.field_of_view_deg)

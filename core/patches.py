@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from .arrays import Array
-from .geometry import local_turn, similarity, size_wh, transform_points
+from .geometry import local_turn, similarity, transform_points
 from .pyramid import Pyramid
 from .regions import disc
 
@@ -20,7 +20,7 @@ _OCTAVES = 4
 @dataclass(frozen=True)
 class Patch:
     colours: Array  # (height, width, 3) BGR
-    valid: Array  # (height, width) bool: inside the scene
+    valid: Array  # (height, width) bool: inside the scene, and not blanked
 
     @property
     def logs(self) -> Array:
@@ -39,11 +39,13 @@ def cut_patch(pyramid: Pyramid, patch_from_picture: Array, size: tuple[int, int]
     octave = int(np.clip(np.nan_to_num(0.3 - np.log2(abs(local_turn(patch_from_picture, centre)))), 0, _OCTAVES - 1))
     source, patch_from_source = pyramid.octave(octave), patch_from_picture @ similarity(scale=2**octave)
     colours = cv2.warpPerspective(source, patch_from_source, size, borderMode=cv2.BORDER_REPLICATE)
-    whole = np.ones(size_wh(source)[::-1], np.uint8)
-    return Patch(
-        cv2.GaussianBlur(colours, (3, 3), 0.7),
-        cv2.warpPerspective(whole, patch_from_source, size, flags=cv2.INTER_NEAREST) > 0,
-    )
+    if pyramid.seen is None:
+        valid = cv2.warpPerspective(
+            np.ones(source.shape[:2], np.uint8), patch_from_source, size, None, cv2.INTER_NEAREST
+        )
+    else:  # the blank is blurred into what lies next to it
+        valid = cv2.erode(cv2.warpPerspective(pyramid.seen, patch_from_picture, size, None, cv2.INTER_NEAREST), disc(2))
+    return Patch(cv2.GaussianBlur(colours, (3, 3), 0.7), valid > 0)
 
 
 def mean_over(values: Array, region: Array, min_share: float = 0.5) -> float:

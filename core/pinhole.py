@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from numbers import Real
 
 import cv2
 import numpy as np
@@ -31,6 +32,8 @@ class Pinhole:
     def __post_init__(self) -> None:
         """It takes OpenCV's own array of coefficients too."""
         object.__setattr__(self, "distortion", tuple(np.ravel(self.distortion).tolist()))
+        for name in ("size_wh", "off_centre"):  # or it could not be hashed
+            object.__setattr__(self, name, tuple(np.ravel(getattr(self, name)).tolist()))
 
     @staticmethod
     def from_matrix(size: tuple[int, int], matrix: Array, distortion: Array) -> Pinhole:
@@ -38,6 +41,12 @@ class Pinhole:
         field_of_view_deg = 2 * math.degrees(math.atan(size[0] / 2 / matrix[0, 0]))
         aspect = float(matrix[1, 1] / matrix[0, 0])
         return Pinhole(size, field_of_view_deg, tuple(distortion), 0.0, (off_x, off_y), aspect)
+
+    @property
+    def is_sound(self) -> bool:
+        numbers = self.field_of_view_deg, self.aspect, self.roll_deg, *self.size_wh, *self.distortion
+        is_finite = all(isinstance(one, Real) and math.isfinite(one) for one in numbers) and len(numbers) == 10
+        return is_finite and 0 < self.field_of_view_deg < 180 and min(*self.size_wh, self.aspect) > 0
 
     @property
     def focal_px(self) -> float:
@@ -61,7 +70,7 @@ class Pinhole:
                 f"The camera gives {size[0]}x{size[1]} but was calibrated at {self.size_wh[0]}x{self.size_wh[1]},"
                 " another shape; set its size in the settings, or calibrate it again"
             )
-        return replace(self, size_wh=size)
+        return self if size == self.size_wh else replace(self, size_wh=size)
 
     def pixel_from_base(self, pose: Bearing) -> Array:
         """Maps directions in the base frame to homogeneous pixels; the last coordinate is positive in front."""
@@ -126,6 +135,13 @@ class Pinhole:
 
     def bearing(self, pixel: Array, pose: Bearing) -> Bearing:
         return Bearing(*self.angles_deg(pixel, pose).tolist())
+
+
+def checked_lens(lens: object) -> Pinhole | None:
+    """For one that a user has made."""
+    if lens is None or (isinstance(lens, Pinhole) and lens.is_sound):
+        return lens
+    raise FovealError(f"A lens must be such as foveal.Pinhole((640, 480), 60), not {lens!r:.120}")
 
 
 @lru_cache(8)

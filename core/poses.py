@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -14,6 +15,10 @@ class Bearing:
 
     pan_deg: float  # positive to the left
     tilt_deg: float  # positive up
+
+    @property
+    def is_finite(self) -> bool:
+        return all(isinstance(angle, Real) and math.isfinite(angle) for angle in (self.pan_deg, self.tilt_deg))
 
     def base_from_camera(self) -> Array:
         """The rotation of a camera that points this way. Its axes are x right, y down and z forward."""
@@ -47,6 +52,11 @@ class Limits:
     pan_deg: float = 30.0
     tilt_deg: float = 15.0
     centre_tilt_deg: float = 0.0
+
+    @property
+    def are_sound(self) -> bool:
+        is_real = all(isinstance(angle, Real) for angle in (self.pan_deg, self.tilt_deg, self.centre_tilt_deg))
+        return is_real and 0 <= self.pan_deg <= 360 and 0 <= self.tilt_deg <= 180 and abs(self.centre_tilt_deg) <= 90
 
     def clamp(self, pose: Bearing) -> Bearing:
         tilt_deg = min(max(pose.tilt_deg, self.centre_tilt_deg - self.tilt_deg), self.centre_tilt_deg + self.tilt_deg)

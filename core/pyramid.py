@@ -29,9 +29,12 @@ type Level = tuple[int, int, int, np.float32, np.float32, np.float32]
 class Pyramid:
     """Level k is the picture blurred by sigma = base_step_px / 2 * sqrt(2) ** k. Nothing is made until it is used."""
 
-    def __init__(self, picture: Array, base_step_px: int | None = None, *, thinned: int = 0) -> None:
+    def __init__(
+        self, picture: Array, base_step_px: int | None = None, *, thinned: int = 0, seen: Array | None = None
+    ) -> None:
         """Its octave after `thinned` halvings only picks pixels out, which spares it reading most of a huge picture."""
         self.picture = picture  # (height, width, 3) BGR, as given
+        self.seen = seen  # a mask, if part of the picture has been blanked
         self.base_step_px = base_step_px or base_step_for(picture)
         self.region_xyxy = (0, 0, *size_wh(picture))  # that the levels cover
         self._octaves, self._thinned = {0: picture}, thinned
@@ -41,10 +44,17 @@ class Pyramid:
 
     def near(self, box_xyxy: Array, base_step_px: int) -> Pyramid:
         """The same picture in the same coordinates, but with finer levels that cover only the box."""
-        near = Pyramid(self.picture, base_step_px, thinned=self._thinned)
+        near = Pyramid(self.picture, base_step_px, thinned=self._thinned, seen=self.seen)
         near.region_xyxy = _region(box_xyxy, size_wh(self.picture), base_step_px)
         near._octaves, near._least_whole = self._octaves, self._least_whole
         return near
+
+    def trimmed(self) -> Pyramid:
+        """With levels that leave out what has been blanked all along a side."""
+        if self.seen is None:
+            return self
+        x, y, width, height = cv2.boundingRect(self.seen)
+        return self.near(np.array([x, y, x + width, y + height]), self.base_step_px)
 
     def octave(self, halvings: int) -> Array:
         """The BGR picture, halved so many times."""

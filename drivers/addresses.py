@@ -45,3 +45,8 @@ def without_addresses(text: str, specs: list[str]) -> str:
 def without_credentials(url: str) -> str:
     """What tells one stream from another, and stays when its password is changed."""
     return _CREDENTIAL.sub("", re.sub(r"//[^/]*@", "//", url)).rstrip("?&;")
+
+
+def fault_of(error: Exception) -> str:
+    """What a driver has raised, without any password that it quotes."""
+    return " ".join(map(shown, repr(error).split()))

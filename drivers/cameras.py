@@ -14,17 +14,17 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import FovealError
-from .addresses import is_address, is_url, shown
+from .addresses import fault_of, is_address, is_url, shown
 from .clock import Clock
 from .frames import Frame
 from .sources import Skips, frames_of, list_files, read_shots, refuse
 
 _PICTURE_PERIOD_S = 0.2  # between the pictures of a folder
 _USUAL_SIZE = 640, 480
-_WAIT_S = 0.25
+WAIT_S = 0.25
 _STREAM_TIMEOUT_MS = 2000
 _FIRST_FRAME_S = 5.0
-_SILENCE_S = 1.5
+SILENCE_S = 1.5
 _FROZEN_S = 0.3  # a real sensor has noise, so a frame that repeats exactly for this long is stale
 _REOPEN_S = 1.0
 
@@ -107,7 +107,7 @@ class _PiCamera:
     def read(self) -> tuple[bool, Array]:
         with suppress(TimeoutError, RuntimeError):
             if self._camera:
-                return True, self._camera.capture_array(wait=_SILENCE_S)
+                return True, self._camera.capture_array(wait=SILENCE_S)
         return False, np.empty(0)
 
     def release(self) -> None:
@@ -117,8 +117,8 @@ class _PiCamera:
 
 def paced(clock: Clock, due_s: float) -> Iterator[None]:
     """Sleeps until then, handing back control now and again."""
-    while due_s > clock.now_s() + _WAIT_S:
-        clock.sleep_until(clock.now_s() + _WAIT_S)
+    while due_s > clock.now_s() + WAIT_S:
+        clock.sleep_until(clock.now_s() + WAIT_S)
         yield None
     clock.sleep_until(due_s)
 
@@ -176,12 +176,12 @@ class LiveCamera:
         if fault := self._fault:
             return f"lost: {fault}"
         silent_s = self._clock.now_s() - self._last_frame_s
-        return "ok" if silent_s < _SILENCE_S else f"lost: no new frame for {silent_s:.0f} s"
+        return "ok" if silent_s < SILENCE_S else f"lost: no new frame for {silent_s:.0f} s"
 
     def frames(self) -> Iterator[Frame | None]:
         while True:
             try:
-                yield self._newest.get(timeout=_WAIT_S)
+                yield self._newest.get(timeout=WAIT_S)
             except Empty:
                 yield None
 
@@ -199,7 +199,7 @@ class LiveCamera:
                 finally:
                     device.release()
             except Exception as error:  # whatever it is, the thread must live to say so and to try again
-                self._fault = " ".join(map(shown, repr(error).split()))
+                self._fault = fault_of(error)
             device = None
             if self._closing.wait(_REOPEN_S):
                 return
@@ -216,5 +216,5 @@ class LiveCamera:
                     self._newest.get_nowait()
                 self._newest.put(Frame(picture, now_s - self._lag_s, source=self._name))
                 self._delivering.set()
-            elif not was_read or now_s - max(self._last_frame_s, opened_s) > _SILENCE_S:
+            elif not was_read or now_s - max(self._last_frame_s, opened_s) > SILENCE_S:
                 return

@@ -2,12 +2,20 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 
 from ..core.arrays import Array
 from ..core.errors import FovealError
 from ..core.pinhole import Pinhole
 from ..core.poses import Bearing, Limits
 from .retina.foveation import Sensor
+
+_SWING_DEG_PER_S = 60.0
+
+
+def is_swing(before: Bearing | None, after: Bearing, elapsed_s: float) -> bool:
+    """In a fast swing, any doubt about the camera's lag is a large error in the bearings."""
+    return before is not None and after.degrees_from(before) > _SWING_DEG_PER_S * elapsed_s + 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,25 +42,26 @@ class BehindSensor:
 
 @dataclass(frozen=True, slots=True)
 class Frame[Picture = Array]:
-    """One exposure. `lens`, `is_still` and `limits` count only with a pose."""
+    """One exposure. `is_still` and `limits` count only with a pose."""
 
     picture: Picture
     time_s: float | None = None  # of the exposure; in a video file, from its start; None for a picture on its own
     pose: Bearing | None = None  # of the head, at the exposure
-    lens: Pinhole | None = None  # by default, one with the assumed field of view
+    lens: Pinhole | None = None  # without one there are no metres, and a head's bearings assume a field of view
     _: KW_ONLY
     is_still: bool = True
     limits: Limits = Limits()  # noqa: RUF009
     source: str | None = None  # the file or the camera
+    is_lens_assumed: bool = False  # it then gives no metres
 
     def check(self) -> None:
         """For a frame that a user has made."""
         pose, lens, limits = self.pose, self.lens, self.limits
         is_sound = {
-            "pose": pose is None or (isinstance(pose, Bearing) and math.isfinite(pose.pan_deg + pose.tilt_deg)),
-            "lens": lens is None
-            or (isinstance(lens, Pinhole) and 0 < lens.field_of_view_deg < 180 and len(lens.distortion) == 5),
-            "limits": isinstance(limits, Limits) and 0 <= limits.pan_deg <= 360 and 0 <= limits.tilt_deg <= 180,
+            "time_s": self.time_s is None or (isinstance(self.time_s, Real) and math.isfinite(self.time_s)),
+            "pose": pose is None or (isinstance(pose, Bearing) and pose.is_finite),
+            "lens": lens is None or (isinstance(lens, Pinhole) and lens.is_sound),
+            "limits": isinstance(limits, Limits) and limits.are_sound,
             "source": isinstance(self.source, str | None),
         }
         if wrong := next((name for name in is_sound if not is_sound[name]), None):

@@ -13,11 +13,11 @@ import numpy as np
 import pytest
 
 import foveal
-from foveal.agent.cli.warm_up import warm_up
 from foveal.agent.learning.thread import LearnerThread
 from foveal.agent.networks.checkpoints import CHECKPOINTS
 from foveal.agent.networks.pretrained import graph_file, is_available, networks_health
 from foveal.agent.recognition import view_building
+from foveal.agent.serving.warm_up import warm_up
 from foveal.sim.things import draw_thing
 from testbed.staging import start_foveal
 

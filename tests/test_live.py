@@ -206,4 +206,4 @@ def test_times_follow_the_system_clock_when_it_is_set_and_durations_do_not(agent
     loop = Loop(agent, Rig(clock=clock, camera=camera, head=None), hear)
     loop.run(threading.Event(), seconds=600)
     assert offsets_s == [0, 1, 1, 1, 1]
-    assert loop.status()["time"] == pytest.approx(time.time(), abs=5)
+    assert loop.status().time == pytest.approx(time.time(), abs=5)

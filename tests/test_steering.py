@@ -24,7 +24,7 @@ def run(request, memory, things):
 
 def test_the_sweep_finds_all_and_search_goes_straight_back_or_looks_round(run):
     run.play(9)
-    seen = run.loop.controller.last_bearings
+    seen = {key: own[0] for key, own in run.loop.controller.last_bearings().items()}
     assert [seen[n].degrees_from(Bearing(*spot)) < 0.5 for n, spot in enumerate(SPOTS.values(), 1)] == [True] * 3
 
     run.loop.controller.look_at(Bearing(40, 10))

@@ -15,7 +15,7 @@ from ..recognition.detections import ACCEPTED_LOG_ODDS, Detection, compete
 from ..recognition.peaks import find_peaks
 from ..recognition.recogniser import DOUBTFUL_LOG_ODDS, FEATURES_AT_VGA, PROPOSALS, Recogniser, peak_count
 from ..recognition.solids.candidates import unexplained
-from ..recognition.solids.cells import NO_BOXES, SAME_BOX_OVERLAP, boxes_in
+from ..recognition.solids.cells import NO_BOXES, SAME_BOX_OVERLAP
 from ..recognition.tracking.tracker import Tracker
 from ..retina.periphery import Stir
 from .interest import WEAKEST_LOG_ODDS
@@ -64,7 +64,7 @@ class Search:
         self._was_cut = stir.is_cut
         layers = layers_for(size, pyramid.base_step_px, can_look=recogniser.can_look)
         if self._map is None or self._map.layers != layers:
-            self._map = SearchMap(layers, stir.change.shape, stir.cell_wh)
+            self._map = SearchMap(layers, stir.change.shape, stir.cell_wh, pyramid.seen)
         self._update_map(self._map, stir, recogniser, novelty)
         self.interest = self._map.values
         if not recogniser.library.views:
@@ -72,7 +72,7 @@ class Search:
             return []
         if is_alone:
             self._map.meet_all()
-            return self._taken_in(self._map, recogniser, recogniser.weigh_all(pyramid))
+            return self._taken_in(self._map, recogniser, recogniser.weigh_all(pyramid.trimmed()))
         found: list[Detection] = []
         while (new := self._look(self._map, pyramid, recogniser)) is not None:
             found += self._taken_in(self._map, recogniser, new)
@@ -129,8 +129,8 @@ class Search:
         return [one for one in found if one not in open_ones]
 
     def _by_cells(self, pyramid: Pyramid, recogniser: Recogniser, window: Window) -> None:
-        halvings, gallery = window.layer.step_px.bit_length() - 1, recogniser.library.gallery
-        for box_xyxy, belief in zip(*boxes_in(pyramid, gallery, window.with_margin, halvings), strict=True):
+        halvings = window.layer.step_px.bit_length() - 1
+        for box_xyxy, belief in recogniser.propose_boxes_in(pyramid, window.with_margin, halvings):
             middle = (box_xyxy[:2] + box_xyxy[2:]) / 2
             is_within = (window.box_xyxy[:2] <= middle).all() and (middle <= window.box_xyxy[2:]).all()
             if is_within and not any(overlaps(lead.box_xyxy, box_xyxy) > SAME_BOX_OVERLAP for lead in self._leads):

@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from ...core.arrays import Array
@@ -78,8 +79,12 @@ def layers_for(size: tuple[int, int], base_step_px: int, *, can_look: bool) -> t
 
 
 class SearchMap:
-    def __init__(self, layers: tuple[Layer, ...], shape: tuple[int, int], cell_wh: Array) -> None:
+    def __init__(
+        self, layers: tuple[Layer, ...], shape: tuple[int, int], cell_wh: Array, seen: Array | None = None
+    ) -> None:
+        """What is not `seen`, in a mask of the picture, needs no search."""
         self.layers, self._cell_wh = layers, cell_wh
+        self._is_seen = True if seen is None else cv2.resize(seen, shape[::-1], interpolation=cv2.INTER_AREA) > 0
         self._needs = np.zeros((len(layers), *shape), np.float32)
         self._patience = np.ones(shape, np.float32)  # with a loss that looks have not settled
         self._is_foveal = np.array([layer.is_foveal for layer in layers])
@@ -119,7 +124,7 @@ class SearchMap:
         """For a view that is new, or in which there are new things to find. Fine detail is searched by parts first."""
         for needs, layer in zip(self._needs, self.layers, strict=True):
             share = (foveal_need if layer.method is PARTS else _FOVEA_NEED) * detail if layer.is_foveal else 1
-            np.maximum(needs, need * share, out=needs)
+            np.maximum(needs, need * share, out=needs, where=self._is_seen)
         self._patience[:] = 1
 
     def add_frame(self, stir: Stir, is_explained: Array) -> None:

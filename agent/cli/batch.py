@@ -5,15 +5,21 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from ...calibration.files import Optics, read_camera
 from ...core.errors import FovealError
 from ...core.geometry import size_wh
 from ...drivers.pictures import encode_picture
 from ...drivers.sources import Shot
 from ..attention.scanning import scan
 from ..memory.knowledge import Knowledge
+from ..narrowing import Narrowing, blanked
+from ..recognition.reports import Vantage
 from ..records import Recognition
+from .devices import calibration_of
 from .drawing import outlined
+from .settings import Settings, load_settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +34,25 @@ class Finding:
 type Findings = Generator[Finding | FovealError]
 
 
+def optics_and_narrowing(
+    config: Path | None, lens_file: Path | None, fov_deg: float | None, narrow: dict[str, Any]
+) -> tuple[Optics, Narrowing]:
+    """Pictures may come from any camera, so a calibration counts only if it is asked for."""
+    settings = (load_settings(config) if config else Settings()).overridden(**narrow)
+    if lens_file or fov_deg:
+        optics = Optics(read_camera(lens_file)) if lens_file else Optics(None, fov_deg or 0, is_stated=True)
+    else:
+        optics = calibration_of(settings).optics if config else Optics()
+    return optics, settings.search.narrowing()
+
+
 class Finder:
-    def __init__(self, knowledge: Knowledge, looks: int | None, *, draws: bool) -> None:
+    def __init__(
+        self, knowledge: Knowledge, looks: int | None, optics: Optics, narrowing: Narrowing, *, draws: bool
+    ) -> None:
         """With `looks`, it sees each picture through the log-polar sensor."""
         self.knowledge, self._looks, self._draws = knowledge, looks, draws
+        self._optics, self._narrowing = optics, narrowing
 
     def __call__(self, shot: Shot) -> Finding | FovealError:
         try:
@@ -43,10 +64,12 @@ class Finder:
 
                 sensor, size = LogPolarSensor(seen.picture), size_wh(seen.picture)
                 seen = replace(seen, picture=scan(sensor, size, self._looks, self.knowledge.recogniser))
-            found = self.knowledge.find(seen, None if self._looks else shot.whole)
+            vantage = Vantage(self._optics.lens_for(seen.given_wh)) if self._optics.is_known else None
+            found = self.knowledge.find(seen, None if self._looks else shot.whole, self._narrowing, vantage)
+            canvas = None if canvas is None else blanked(canvas, self._narrowing.seen(size_wh(canvas)))
             drawing = None if canvas is None else encode_picture(outlined(canvas, found), ".jpg")
         except FovealError as error:
-            return error
+            return error if str(error).startswith(str(shot.path)) else FovealError(f"{shot.path}: {error}")
         return Finding(shot.path, shot.time_s, seen.given_wh, found, drawing)
 
 

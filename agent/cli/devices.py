@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...calibration.files import Optics, read_camera, read_head
+from ...core.pinhole import ASSUMED_FIELD_OF_VIEW_DEG
 from ...core.poses import Limits
 from ...drivers.cameras import Camera, open_camera
 from ...drivers.clock import Clock
@@ -50,7 +51,9 @@ def calibration_of(settings: Settings) -> Calibration:
     stated = settings.camera
     if head:
         return Calibration(Optics(lens, roll_deg=head.lens.roll_deg), head.mounting, head.lag_s)
-    return Calibration(Optics(lens, stated.field_of_view_deg, 180.0 * stated.upside_down), Mounting(), stated.lag_s)
+    view_deg, roll_deg = stated.field_of_view_deg, 180.0 * stated.upside_down
+    optics = Optics(lens, view_deg or ASSUMED_FIELD_OF_VIEW_DEG, roll_deg, is_stated=view_deg is not None)
+    return Calibration(optics, Mounting(), stated.lag_s)
 
 
 def open_source(

@@ -16,6 +16,7 @@ from .remote import keys, schema, send, watch
 from .reproduce import reproduce
 from .terminal import without_typed_addresses
 from .train import train
+from .world import history, where
 
 
 @contextmanager
@@ -46,7 +47,7 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
-        demo, run, watch, send, teach, learn, find, objects, models,
+        demo, run, watch, send, teach, learn, find, where, history, objects, models,
         calibrate, simulate, keys, schema, train, reproduce,
     ],
 )  # fmt: skip

@@ -7,7 +7,17 @@ from typing import Any
 
 import click
 
-from .options import PATH, finite, memory_option, rig_options, seconds_option, sensor_option, settings_for
+from .options import (
+    PATH,
+    fov_option,
+    memory_option,
+    narrowing_flags,
+    narrowing_options,
+    rig_options,
+    seconds_option,
+    sensor_option,
+    settings_for,
+)
 from .terminal import Skipped, note
 
 _NETWORK_FLAGS = "publish", "control", "view", "keys"
@@ -44,13 +54,8 @@ def _live_options[Command: Callable[..., None]](command: Command) -> Command:
 
 @click.command()
 @rig_options
-@click.option(
-    "--fov",
-    type=click.FloatRange(1, 170),
-    callback=finite,
-    metavar="DEG",
-    help="An uncalibrated camera's field of view. Default: 60.",
-)
+@fov_option
+@narrowing_options
 @seconds_option(None)
 @_live_options
 def run(
@@ -59,7 +64,9 @@ def run(
     """Run the live agent: look, recognise, learn and publish."""
     from .session import Options, open_session
 
-    settings = settings_for(config, camera, head).overridden(field_of_view_deg=fov, **_network(flags))
+    settings = settings_for(config, camera, head).overridden(
+        field_of_view_deg=fov, **_network(flags), **narrowing_flags(flags)
+    )
     skipped = Skipped()
     with open_session(settings, Options(**flags), skipped) as session:
         session.run(seconds)

@@ -4,13 +4,14 @@ from typing import Any
 
 from .wording import counted
 
+_IN_VIEW_S = 1.0  # the frames of several cameras take turns
 _HEALTHY = ("ok", "off", None)
 _DEVICES = ("camera", "head", "learner", "store", "networks", "recorder")
 
 
 class Narrator:
     def __init__(self) -> None:
-        self._in_view: set[int] = set()
+        self._last_seen: dict[int, float] = {}  # by track
 
     def lines(self, topic: str, event: dict[str, Any]) -> list[str]:
         if topic == "learned":
@@ -23,10 +24,13 @@ class Narrator:
                 " ".join(filter(None, (event["mode"], event["label"])))
                 + (f": {event['state']}" if event["state"] else "")
             ]
+        if topic == "world":
+            return [f"{event['label']} {event['event']} at {_where(event)}"]
         if topic == "status":
             return [describe_status(event)]
-        appeared = [found for found in event["objects"] if found["track"] not in self._in_view]
-        self._in_view = {found["track"] for found in event["objects"]}
+        recent = {track: time for track, time in self._last_seen.items() if event["time"] - time < _IN_VIEW_S}
+        appeared = [found for found in event["objects"] if found["track"] not in recent]
+        self._last_seen = recent | {found["track"]: event["time"] for found in event["objects"]}
         return [f"sees {found['label']} (score {found['score']:.2f}) at {_where(found)}" for found in appeared]
 
 

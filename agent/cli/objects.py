@@ -9,7 +9,7 @@ import click
 
 from ...core.errors import FovealError
 from .memories import default_memory, open_agent, snapshot_of
-from .options import PATH, memory_option
+from .options import METRES, PATH, memory_option
 from .terminal import progress, report
 from .wording import counted, describe_object, describe_view
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _some_objects = click.argument("chosen", metavar="[OBJECT]...", nargs=-1)
 
 
-def _resolve(agent: Agent, text: str) -> KnownObject:
+def resolve_typed(agent: Agent, text: str) -> KnownObject:
     """A label may be a number too, so one that could mean two objects is refused."""
     if not (text.isascii() and text.removeprefix("#").isdigit()):
         return agent.resolve(text)
@@ -40,7 +40,7 @@ def _resolve(agent: Agent, text: str) -> KnownObject:
 
 def _resolve_all(agent: Agent, chosen: tuple[str, ...]) -> list[KnownObject]:
     """With none chosen, all."""
-    return list(dict.fromkeys(_resolve(agent, text) for text in chosen)) or agent.objects()
+    return list(dict.fromkeys(resolve_typed(agent, text) for text in chosen)) or agent.objects()
 
 
 @click.group()
@@ -68,7 +68,19 @@ def list_objects(as_json: bool, memory: Path | None) -> None:
 def rename(which: str, label: str, memory: Path | None) -> None:
     """Name an object. The learner never forgets or remakes one that is named."""
     with open_agent(memory, must_exist=True) as agent:
-        click.echo(describe_object(agent.rename(_resolve(agent, which).id, label)))
+        click.echo(describe_object(agent.rename(resolve_typed(agent, which).id, label)))
+
+
+@objects.command(context_settings={"ignore_unknown_options": True})  # so that -5 is a bad width, not a bad flag
+@click.argument("which", metavar="OBJECT")
+@click.argument("metres")
+@click.option("--view", type=int, metavar="ID", help="The view that is so wide. Default: the first.")
+@memory_option
+def width(which: str, metres: str, view: int | None, memory: Path | None) -> None:
+    """Give an object its real width in METRES, from left to right as `objects sheet` draws it; or none."""
+    width_m = None if metres.strip().lower() == "none" else METRES.convert(metres, None, None)
+    with open_agent(memory, must_exist=True) as agent:
+        click.echo(describe_object(agent.set_width(resolve_typed(agent, which).id, width_m, view)))
 
 
 @objects.command()
@@ -78,7 +90,7 @@ def rename(which: str, label: str, memory: Path | None) -> None:
 def merge(which: str, into: str, memory: Path | None) -> None:
     """Make two objects one, with the views of both and the id and label of INTO."""
     with open_agent(memory, must_exist=True) as agent:
-        click.echo(describe_object(agent.merge(_resolve(agent, which).id, _resolve(agent, into).id)))
+        click.echo(describe_object(agent.merge(resolve_typed(agent, which).id, resolve_typed(agent, into).id)))
 
 
 @objects.command()
@@ -90,7 +102,7 @@ def views(which: str, as_json: bool, memory: Path | None) -> None:
     from ..records import to_json
 
     with open_agent(memory, read_only=True) as agent:
-        for view in agent.views(_resolve(agent, which).id):
+        for view in agent.views(resolve_typed(agent, which).id):
             click.echo(to_json(view) if as_json else describe_view(view))
 
 
@@ -102,7 +114,7 @@ def views(which: str, as_json: bool, memory: Path | None) -> None:
 def split(which: str, view_ids: tuple[int, ...], label: str | None, memory: Path | None) -> None:
     """Make some of an object's views an object of their own. `foveal objects views` gives their ids."""
     with open_agent(memory, must_exist=True) as agent:
-        rest = _resolve(agent, which).id
+        rest = resolve_typed(agent, which).id
         for known in (agent.split(rest, *view_ids, label=label), agent.resolve(rest)):
             click.echo(describe_object(known))
 

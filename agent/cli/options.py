@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +13,38 @@ if TYPE_CHECKING:
 
 
 PATH = click.Path(path_type=Path, readable=False)  # a missing file is a failure, not a wrong call
+
+
+class _Metres(click.ParamType[float]):
+    name = "metres"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        with suppress(ValueError):
+            if 0 < float(value) < math.inf:
+                return float(value)
+        raise click.BadParameter(f"{value!r} is not a width in metres, such as 0.085", ctx, param)
+
+
+class Numbers(click.ParamType[list[float]]):
+    """As many as the example has, between commas."""
+
+    name = "numbers"
+
+    def __init__(self, example: str) -> None:
+        self._example = example
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[float]:
+        count = len(self._example.split(","))
+        with suppress(ValueError):
+            numbers = [float(number) for number in value.split(",")]
+            if len(numbers) == count and all(map(math.isfinite, numbers)):
+                return numbers
+        raise click.BadParameter(
+            f"{value!r} is not {'two' if count == 2 else 'four'} numbers such as {self._example}", ctx, param
+        )
+
+
+METRES, BOX = _Metres(), Numbers("120,80,200,150")
 
 unused_memory_option = click.option("--memory", hidden=True, expose_value=False)  # every command takes it
 
@@ -55,6 +88,31 @@ def seconds_option[Command: Callable[..., None]](default: float | None) -> Calla
     return click.option(
         "--seconds", type=positive, callback=finite, default=default, show_default=True, metavar="N", help=text
     )
+
+
+fov_option = click.option(
+    "--fov",
+    type=click.FloatRange(1, 170),
+    callback=finite,
+    metavar="DEG",
+    help="An uncalibrated camera's field of view across the picture. It gives bearings and metres.",
+)
+
+
+def narrowing_options[Command: Callable[..., None]](command: Command) -> Command:
+    for option in (
+        click.option("--scale", type=Numbers("0.5,2"), metavar="MIN,MAX", help="Only at these scales; 1 is as taught."),
+        click.option("--ignore", type=BOX, multiple=True, metavar="X,Y,W,H", help="Never look there; may be repeated."),
+        click.option("--region", type=BOX, multiple=True, metavar="X,Y,W,H", help="Look only there; may be repeated."),
+        click.option("--only", multiple=True, metavar="LABEL", help="Seek only that object; may be repeated."),
+    ):
+        command = option(command)
+    return command
+
+
+def narrowing_flags(flags: dict[str, Any]) -> dict[str, Any]:
+    """Takes them out of a command's flags, as `Settings.overridden` wants them."""
+    return {name: flags.pop(name) or None for name in ("only", "region", "ignore", "scale")}
 
 
 def rig_options[Command: Callable[..., None]](command: Command) -> Command:

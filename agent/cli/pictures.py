@@ -1,19 +1,18 @@
 """The commands that work on files: teach, learn and find."""
 
-import math
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from functools import lru_cache, partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ...core.errors import FovealError
 from .memories import open_agent
-from .options import PATH, memory_option, sensor_option
+from .options import BOX, METRES, PATH, fov_option, memory_option, narrowing_flags, narrowing_options, sensor_option
 from .terminal import Skipped, explain_compiling, note, progress, report
 from .wording import describe_object, describe_record
 
@@ -24,16 +23,6 @@ if TYPE_CHECKING:
 _sources = click.argument("sources", nargs=-1, required=True, type=PATH)
 _WHOLE_PICTURE = "  The whole picture was taken for the object; if it shows more, give --box"
 _WHOLE_BOX = "  The whole box was taken for the object"
-
-
-def _box(_context: click.Context, _parameter: click.Parameter, text: str | None) -> list[float] | None:
-    try:
-        box = None if text is None else [float(number) for number in text.split(",")]
-    except ValueError:
-        box = []
-    if box is not None and (len(box) != 4 or not all(map(math.isfinite, box))):
-        raise click.BadParameter(f"{text!r} is not four numbers such as 120,80,200,150")
-    return box
 
 
 def _tell_losses(agent: Agent) -> None:
@@ -51,11 +40,19 @@ def _with_progress[Item](items: Iterable[Item], files: list[Path]) -> Iterable[I
 @click.command()
 @_sources
 @click.option("--label", help="The object's name. Default: each file's stem, or its inner folder's name.")
-@click.option("--box", callback=_box, metavar="X,Y,W,H", help="The part of the picture that shows the object.")
+@click.option("--box", type=BOX, metavar="X,Y,W,H", help="The part of the picture that shows the object.")
 @click.option("--whole", is_flag=True, help="Take all of the picture or box for the object, and cut nothing out.")
+@click.option(
+    "--width-m", type=METRES, metavar="W", help="The thing's real width, from left to right in its first picture."
+)
 @memory_option
 def teach(
-    sources: tuple[Path, ...], label: str | None, box: list[float] | None, whole: bool, memory: Path | None
+    sources: tuple[Path, ...],
+    label: str | None,
+    box: list[float] | None,
+    whole: bool,
+    width_m: float | None,
+    memory: Path | None,
 ) -> None:
     """Teach objects from pictures, videos, folders of pictures, or a folder with a folder for each object.
 
@@ -87,9 +84,9 @@ def teach(
             agent = agent or stack.enter_context(open_agent(memory))  # only now, so that bad input creates nothing
             if is_video(path):
                 followed.label = labels.final(path, agent)
-                tell_how_it_went(followed.report(agent.learner.change_memory(followed.save)))
+                tell_how_it_went(followed.report(agent.learner.change_memory(partial(followed.save, width_m=width_m))))
                 continue
-            save = partial(Memory.teach, label=labels.final(path, agent), stored=stored)
+            save = partial(Memory.teach, label=labels.final(path, agent), stored=stored, width_m=width_m)
             known = agent.learner.change_memory(save).summary()
             remark = "" if whole or stored.exemplar.outlined else _WHOLE_BOX if box else _WHOLE_PICTURE
             report(describe_object(known) + remark)
@@ -151,6 +148,12 @@ def learn(sources: tuple[Path, ...], memory: Path | None) -> None:
 )
 @click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Work on so many pictures at once. Default: 1.")
 @click.option("--cluster", metavar="ADDRESS", help="Share the work out over the Dask cluster with that scheduler.")
+@fov_option
+@click.option("--lens", type=PATH, metavar="FILE", help="The camera's calibration, a camera.yaml, in place of --fov.")
+@narrowing_options
+@click.option(
+    "--config", type=PATH, metavar="FILE", help="Settings, for their lens and search. By default it reads none."
+)
 @memory_option
 def find(
     sources: tuple[Path, ...],
@@ -160,25 +163,35 @@ def find(
     looks: int | None,
     jobs: int | None,
     cluster: str | None,
+    fov: float | None,
+    lens: Path | None,
+    config: Path | None,
     memory: Path | None,
+    **narrow: Any,
 ) -> None:
     """Recognise known objects in pictures, folders or videos. Never changes the memory."""
     if looks and sensor != "logpolar":
         raise click.UsageError("--looks needs --sensor logpolar.")
     if jobs and cluster:
         raise click.UsageError("--jobs is for this computer; a cluster uses all its workers.")
+    if fov and lens:
+        raise click.UsageError("--fov is for a camera that has no --lens.")
 
     from ...drivers.sources import list_files, read_shots
     from ..records import FrameRecord, to_json
-    from .batch import Finder
+    from .batch import Finder, optics_and_narrowing
     from .cluster import on_cluster
     from .drawing import Drawings
     from .jobs import on_cores
 
     explain_compiling()
     skipped = Skipped()
+    optics, narrowing = optics_and_narrowing(config, lens, fov, narrowing_flags(narrow))
     with open_agent(memory, read_only=True) as agent:
-        finder = Finder(agent.learner.knowledge, (looks or 30) if sensor == "logpolar" else None, draws=bool(draw))
+        for label in narrowing.only:
+            agent.resolve(label)
+        looks = (looks or 30) if sensor == "logpolar" else None
+        finder = Finder(agent.learner.knowledge, looks, optics, narrowing, draws=bool(draw))
     files = list_files(sources, skipped, skipped.left_out)
     shots, numbers, drawings = read_shots(files), count(), Drawings(draw, sources, files) if draw else None
     with closing(on_cluster(finder, shots, cluster) if cluster else on_cores(finder, shots, jobs or 1)) as findings:
@@ -192,6 +205,7 @@ def find(
                 time=found.time_s,
                 size=found.size_wh,
                 head=None,
+                approximate=optics.calibrated is None if optics.is_known else None,
                 objects=found.objects,
             )
             report(to_json(record) if as_json else describe_record(record))

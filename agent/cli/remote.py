@@ -3,6 +3,7 @@
 import json
 import math
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from .interrupts import as_the_usual_end
 from .options import PATH, seconds_option, unused_memory_option
 from .terminal import note
 
-TOPICS = ("recognitions", "learned", "task", "status")
+TOPICS = ("recognitions", "world", "learned", "task", "status")
 
 
 @click.command()
@@ -24,18 +25,17 @@ TOPICS = ("recognitions", "learned", "task", "status")
 def watch(endpoint: str | None, topics: tuple[str, ...], as_json: bool, seconds: float | None) -> None:
     """Print what a running agent publishes at ENDPOINT (default: tcp://127.0.0.1:5556)."""
     from ..messaging.endpoints import DEFAULT_EVENTS
-    from ..messaging.events import receive
+    from ..messaging.events import Subscriber
     from .narration import Narrator
 
     note(f"Listening to {endpoint or DEFAULT_EVENTS}")
     narrator, end_s = Narrator(), time.monotonic() + (seconds or math.inf)
-    with as_the_usual_end() as stop:
-        for event in receive(endpoint or DEFAULT_EVENTS, topics or TOPICS):
-            if event:
-                for line in [json.dumps({"topic": event[0]} | event[1])] if as_json else narrator.lines(*event):
+    with as_the_usual_end() as stop, closing(Subscriber(endpoint or DEFAULT_EVENTS, topics or TOPICS)) as subscriber:
+        while not stop.is_set() and time.monotonic() < end_s:
+            if received := subscriber.receive():
+                topic, event = received[0], json.loads(received[1])
+                for line in [json.dumps({"topic": topic} | event)] if as_json else narrator.lines(topic, event):
                     click.echo(line)
-            if stop.is_set() or time.monotonic() >= end_s:
-                break
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # so that -5 can be an angle
@@ -49,8 +49,9 @@ def send(command: str, values: tuple[str, ...], control: str | None, keys: Path 
 
     \b
     status | objects | explore | stop
+    where [LABEL] | history [LABEL] [SINCE]
     look_at PAN_DEG TILT_DEG | search LABEL | follow LABEL
-    teach LABEL X,Y,W,H [FRAME]
+    teach LABEL X,Y,W,H [FRAME] [WIDTH_M] | set_width ID WIDTH_M [VIEW]
     rename ID LABEL | merge ID INTO | split ID VIEW,... [LABEL] | forget ID [VIEW]
     """
     from ..messaging.client import Client
@@ -71,7 +72,7 @@ def _fields(names: tuple[str, ...], values: tuple[str, ...]) -> dict[str, Any]:
             f"Too many values; it takes {', '.join(names) or 'none'}. Quote a label that has spaces."
         )
     texts |= dict(zip(left, unnamed, strict=False))
-    readers: dict[str, Any] = {"label": str, "pan_deg": float, "tilt_deg": float}
+    readers: dict[str, Any] = {"label": str} | dict.fromkeys(("pan_deg", "tilt_deg", "width_m", "since"), float)
     readers["box"] = readers["views"] = lambda text: [int(number) for number in text.strip("[]").split(",")]
     try:
         return {name: readers.get(name, int)(text) for name, text in texts.items()}

@@ -11,18 +11,20 @@ from typing import Any, TextIO
 import click
 import msgspec
 
+from ...drivers.cameras import name_of
 from ...drivers.clock import SimulatedClock, SystemClock
 from ...drivers.files import check_may_write
 from ...sim.camera import LENS
 from ...sim.rig import Simulation
 from ...sim.sensor import LogPolarSensor
 from ..learning.cutting import can_segment
-from ..messaging.control import ControlServer
-from ..messaging.events import Publisher
+from ..memory.history import history_file
+from ..narrowing import Narrowing
 from ..runtime.commands import Follow
 from ..runtime.loop import Loop, Publish, Rig
 from ..runtime.recording import MEMORY_FILE, RecordedRig, Recorder, Replay, check_unused, is_recording
-from ..web.server import PageServer
+from ..serving.outlets import open_outlets
+from ..serving.warm_up import warm_up
 from .devices import Room, calibration_of, open_head, open_source
 from .interrupts import as_the_usual_end
 from .memories import open_agent
@@ -30,7 +32,6 @@ from .scorecard import is_truth
 from .settings import Settings
 from .status_line import StatusLine
 from .terminal import Skipped, explain_compiling, note
-from .warm_up import warm_up
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,24 +78,26 @@ def open_session(settings: Settings, options: Options, skipped: Skipped) -> Iter
     explain_compiling()
     network, source = settings.network, Path(str(settings.camera.source))
     _check(settings, options, is_recording(source))
+    narrowing = settings.search.narrowing()
     with ExitStack() as stack, ExitStack() as devices:  # the head stops first
-        publisher = stack.enter_context(closing(Publisher(network.publish)))
-        control = stack.enter_context(
-            closing(ControlServer(network.control, Path(network.keys) if network.keys else None))
-        )
-        page = None if options.no_view else stack.enter_context(closing(PageServer(network.view)))
+        view, keys = None if options.no_view else network.view, Path(network.keys) if network.keys else None
+        outlets = stack.enter_context(open_outlets(network.publish, network.control, view, keys))
         if is_recording(source):
-            (rig, options), simulation = _replay(source, options, stack), None
+            (rig, options, recorded_narrowing), simulation = _replay(source, options, stack), None
+            narrowing = recorded_narrowing if narrowing == Narrowing() else narrowing
         else:
             rig, simulation = _open_rig(settings, options, stack, devices, skipped)
         if options.follow and not rig.head:
             raise click.UsageError("--follow needs a head.")
         agent = open_agent(
-            options.memory, must_exist=bool(options.follow), learn=not options.no_learn, lockstep=options.fast
+            options.memory,
+            must_exist=bool(options.follow or narrowing.only),
+            learn=not options.no_learn,
+            lockstep=options.fast,
         )
         stack.callback(agent.close, flush=False)
-        if options.follow:
-            agent.resolve(options.follow)
+        for label in filter(None, (options.follow, *narrowing.only)):
+            agent.resolve(label)
         if not options.no_learn:
             agent.learner.become_writer()
         truth_file = stack.enter_context(options.truth.open("w", encoding="utf-8")) if options.truth else None
@@ -107,14 +110,17 @@ def open_session(settings: Settings, options: Options, skipped: Skipped) -> Iter
                 sensor=options.sensor,
                 learns=not options.no_learn,
                 changes_go_first=not options.fast,
+                narrowing=narrowing,
+                name=rig.names[0] if rig.names else None,
             )
             rig = replace(
                 rig, recorder=stack.enter_context(closing(Recorder(options.record, recorded, agent.learner.save_copy)))
             )
 
+        addresses = outlets.addresses
         note(
-            f"Publishing on {publisher.endpoint}\nTaking commands on {control.endpoint}"
-            + (f"\nThe page is at {page.url}" if page else "")
+            f"Publishing on {addresses.events}\nTaking commands on {addresses.control}"
+            + (f"\nThe page is at {addresses.page}" if addresses.page else "")
         )
         if rig.head and not rig.optics.calibrated:
             note(f"Bearings assume a view of {rig.optics.field_of_view_deg:.0f} degrees; see `foveal calibrate`.")
@@ -122,15 +128,16 @@ def open_session(settings: Settings, options: Options, skipped: Skipped) -> Iter
             can_segment()  # fetches the weights now, or the first box that is taught would time out
         warm_up(with_sensor=options.sensor == "logpolar")
         loop = Loop(
-            agent, replace(rig, sensor=LogPolarSensor if options.sensor == "logpolar" else None), publisher.publish
+            agent,
+            replace(rig, sensor=LogPolarSensor if options.sensor == "logpolar" else None),
+            outlets.publisher.publish,
+            narrowing,
         )
         stack.callback(loop.commands.close)
         stack.callback(agent.close, flush=False)  # first, so that what it has been handed is answered truly
         if options.follow:
             loop.commands.submit(msgspec.json.encode(Follow(options.follow)))
-        control.serve(loop.commands.submit)
-        if page:
-            page.serve(loop)
+        outlets.serve(loop)
         yield Session(loop, simulation, truth_file)
 
 
@@ -157,22 +164,30 @@ def _open_rig(
         head = devices.enter_context(closing(open_head(settings, simulation, clock, calibration.mounting)))
     if simulation and not optics.calibrated and optics.field_of_view_deg == LENS.field_of_view_deg:
         optics = replace(optics, calibrated=LENS)  # as if its maker had supplied one
-    return Rig(clock=clock, camera=camera, head=head, optics=optics, lag_s=calibration.lag_s), simulation
+    names = (name_of(str(settings.camera.source)),)
+    return Rig(clock=clock, camera=camera, names=names, head=head, optics=optics, lag_s=calibration.lag_s), simulation
 
 
-def _replay(folder: Path, options: Options, stack: ExitStack) -> tuple[Rig, Options]:
+def _replay(folder: Path, options: Options, stack: ExitStack) -> tuple[Rig, Options, Narrowing]:
     """No real head is opened. Unless told otherwise, it works on a copy of the memory that the recording began with."""
     clock = SimulatedClock() if options.fast else SystemClock()
     replay = Replay(folder, clock)
-    memory = options.memory or Path(
-        shutil.copyfile(folder / MEMORY_FILE, Path(stack.enter_context(TemporaryDirectory()), MEMORY_FILE))
-    )
+    if not (memory := options.memory):
+        memory = Path(stack.enter_context(TemporaryDirectory()), MEMORY_FILE)
+        shutil.copyfile(folder / MEMORY_FILE, memory)
+        if history_file(folder / MEMORY_FILE).exists():
+            shutil.copyfile(history_file(folder / MEMORY_FILE), history_file(memory))
     rig = Rig(
         clock=clock,
         camera=replay,
+        names=(replay.rig.name,) if replay.rig.name else (),
         head=replay if replay.rig.limits else None,
         optics=replay.rig.optics,
         lag_s=replay.rig.lag_s,
     )
     no_learn = options.no_learn or not replay.rig.learns
-    return rig, replace(options, memory=memory, sensor=replay.rig.sensor, no_learn=no_learn, fast=False)
+    return (
+        rig,
+        replace(options, memory=memory, sensor=replay.rig.sensor, no_learn=no_learn, fast=False),
+        replay.rig.narrowing,
+    )

@@ -6,13 +6,14 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from platformdirs import user_config_path, user_data_path
 
 from ...calibration.files import CAMERA_FILE, HEAD_FILE
+from ...core.errors import FovealError
 from ...core.poses import Limits
 from ...drivers.addresses import is_url, without_credentials
 from ...drivers.cameras import name_of
@@ -20,6 +21,7 @@ from ...drivers.files import read_typed
 from ...drivers.heads.codecs.codec import Wiring
 from ...drivers.heads.head import CODECS
 from ..messaging.endpoints import DEFAULT_CONTROL, DEFAULT_EVENTS, DEFAULT_VIEW
+from ..narrowing import Narrowing
 
 type _Channel = Annotated[int, Meta(ge=0, le=127)]
 type _Side = Annotated[int, Meta(ge=16, le=8192)]
@@ -32,7 +34,7 @@ class _Table(Struct, forbid_unknown_fields=True, frozen=True):
 class CameraSettings(_Table, frozen=True):
     source: str | Annotated[int, Meta(ge=0)] = 0
     size: tuple[_Side, _Side] | None = None
-    field_of_view_deg: Annotated[float, Meta(ge=1, le=170)] = 60.0
+    field_of_view_deg: Annotated[float, Meta(ge=1, le=170)] | None = None
     lag_s: Annotated[float, Meta(ge=0, le=2)] = 0.1
     upside_down: bool = False
 
@@ -70,15 +72,27 @@ class NetworkSettings(_Table, frozen=True):
     keys: str | None = None
 
 
+class SearchSettings(_Table, frozen=True):
+    only: str | list[str] | None = None
+    region: list[float | list[float]] | None = None
+    ignore: list[float | list[float]] | None = None
+    scale: list[float] | None = None
+
+    def narrowing(self) -> Narrowing:
+        given: dict[str, Any] = asdict(self)
+        return Narrowing.of(**given)
+
+
 class Settings(_Table, frozen=True):
     calibration: str | None = None  # a folder, for a rig whose ports change their names
     camera: CameraSettings = field(default_factory=CameraSettings)
     head: HeadSettings = field(default_factory=HeadSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
+    search: SearchSettings = field(default_factory=SearchSettings)
 
     def overridden(self, **flags: object) -> Settings:
         """Takes values by their keys. None leaves one alone."""
-        tables = {"camera": self.camera, "head": self.head, "network": self.network}
+        tables = {"camera": self.camera, "head": self.head, "network": self.network, "search": self.search}
         return replace(
             self,
             **{
@@ -137,6 +151,10 @@ def load_settings(path: Path | None) -> Settings:
         return Settings()
     path = path or usual
     settings = read_typed(path, tomllib.loads, Settings)
+    try:
+        settings.search.narrowing()
+    except FovealError as error:
+        raise FovealError(f"{path}: {error}") from None
     calibration, keys = (
         text and str(path.parent / Path(text).expanduser()) for text in (settings.calibration, settings.network.keys)
     )

@@ -1,5 +1,6 @@
 """What `run` and `demo` show in the terminal while they go on."""
 
+from dataclasses import asdict
 from typing import Any
 
 from tqdm import tqdm
@@ -26,7 +27,7 @@ class StatusLine:
         elif topic == "learned" and body.change == "removed":
             note(f"{self._statuses:3} s  forgot {body.label}")
         elif topic == "status":
-            self._statuses += 1
+            self._statuses, body = self._statuses + 1, asdict(body)
             self._bar.set_description_str(describe_status(body))
             self._bar.update()
             now_wrong = [fault.partition(":")[0] for fault in faults(body)]

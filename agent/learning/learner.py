@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.geometry import size_wh
 from ..memory.memory import Memory
 from ..model.views import StoredView
 from ..recognition.detections import ACCEPTED_LOG_ODDS, detection_at
@@ -51,10 +53,12 @@ class Learner:
         source: str | None = None,
         camera: int = 0,
         footage: Footage | None = None,
+        seen: Array | None = None,
     ) -> _Steps:
         """`pixel_from_base` says where a head was pointing, and `scale` how far the picture has been shrunk."""
         last = self.scenes.last_of(camera)
         scene = new_scene(self.scenes_learned, picture, pixel_from_base, scale, source, camera, footage, last)
+        scene.seen = None if seen is None else 255 * replace(scene, seen=seen).seen_at(size_wh(picture)).view(np.uint8)
         try:
             is_news = self.scenes.admit(scene)
             self.scenes_learned += is_news
@@ -166,7 +170,7 @@ class Learner:
         return seen
 
     def _is_wanted(self, proposal: Observation) -> bool:
-        if self._refusals.cover(proposal) or is_blurred(proposal):
+        if self._refusals.cover(proposal) or is_blurred(proposal) or proposal.scene.is_blanked_in(proposal.box_xyxy):
             return False
         known = [one for one in self._observations if one is not proposal]
         full = (hypothesis for hypothesis in self._roster if len(hypothesis.views) >= MAX_VIEWS)

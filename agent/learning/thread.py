@@ -22,6 +22,7 @@ from ..memory.memory import Memory
 from ..recognition.tracking.tracks import NewSides
 from ..records import Change
 from ..world.scenes import Footage, shrunk
+from ..world.whereabouts import Update
 from .learner import Learner
 
 MAX_QUEUED_SCENES = 48
@@ -69,6 +70,7 @@ class LearnerThread:
         self._turns: list[int | None] = []
         self._on_record: Progress | None = None  # in a replay, no step is taken but to catch up with it
         self._held: deque[_Job] = deque()  # a replay's changes, until their turn
+        self._refreshing: _Job | None = None
         # Only the learner's thread touches these.
         self._memory, self._learner, self._reloads = memory, Learner(memory), 0
         self._in_order: deque[_Job] = deque()
@@ -78,6 +80,15 @@ class LearnerThread:
     def backlog(self) -> int:
         """Any thread may ask."""
         return sum(job.outcome is None for job in self._unadopted.copy())
+
+    @property
+    def store_fault(self) -> str | None:
+        """Any thread may ask."""
+        if isinstance(self.failure, FovealError):
+            return f"not saving: {self.failure}"
+        if self._refreshing and self._refreshing.error and not self._is_writer:
+            return f"not up to date: {self._refreshing.error}"
+        return (fault := self._memory.history.fault) and f"not saving: {fault}"
 
     @property
     def keeps_time(self) -> bool:
@@ -101,6 +112,27 @@ class LearnerThread:
     def read_memory[Result](self, read: Callable[[Memory], Result]) -> Result:
         self._adopt_what_comes_first()
         return self.read_in_background(read).result()
+
+    def refresh(self, *, wait: bool) -> Knowledge:
+        """Until it is the writer itself, it takes in what another program changes."""
+        is_due = not (self._is_writer or self._is_closed or self._on_record or self._refreshing in self._unadopted)
+        if is_due and self._memory.take_outside_change():
+            self._refreshing, _ = self._job_for(Memory.refresh)
+            self._refreshing.is_counted = False
+            self._submit(self._refresh, self._refreshing)
+            self._unadopted.append(self._refreshing)
+        self._adopt_while(lambda: wait and self._refreshing in self._unadopted)
+        return self.knowledge
+
+    def add_to_history(self, update: Update, reloads: int) -> None:
+        """In the background. It is dropped if the ids in it have lost their meaning meanwhile."""
+
+        def add(memory: Memory) -> None:
+            if memory.knowledge.reloads == reloads:
+                memory.history.add(update, memory.knowledge.present_ids)
+
+        if not self._is_closed:
+            self.read_in_background(add)
 
     def save_copy(self, path: Path) -> None:
         self.read_memory(lambda memory: memory.save_copy(path))
@@ -132,6 +164,7 @@ class LearnerThread:
         pixel_from_base: Array | None = None,
         camera: int = 0,
         footage: Footage | None = None,
+        seen: Array | None = None,
         *,
         wait: bool = False,
     ) -> None:
@@ -139,7 +172,7 @@ class LearnerThread:
         self.become_writer()
         self._adopt_while(lambda: self.backlog > (1 if wait else MAX_QUEUED_SCENES - 1))
         scene = shrunk(picture, pixel_from_base)
-        self._queue(_Job(lambda: self._learner.learn(*scene, source, camera, footage), is_awaited=wait))
+        self._queue(_Job(lambda: self._learner.learn(*scene, source, camera, footage, seen), is_awaited=wait))
 
     def offer_sides(self, sides: NewSides, source: str | None) -> None:
         self.become_writer()
@@ -161,6 +194,7 @@ class LearnerThread:
     def next_frame(self) -> Knowledge:
         """Adopts what has been learned meanwhile."""
         self._frame += 1
+        self.refresh(wait=False)
         if self._on_record:
             self._catch_up(self._on_record)
         if self._lockstep and not self._on_record:
@@ -185,6 +219,8 @@ class LearnerThread:
 
     def flush(self) -> None:
         self._adopt_while(lambda: True)
+        if not self._is_closed:
+            self.read_in_background(lambda memory: None).result()  # the history is saved by then
         failure, self.failure = self.failure, None
         if failure:
             raise failure
@@ -285,6 +321,16 @@ class LearnerThread:
             self._in_order.popleft()
         return True
 
+    def _refresh(self, job: _Job) -> None:
+        try:
+            job.work()
+            self._reloads = -1  # whatever the learner has read is out of date
+            if self._frame:
+                _ = self._memory.knowledge.recogniser
+        except Exception as error:  # as while a backup is being copied over it
+            job.error = error
+        self._finish(job)
+
     def _go_first(self, job: _Job) -> None:
         job.turn = self._steps
         self._advance(job)
@@ -313,6 +359,9 @@ class LearnerThread:
                 _ = self._memory.knowledge.recogniser  # built here, so that perception never has to
         except Exception as error:
             job.error = error
+        self._finish(job)
+        return True
+
+    def _finish(self, job: _Job) -> None:
         job.knowledge, job.changes = self._memory.knowledge, self._memory.take_changes()
         self._finished.put(job)
-        return True

@@ -42,9 +42,9 @@ class FollowedVideo:
     lost: list[tuple[int, int]] = field(default_factory=list)
     full_at: int | None = None
 
-    def save(self, memory: Memory) -> ObjectModel:
+    def save(self, memory: Memory, width_m: float | None = None) -> ObjectModel:
         first, *others = self.views
-        return memory.add_turned_views(memory.teach(self.label, first).id, others, first.view)
+        return memory.add_turned_views(memory.teach(self.label, first, width_m).id, others, first.view)
 
     def report(self, model: ObjectModel) -> TaughtVideo:
         return TaughtVideo(

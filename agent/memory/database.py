@@ -1,5 +1,6 @@
 """The memory file: one SQLite database with a rollback journal, so that a copy of it is a whole backup."""
 
+import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -11,15 +12,14 @@ from filelock import FileLock, Timeout
 from ...core.errors import FovealError
 from ...drivers.files import PRIVATE_FILE, open_private
 from .migrations import is_up_to_date, upgrade
-from .tables import APPLICATION_ID, FORMAT_VERSION, create_tables
+from .tables import APPLICATION_ID, FORMAT_VERSION, IdentityRow, create_tables, insert
 
 BUSY_TIMEOUT_S = 60.0  # a reader may be copying or checking a large memory
 _LARGE_BYTES, _PAGE_BYTES = 250_000_000, 16_384
 _DAMAGED = "the memory is damaged; restore a copy"
+_DAMAGES = ("SQLITE_CORRUPT", "SQLITE_ERROR")  # with the second, the schema is not what was written
 _CAUSES = {
     "SQLITE_NOTADB": "not a Foveal memory",
-    "SQLITE_CORRUPT": _DAMAGED,
-    "SQLITE_ERROR": _DAMAGED,  # the schema is not what was written
     "SQLITE_CANTOPEN": "cannot open the memory; check that its folder exists and may be written to",
     "SQLITE_IOERR_WRITE": "cannot write; the disk may be full",
 }
@@ -33,6 +33,7 @@ class Database:
         self.file = path.resolve()
         self._lock = FileLock(f"{self.file}.lock", timeout=0, thread_local=False)
         self._stamp: tuple[int, ...] = ()  # of the file, as it was last loaded or written
+        self._noticed: tuple[int, ...] = ()
         self._is_checked = False
         if path.is_dir():
             raise FovealError(f"{path}: a folder, not a Foveal memory")
@@ -48,14 +49,14 @@ class Database:
         return self.file.stat().st_size > _LARGE_BYTES
 
     @contextmanager
-    def loading(self) -> Iterator[sqlite3.Connection]:
+    def loading(self, *, is_checked_later: bool = False) -> Iterator[sqlite3.Connection]:
         """As `reading`. Only a file that has been loaded, and checked whole, can be written to.
 
         The check of a large one takes seconds, so it waits for the first write.
         """
         with self.reading() as db:
             stamp = self._present_stamp()
-            self._is_checked = not self.is_large
+            self._is_checked = not (is_checked_later or self.is_large)
             if self._is_checked:
                 _check_whole(db)
             yield db
@@ -91,10 +92,26 @@ class Database:
             with suppress(sqlite3.Error):  # what has taken its place may be anything, and is judged below
                 if self._present_stamp() == self._stamp:
                     return False
-        self._db.close()  # it would go on with the pages that it has cached, or with a file that has lost its name
-        self._stamp = ()
-        self._connect(may_create=False)
+        self.reopen()
         return True
+
+    def reopen(self) -> None:
+        """The old connection would go on with the pages that it has cached, or with a file that has lost its name."""
+        old, self._stamp = self._db, ()
+        try:
+            self._connect(may_create=False)
+        except BaseException:
+            self._db = old
+            raise
+        old.close()
+
+    def take_outside_change(self) -> bool:
+        """Whether another program has changed the file since this was last asked. Any thread may ask."""
+        with suppress(OSError):
+            if not self._lock.is_locked:
+                noticed, self._noticed = self._noticed, self._file_stamp()
+                return self._noticed not in (noticed, self._stamp[:-1]) and self._noticed[1] > 0
+        return False
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -125,7 +142,7 @@ class Database:
         with self.errors_named():
             # Even a reader opens it read-write if it may: a crash can leave a journal that has to be rolled back.
             uri = f"{self.file.as_uri()}?mode=rw"
-            self._db = sqlite3.connect(
+            self._db: sqlite3.Connection = sqlite3.connect(
                 uri, timeout=BUSY_TIMEOUT_S, uri=True, isolation_level=None, check_same_thread=False
             )
             self._db.text_factory = bytes.decode  # so that garbled text is a ValueError
@@ -146,6 +163,7 @@ class Database:
                 if may_create:
                     self._make_private()
                     create_tables(self._db)
+                    insert(self._db, IdentityRow(secrets.randbits(53)))
             elif application != APPLICATION_ID:
                 raise FovealError(f"{self.path}: not a Foveal memory")
             elif not 1 <= version <= FORMAT_VERSION:
@@ -184,12 +202,13 @@ def _check_whole(db: sqlite3.Connection) -> None:
 
 
 @contextmanager
-def errors_named(name: Path | str) -> Iterator[None]:
+def errors_named(name: Path | str, if_damaged: str = _DAMAGED) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise FovealError(f"{name}: {error.strerror or error}") from None
     except sqlite3.Error as error:
-        raise FovealError(f"{name}: {_CAUSES.get(getattr(error, 'sqlite_errorname', ''), error)}") from None
+        causes = _CAUSES | dict.fromkeys(_DAMAGES, if_damaged)
+        raise FovealError(f"{name}: {causes.get(getattr(error, 'sqlite_errorname', ''), error)}") from None
     except ValueError, TypeError, LookupError, msgspec.MsgspecError:  # a value is not what was written
-        raise FovealError(f"{name}: {_DAMAGED}") from None
+        raise FovealError(f"{name}: {if_damaged}") from None

@@ -1,38 +1,27 @@
 """An immutable snapshot of the known objects, which perception reads while the learner makes the next."""
 
-import cmath
-import math
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property, partial
 from numbers import Integral
-from typing import NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import FovealError
-from ...core.geometry import box_corners, box_round, similarity, size_wh, transform_points
-from ...core.poses import Bearing
+from ...core.geometry import size_wh, transform_points
 from ...core.pyramid import Pyramid
 from ...drivers.pictures import Reduced
 from ..model.objects import ObjectModel
 from ..model.views import View
-from ..recognition.detections import Detection, compete
+from ..narrowing import Narrowing, blanked, is_seen
+from ..recognition.detections import compete
 from ..recognition.recogniser import Recogniser
+from ..recognition.reports import Vantage, report
 from ..recognition.small_things import SmallThings
-from ..recognition.tracking.tracks import Track
 from ..records import Recognition
 
-_CROSS = np.array([(0, 0), (0, 0.5), (0, -0.5), (0.5, 0), (-0.5, 0)])
-
-
-class _Pose(NamedTuple):
-    centre: complex
-    scale: float
-    rotation_deg: float | None
-    corners: Array
+_NO_NARROWING, _HELD_NARROWINGS = Narrowing(), 16
 
 
 class Knowledge:
@@ -42,11 +31,17 @@ class Knowledge:
         self.models = {model.id: model for model in models}
         self._owners = {view: model for model in self.models.values() for view in model.views}
         self._small_things: dict[int, SmallThings] = {}
+        self._narrowed: dict[Hashable, tuple[Recogniser, frozenset[int] | None]] = {}
 
     @cached_property
     def present_ids(self) -> dict[int, int]:
         """What each present or former id stands for today."""
         return {key: model.id for model in self.models.values() for key in (model.id, *model.aliases)}
+
+    @cached_property
+    def names(self) -> dict[int, tuple[int, str]]:
+        """The same, with the label."""
+        return {key: (present_id, self.models[present_id].label) for key, present_id in self.present_ids.items()}
 
     @cached_property
     def named_ids(self) -> frozenset[int]:
@@ -64,7 +59,17 @@ class Knowledge:
 
     def changed(self, *models: ObjectModel, without: int | None = None) -> Knowledge:
         every = self.models | {model.id: model for model in models}
-        updated = Knowledge((model for model in every.values() if model.id != without), self.reloads)
+        return self._succeeded_by([model for model in every.values() if model.id != without])
+
+    def reloaded(self, models: list[ObjectModel], *, may_carry_on: bool) -> Knowledge:
+        """Ids keep their meaning if each object that is still there has a view that it had."""
+        kept = ((self.models[one.id], one) for one in models if one.id in self.models)
+        if may_carry_on and all(set(old.views) & set(new.views) for old, new in kept):
+            return self._succeeded_by(models)
+        return Knowledge(models, self.reloads + 1)
+
+    def _succeeded_by(self, models: list[ObjectModel]) -> Knowledge:
+        updated = Knowledge(models, self.reloads)
         if (
             "recogniser" in vars(self)
             and updated.models.keys() == self.models.keys()
@@ -74,13 +79,33 @@ class Knowledge:
             updated.recogniser = self.recogniser if is_as_weighed else updated._weighed(self.recogniser)
         return updated
 
+    def sought_ids(self, only: Sequence[int | str]) -> frozenset[int] | None:
+        """Those of the labels and ids that stand for an object now; None if there is no narrowing."""
+        if not only:
+            return None
+        labelled = (model.id for which in only if isinstance(which, str) and (model := self.labelled(_spelled(which))))
+        return frozenset(labelled) | {
+            self.present_ids[key] for key in only if isinstance(key, int) and key in self.present_ids
+        }
+
+    def narrowed(self, narrowing: Narrowing, given_per_px: float = 1.0) -> tuple[Recogniser, frozenset[int] | None]:
+        """With its `sought_ids`. The picture that is searched may be smaller than the one given."""
+        if not (narrowing.only or narrowing.scale):
+            return self.recogniser, None
+        if (narrowed := self._narrowed.get(key := (narrowing.only, narrowing.scale, given_per_px))) is None:
+            ids = self.sought_ids(narrowing.only)
+            scales = narrowing.scale and (narrowing.scale[0] / given_per_px, narrowing.scale[1] / given_per_px)
+            narrowed = self.recogniser.narrowed(ids, scales), ids
+            self._narrowed = dict([*self._narrowed.items(), (key, narrowed)][-_HELD_NARROWINGS:])
+        return narrowed
+
     def labelled(self, label: str) -> ObjectModel | None:
         return next((model for model in self.models.values() if model.label == label), None)
 
     def resolve(self, which: int | str) -> ObjectModel:
         """By label, or by a present or former id."""
         if isinstance(which, str):
-            model = self.labelled(unicodedata.normalize("NFC", which).strip())
+            model = self.labelled(_spelled(which))
         elif isinstance(which, Integral):
             model = self.models.get(self.present_ids.get(which, which))
         else:
@@ -92,95 +117,42 @@ class Knowledge:
     def owner(self, view: View) -> ObjectModel:
         return self._owners[view]
 
-    def find(self, reduced: Reduced, whole: Callable[[], Array] | None = None) -> list[Recognition]:
+    def find(
+        self,
+        reduced: Reduced,
+        whole: Callable[[], Array] | None = None,
+        narrowing: Narrowing = _NO_NARROWING,
+        vantage: Vantage | None = None,
+    ) -> list[Recognition]:
         """In a picture on its own: surest first, in the pixels of the picture as it was given.
 
         `whole` gives that picture, if it was halved. It is only called if small things are known.
         """
-        pyramid, was_halved = Pyramid(reduced.picture), size_wh(reduced.picture) != reduced.given_wh
-        detections = self.recogniser.find(pyramid, was_halved=was_halved)
-        whole = whole if was_halved else None
+        size, given_wh = size_wh(reduced.picture), reduced.given_wh
+        seen, (recogniser, ids) = narrowing.seen(size, given_wh), self.narrowed(narrowing, max(given_wh) / max(size))
+        pyramid = Pyramid(blanked(reduced.picture, seen), seen=seen).trimmed()
+        detections = recogniser.find(pyramid, was_halved=size != given_wh)
+        whole = whole if size != given_wh else None
         reduced_from_whole = np.linalg.inv(reduced.given_from_reduced) if whole else np.eye(3)
         small_things = self._small_things_at(round(pyramid.base_step_px / reduced_from_whole[0, 0]))
-        if small_things.views:
-            small = [one.moved(reduced_from_whole) for one in small_things.find(whole() if whole else reduced.picture)]
-            detections = compete(detections + small, self.recogniser.library.object_of)
+        if any(ids is None or self.owner(view).id in ids for view in small_things.views):
+            picture = blanked(whole(), narrowing.seen(given_wh)) if whole else pyramid.picture
+            small = [one.moved(reduced_from_whole) for one in small_things.find(picture)]
+            detections = compete(detections + small, recogniser.library.object_of)
             detections.sort(key=lambda one: -one.score)
         to_given = partial(transform_points, reduced.given_from_reduced)
-        return [self.report(detection, to_given, reduced.given_wh) for detection in detections]
+        reports = (
+            report(self.owner(one.view), one, to_given, given_wh, vantage)
+            for one in detections
+            if is_seen(seen, one.hull.mean(0).tolist())
+        )
+        return [one for one in reports if (ids is None or one.id in ids) and narrowing.allows_scale(one.scale)]
 
     def _small_things_at(self, step_px: int) -> SmallThings:
         if step_px not in self._small_things:
             self._small_things[step_px] = SmallThings(self.recogniser.library, step_px)
         return self._small_things[step_px]
 
-    def report(
-        self,
-        detection: Detection,
-        to_given: Callable[[Array], Array],
-        given_wh: tuple[int, int],
-        track: Track | None = None,
-        bearing: Bearing | None = None,
-    ) -> Recognition:
-        """`to_given` maps points of the picture that was searched into the one that the user gave."""
-        view = detection.view
-        model = self.owner(view)
-        view_id = model.view_ids[model.views.index(view)]
-        if detection.is_aligned:
-            detection = detection.simplified()
-            outline = transform_points(detection.scene_from_object, model.outline_in(view_id))
-            box, pose = box_round(to_given(outline), given_wh), _least_turned_pose(detection, to_given)
-        else:
-            box = box_round(to_given(detection.hull), given_wh)
-            pose = _pose_of_box(detection, to_given, box)
-        return Recognition(
-            id=model.id,
-            label=model.label,
-            track=track.number if track else None,
-            score=round(detection.score, 4),
-            box=box,
-            view=view_id,
-            center=(round(pose.centre.real, 2), round(pose.centre.imag, 2)),
-            scale=round(pose.scale, 4),
-            rotation_deg=pose.rotation_deg,
-            corners=tuple(map(tuple, pose.corners.round(2).tolist())),
-            agreement=round(detection.same_share, 3) if detection.is_aligned else None,
-            symmetry=view.symmetry,
-            bearing=bearing and Bearing(round(bearing.pan_deg, 3), round(bearing.tilt_deg, 3)),
-        )
 
-
-@lru_cache(256)
-def _marks(width: int, height: int) -> Array:
-    """A small cross in the middle of a box, and then its corners."""
-    return np.concatenate([np.add(_CROSS, ((width - 1) / 2, (height - 1) / 2)), box_corners(0, 0, width, height)])
-
-
-def _aligned_pose(detection: Detection, to_given: Callable[[Array], Array]) -> _Pose:
-    marks = to_given(transform_points(detection.scene_from_object, _marks(*detection.view.box_wh)))
-    (centre, foot, top, right, left), corners = (complex(x, y) for x, y in marks[:-4].tolist()), marks[-4:]
-    # Going round a thing narrows and shears it, but leaves its upright axis nearly alone.
-    upright = (foot - top) / 1j
-    turn = 0.75 * upright + 0.25 * (right - left)
-    return _Pose(centre, abs(upright), round(-math.degrees(cmath.phase(turn)), 2) + 0.0, corners)
-
-
-def _least_turned_pose(detection: Detection, to_given: Callable[[Array], Array]) -> _Pose:
-    """Of those that look alike."""
-    pose, symmetry = _aligned_pose(detection, to_given), detection.view.symmetry
-    turn_deg = pose.rotation_deg or 0
-    if symmetry:
-        turn_deg = round(turn_deg * symmetry / 360) * 360 / symmetry
-    if not turn_deg:
-        return pose
-    turned_back = detection.scene_from_unit @ similarity(angle_rad=math.radians(turn_deg))
-    pose = _aligned_pose(replace(detection, scene_from_unit=turned_back), to_given)
-    return pose if symmetry else pose._replace(rotation_deg=0.0)
-
-
-def _pose_of_box(detection: Detection, to_given: Callable[[Array], Array], box: Sequence[float]) -> _Pose:
-    """The scale is by area, since it is not known which way up the thing is."""
-    corners, view = box_corners(*box), detection.view
-    as_taught = transform_points(np.linalg.inv(view.unit_from_object), view.template.hull)
-    scale = math.sqrt(np.prod(np.ptp(to_given(detection.hull), axis=0) / np.ptp(as_taught, axis=0)))
-    return _Pose(complex(*corners.mean(0).tolist()), scale, None, corners)
+def _spelled(label: str) -> str:
+    return unicodedata.normalize("NFC", label).strip()

@@ -12,7 +12,8 @@ import numpy as np
 from ...core.errors import FovealError
 from ..model.objects import LinkKind, ObjectModel, ViewLink
 from ..model.views import StoredView, View
-from ..records import Change, ChangeKind, KnownView, Origin
+from ..records import Change, ChangeKind, KnownView, Origin, Whereabouts, WorldEvent
+from .history import History, history_file
 from .knowledge import Knowledge
 from .store import Store, Unconfirmed, Writer
 
@@ -25,30 +26,50 @@ class Memory:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self._store = Store(path, read_only=read_only)
         self._changes: list[Change] = []
+        self._read_only, self._is_writer = read_only, False
         try:
             self.knowledge = Knowledge(self._store.load())
+            self.history = self._open_history()
         except BaseException:
             self.close()
             raise
 
     def become_writer(self) -> None:
         """Comes before each change, so that it builds on the file as it is, even if a backup has taken its place."""
-        if self._store.database.become_writer():
-            old, self.knowledge = self.knowledge.models, Knowledge(self._store.load(), self.knowledge.reloads + 1)
-            new = self.knowledge.models
-            vars(self).pop("unconfirmed", None)
-            for key in sorted(old.keys() - new.keys()):
-                self._tell("removed", old[key])
-            for key, model in new.items():
-                if key not in old or old[key].summary() != model.summary():
-                    self._tell("updated" if key in old else "created", model)
+        if has_changed := self._store.database.become_writer():
+            self._load_again(is_as_reader=False)
+        if has_changed or not self._is_writer:
+            self.history.keep_only(self.knowledge.present_ids)
+        self._is_writer = True
 
-    def teach(self, label: str, stored: StoredView) -> ObjectModel:
-        """A label that is already known gains a view."""
+    def take_outside_change(self) -> bool:
+        """Whether `refresh` has become due. Any thread may ask."""
+        return self._store.database.take_outside_change()
+
+    def refresh(self) -> None:
+        """For a reader: takes in what another program has changed."""
+        self._store.database.reopen()
+        self._load_again(is_as_reader=True)
+
+    def teach(self, label: str, stored: StoredView, width_m: float | None = None) -> ObjectModel:
+        """A label that is already known gains a view. The width that it has already says nothing of another side."""
         known = self.knowledge.labelled(label)
         with self._store.writing() as writer:
             model = replace(known, is_named=True) if known else self._new(writer, label, "taught", 0)
-            model = writer.save(model, writer.add_views(model.id, [stored]))
+            (view_id,) = added = writer.add_views(model.id, [stored])
+            if width_m not in model.widths_m.values():
+                writer.set_width(view_id, width_m)
+            model = writer.save(model, added)
+        return self._publish(model)
+
+    def set_width(self, which: int | str, width_m: float | None, view_id: int | None = None) -> ObjectModel:
+        """Of one view, by default the first, in place of all that were given before."""
+        model = self.knowledge.resolve(which)
+        (measured,) = _known_views(model, [model.view_ids[0] if view_id is None else view_id])
+        with self._store.writing() as writer:
+            for key in {*model.widths_m, measured}:
+                writer.set_width(key, width_m if key == measured else None)
+            model = writer.save(replace(model, is_named=True, widths_m={}))
         return self._publish(model)
 
     @cached_property
@@ -122,7 +143,10 @@ class Memory:
         with self._store.writing() as writer:
             other = replace(self._new(writer, label, model.origin, 0), is_named=True)
             writer.move_views(chosen, other.id)
-            other, model = writer.save(other, model.views_by_id), writer.save(replace(model, is_named=True))
+            other, model = (
+                writer.save(other, model.views_by_id),
+                writer.save(replace(model, is_named=True, widths_m={})),
+            )
         self._publish(model)
         return self._publish(other)
 
@@ -162,13 +186,11 @@ class Memory:
             is_named=survivor.is_named or by_user,
             sightings=survivor.sightings + model.sightings * by_user,
             aliases=(*survivor.aliases, model.id, *model.aliases),
-            width_m=survivor.width_m or model.width_m,
         )
         with self._store.writing() as writer:
             if by_user:
                 writer.move_views(model.view_ids, survivor.id)
-                writer.hand_over("placements", model.id, survivor.id)
-            writer.hand_over("copies", model.id, survivor.id)
+                writer.move_placements(model.id, survivor.id)
             writer.delete(model.id)
             survivor = writer.save(survivor, model.views_by_id)
         self._tell("merged", model, survivor.id)
@@ -179,9 +201,7 @@ class Memory:
         model = self.knowledge.resolve(which)
         with self._store.writing() as writer:
             writer.delete(model.id)
-        self._tell("removed", model)
-        self.knowledge = self.knowledge.changed(without=model.id)
-        return model
+        return self._withdraw(model)
 
     def reject(self, which: int | str) -> ObjectModel:
         """Forgets the object but keeps its views, by which the learner knows to leave the thing alone."""
@@ -190,9 +210,7 @@ class Memory:
             writer.delete(model.id)
             key = writer.add_hypothesis("rejected", model.label, stored, [])
         self.unconfirmed[key] = Unconfirmed(tuple(stored), (), is_rejected=True)
-        self._tell("removed", model)
-        self.knowledge = self.knowledge.changed(without=model.id)
-        return model
+        return self._withdraw(model)
 
     def copy_in(self, foreign: ObjectModel, stored: list[StoredView], placements: Sequence[bytes]) -> ObjectModel:
         """From another memory. An object that is here already, by name or by picture, gains the views that it lacks."""
@@ -213,10 +231,9 @@ class Memory:
             writer.add_placements(model.id, [] if known else placements)
             added = writer.add_views(model.id, new.values())
             writer.add(foreign.relations_among(dict(zip(new, added, strict=True))))
-            model = replace(
-                model, is_named=model.is_named or foreign.is_named, width_m=model.width_m or foreign.width_m
-            )
-            model = writer.save(model, added)
+            for old_id, new_id in zip(new, added, strict=True):
+                writer.set_width(new_id, foreign.widths_m.get(old_id))
+            model = writer.save(replace(model, is_named=model.is_named or foreign.is_named), added)
         return self._publish(model)
 
     def stalest_unnamed(self) -> list[int]:
@@ -232,11 +249,27 @@ class Memory:
         provenances = zip(model.view_ids, self._store.provenances(model), strict=True)
         return [KnownView(id=key, **asdict(origin), linked_to=model.linked_to(key)) for key, origin in provenances]
 
+    def where(self, which: int | str | None) -> list[Whereabouts]:
+        """By object, and then the last seen first."""
+        ids = self.knowledge.present_ids if which is None else self._ids_of(which)
+        copies = [
+            one.report(*self.knowledge.names[one.object_id]) for one in self.history.copies() if one.object_id in ids
+        ]
+        return sorted(copies, key=lambda one: (one.id, -one.time))
+
+    def events(self, which: int | str | None, since: float | None, after: int) -> tuple[list[WorldEvent], int | None]:
+        """As `History.events`."""
+        events, last = self.history.events(None if which is None else self._ids_of(which), since, after)
+        names = self.knowledge.names
+        return [one.report(*names[one.object_id]) for one in events if one.object_id in names], last
+
     def placements_of(self, object_id: int) -> list[bytes]:
         return self._store.placements(object_id)
 
     def save_copy(self, path: Path) -> None:
+        """With where things are, but not what has happened to them."""
         self._store.database.save_copy(path)
+        self.history.save_copies(history_file(path.resolve()))
 
     def take_changes(self) -> list[Change]:
         changes, self._changes = self._changes, []
@@ -251,6 +284,10 @@ class Memory:
             raise FovealError(f"{path}: a memory holds at most {MAX_OBJECTS:,} objects; forget some first")
         return writer.add_object(label, origin, sightings)
 
+    def _ids_of(self, which: int | str) -> set[int]:
+        model = self.knowledge.resolve(which)
+        return {model.id, *model.aliases}
+
     def _check_free(self, label: str | None) -> None:
         if label and (holder := self.knowledge.labelled(label)):
             raise FovealError(f"Object {holder.id} is already called {label!r}; merge the two if they are one thing")
@@ -260,17 +297,47 @@ class Memory:
         self.knowledge = self.knowledge.changed(model)
         return model
 
+    def _withdraw(self, model: ObjectModel) -> ObjectModel:
+        self._tell("removed", model)
+        self.knowledge = self.knowledge.changed(without=model.id)
+        self.history.forget({model.id, *model.aliases})
+        return model
+
+    def _open_history(self) -> History:
+        return History(history_file(self._store.database.file), self._store.identity, read_only=self._read_only)
+
+    def _load_again(self, *, is_as_reader: bool) -> None:
+        old, identity = self.knowledge, self._store.identity
+        models = self._store.load(is_again=is_as_reader)
+        self.knowledge = new = old.reloaded(models, may_carry_on=is_as_reader and self._store.identity == identity)
+        vars(self).pop("unconfirmed", None)
+        if self._store.identity != identity:
+            self.history = self._open_history()
+        else:
+            self.history.forget(old.present_ids.keys() - new.present_ids.keys())
+        for key in sorted(old.models.keys() - new.models.keys()):
+            into = new.present_ids.get(key)
+            self._tell("merged" if into else "removed", old.models[key], into)
+        for key, model in new.models.items():
+            if key not in old.models or old.models[key].summary() != model.summary():
+                self._tell("updated" if key in old.models else "created", model)
+
     def _tell(self, change: ChangeKind, model: ObjectModel, into: int | None = None) -> None:
         self._changes.append(Change(**asdict(model.summary()), change=change, into=into))
 
 
-def _chosen_views(model: ObjectModel, view_ids: Sequence[int]) -> list[int]:
-    """In the object's own order. There must be some, and some must be left."""
+def _known_views(model: ObjectModel, view_ids: Sequence[int]) -> list[int]:
+    """In the object's own order. There must be some."""
     own = ", ".join(map(str, model.view_ids))
     if not view_ids:
         raise FovealError(f"No view of {model.label!r} was given; its views are {own}")
     if unknown := [key for key in view_ids if not isinstance(key, Integral) or key not in model.view_ids]:
         raise FovealError(f"{model.label!r} has no view {unknown[0]!r}; its views are {own}")
-    if set(view_ids) == set(model.view_ids):
-        raise FovealError(f"That would leave {model.label!r} with no view; forget or rename the object instead")
     return [key for key in model.view_ids if key in view_ids]
+
+
+def _chosen_views(model: ObjectModel, view_ids: Sequence[int]) -> list[int]:
+    """To take from it. Some must be left."""
+    if len(chosen := _known_views(model, view_ids)) == len(model.view_ids):
+        raise FovealError(f"That would leave {model.label!r} with no view; forget or rename the object instead")
+    return chosen

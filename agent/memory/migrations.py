@@ -1,11 +1,12 @@
-"""How a memory of an older format becomes today's. Formats only ever gain tables and columns."""
+"""How a memory of an older format becomes today's."""
 
 import sqlite3
+import zlib
 
 import numpy as np
 
 from ..records import ViewOrigin
-from .tables import FORMAT_VERSION, TABLES, ViewRow, create_tables, select, tables_in
+from .tables import FORMAT_VERSION, TABLES, IdentityRow, ViewRow, create_tables, insert, select, tables_in
 
 
 def check_tables(db: sqlite3.Connection) -> None:
@@ -22,9 +23,18 @@ def format_of(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
+def identity_of(db: sqlite3.Connection) -> int:
+    """Format 1 has none, so there its first picture stands for it."""
+    if row := next(select(db, IdentityRow), None):
+        return row.identity
+    first = db.execute("SELECT cutout FROM views ORDER BY id").fetchone() if "views" in tables_in(db) else None
+    return zlib.crc32(first[0]) if first else 0
+
+
 def upgrade(db: sqlite3.Connection) -> None:
     """Within the caller's transaction: the tables are made anew, and every old row is copied into them."""
     old_tables, is_format_1 = tables_in(db), format_of(db) == 1
+    identity = identity_of(db)
     for (index,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL").fetchall():
         db.execute(f'DROP INDEX "{index}"')
     for table in old_tables:
@@ -32,13 +42,19 @@ def upgrade(db: sqlite3.Connection) -> None:
     create_tables(db)
     for table in old_tables:
         db.execute("UPDATE sqlite_sequence SET name = ? WHERE name = ?", (table, f"old_{table}"))  # no id is reused
-        columns = ", ".join(name for _, name, *_ in db.execute(f"PRAGMA table_info(old_{table})"))
+        columns = ", ".join(_columns_of(db, f"old_{table}") & _columns_of(db, table))
         db.execute(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM old_{table}")
     for table in reversed(old_tables):
         db.execute(f"DROP TABLE old_{table}")
+    if "identity" not in old_tables:
+        insert(db, IdentityRow(identity))
     if is_format_1:
         origins = [(origin_in_format_1(row), row.id) for row in select(db, ViewRow)]
         db.executemany("UPDATE views SET origin = ? WHERE id = ?", origins)
+
+
+def _columns_of(db: sqlite3.Connection, table: str) -> set[str]:
+    return {name for _, name, *_ in db.execute(f"PRAGMA table_info({table})")}
 
 
 def origin_in_format_1(row: ViewRow) -> ViewOrigin | None:

@@ -6,10 +6,10 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from ...core.errors import FovealError
 from ...drivers.pictures import encode_picture
@@ -20,7 +20,7 @@ from ..records import Origin
 from .bodies import BodyInFile
 from .database import Database
 from .features import HEADER, decode_entry
-from .migrations import check_tables, format_of
+from .migrations import check_tables, format_of, identity_of, is_up_to_date
 from .rows import cached_view, exemplar_of, feature_columns, provenance_of, view_row
 from .tables import HypothesisRow, ObjectRow, PlacementRow, Standing, ViewRow, insert, select, update
 
@@ -43,15 +43,19 @@ class Store:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.database = Database(path, read_only=read_only)
         self._rebuilt: dict[int, View] = {}  # by id: features that are out of date in the file
+        self._loaded: dict[tuple[int, int], View] = {}  # by id and the checksum of their features
+        self.identity = 0
 
-    def load(self) -> list[ObjectModel]:
-        """A large memory leaves the bodies of its views in the file."""
-        with self.database.loading() as db:
+    def load(self, *, is_again: bool = False) -> list[ObjectModel]:
+        """A large memory leaves the bodies of its views in the file. Loaded again, only new views are read."""
+        with self.database.loading(is_checked_later=is_again) as db:
             check_tables(db)
+            identity, widths_m, known = identity_of(db), _widths_m(db), self._loaded if is_again else {}
             objects = list(select(db, ObjectRow))
             owned: dict[int | None, list[tuple[int, int]]] = {row.id: [] for row in objects}
             stored: dict[int, View | Exemplar] = {}
-            for key, object_id, position, one in self._entries(db) if self._leaves_bodies(db) else _whole_views(db):
+            checksums: dict[int, int] = {}
+            for key, object_id, position, one in self._views(db, known, checksums):
                 owned[object_id].append((position, key))
                 stored[key] = one
             relations = [_by_owner(select(db, kind), owned) for kind in (ViewLink, Part, PartLink)]
@@ -59,9 +63,17 @@ class Store:
             views = {
                 key: with_embedding(one) if isinstance(one, View) else build_view(one) for key, one in stored.items()
             }
-        self._rebuilt = {key: view for key, view in views.items() if view is not stored[key]}
+        self._rebuilt = {
+            key: view for key, view in views.items() if view is not stored[key] or view is self._rebuilt.get(key)
+        }
+        self.identity, self._loaded = identity, {(key, checksums[key]): view for key, view in views.items()}
         return [
-            _model(row, {key: views[key] for _, key in sorted(owned[row.id])}, *(one[row.id] for one in relations))
+            _model(
+                row,
+                {key: views[key] for _, key in sorted(owned[row.id])},
+                widths_m,
+                *(one[row.id] for one in relations),
+            )
             for row in objects
         ]
 
@@ -119,20 +131,25 @@ class Store:
                 update(db, ViewRow, key, **feature_columns(view))
             yield Writer(db)
         self._rebuilt.clear()
+        self._loaded.clear()  # a writer is never told of changes, and must not hold on to what it forgets
 
-    def _leaves_bodies(self, db: sqlite3.Connection) -> bool:
-        return self.database.is_large and format_of(db) > 1
-
-    def _entries(self, db: sqlite3.Connection) -> Iterator[_Loaded]:
-        columns = "id, object_id, position, box_width, box_height, feature_version, feature_crc32"
-        for key, object_id, position, *box_wh, version, crc32 in db.execute(
-            f"SELECT {columns} FROM views WHERE object_id IS NOT NULL ORDER BY id"
-        ):
-            if version == feature_version() and (head := _sound_head(db, key)):
+    def _views(
+        self, db: sqlite3.Connection, known: Mapping[tuple[int, int], View], checksums: dict[int, int]
+    ) -> Iterator[_Loaded]:
+        """It notes the checksum of each."""
+        leaves_bodies, position = self.database.is_large and format_of(db) > 1, "position" if format_of(db) > 1 else "0"
+        columns = f"id, object_id, {position}, box_width, box_height, feature_version, feature_crc32"
+        query = f"SELECT {columns} FROM views WHERE object_id IS NOT NULL ORDER BY id"
+        for key, object_id, position, *box_wh, version, crc32 in db.execute(query) if format_of(db) else ():
+            checksums[key] = crc32
+            if view := known.get((key, crc32)):
+                yield key, object_id, position, view
+            elif leaves_bodies and version == feature_version() and (head := _sound_head(db, key)):
                 body_for = partial(BodyInFile, self.database.file, key, crc32)
                 yield key, object_id, position, decode_entry(head, tuple(box_wh), body_for)
             else:
-                yield from _whole_views(db, "id = ?", key)
+                (row,) = select(db, ViewRow, "id = ?", key)
+                yield key, object_id, position, cached_view(row) or exemplar_of(db, row)
 
     def _rows_of(self, db: sqlite3.Connection, model: ObjectModel) -> list[ViewRow]:
         rows = {row.id: row for row in select(db, ViewRow, "object_id = ?", model.id)}
@@ -163,12 +180,18 @@ class Writer:
         """Writes the object's own fields. Returns it with the views and relations that it now has in the file."""
         db, views = self._db, model.views_by_id | dict(more_views or {})
         (touched,) = db.execute("SELECT max(touched) + 1 FROM objects").fetchone()
-        own = {name: getattr(model, name) for name in ("label", "is_named", "sightings", "aliases", "width_m")}
+        own = {name: getattr(model, name) for name in ("label", "is_named", "sightings", "aliases")}
         update(db, ObjectRow, model.id, touched=touched, **own)
         (row,) = select(db, ObjectRow, "id = ?", model.id)
         keys = db.execute("SELECT id FROM views WHERE object_id = ? ORDER BY position, id", (model.id,)).fetchall()
         relations = (list(select(db, kind, _OWN_VIEWS, model.id)) for kind in (ViewLink, Part, PartLink))
-        return _model(row, {key: views[key] for (key,) in keys}, *relations)
+        if model.widths_m and keys and not _widths_m(db, model.id):  # the view that was measured has gone
+            every = replace(model, views=tuple(views.values()), view_ids=tuple(views))
+            self.set_width(keys[0][0], round(every.gauge.width_m(keys[0][0]), 6))
+        return _model(row, {key: views[key] for (key,) in keys}, _widths_m(db, model.id), *relations)
+
+    def set_width(self, view_id: int, width_m: float | None) -> None:
+        update(self._db, ViewRow, view_id, width_m=width_m)
 
     def add_views(self, object_id: int, stored: Iterable[StoredView]) -> dict[int, View]:
         """By their new ids."""
@@ -208,8 +231,8 @@ class Writer:
         for table in ("view_links", "part_links"):
             self._db.execute(f"DELETE FROM {table} WHERE {owner.format('view_id')} != {owner.format('other_view_id')}")
 
-    def hand_over(self, table: Literal["placements", "copies"], object_id: int, to_id: int) -> None:
-        self._db.execute(f"UPDATE {table} SET object_id = ? WHERE object_id = ?", (to_id, object_id))
+    def move_placements(self, object_id: int, to_id: int) -> None:
+        self._db.execute("UPDATE placements SET object_id = ? WHERE object_id = ?", (to_id, object_id))
 
     def delete_views(self, view_ids: Iterable[int]) -> None:
         self._db.executemany("DELETE FROM views WHERE id = ?", zip(view_ids))
@@ -223,10 +246,12 @@ class Writer:
         return int(self._db.execute(query, (object_id,)).fetchone()[0])
 
 
-def _whole_views(db: sqlite3.Connection, where: str = "object_id IS NOT NULL", *values: object) -> Iterator[_Loaded]:
-    for row in select(db, ViewRow, where, *values):
-        assert row.id is not None
-        yield row.id, row.object_id, row.position, cached_view(row) or exemplar_of(db, row)
+def _widths_m(db: sqlite3.Connection, object_id: int | None = None) -> dict[int, float]:
+    """By view id: of one object, or of all."""
+    if not is_up_to_date(db):
+        return {}
+    condition, values = ("1", ()) if object_id is None else ("object_id = ?", (object_id,))
+    return dict(db.execute(f"SELECT id, width_m FROM views WHERE width_m > 0 AND {condition}", values).fetchall())
 
 
 def _sound_head(db: sqlite3.Connection, view_id: int) -> bytes | None:
@@ -236,7 +261,7 @@ def _sound_head(db: sqlite3.Connection, view_id: int) -> bytes | None:
     return head if zlib.crc32(head) == crc32 else None
 
 
-def _model(row: ObjectRow, views: dict[int, View], *relations: list[Any]) -> ObjectModel:
+def _model(row: ObjectRow, views: dict[int, View], widths_m: Mapping[int, float], *relations: list[Any]) -> ObjectModel:
     assert row.id is not None
     links, parts, part_links = map(tuple, relations)
     return ObjectModel(
@@ -246,7 +271,7 @@ def _model(row: ObjectRow, views: dict[int, View], *relations: list[Any]) -> Obj
         is_named=row.is_named,
         sightings=row.sightings,
         aliases=row.aliases,
-        width_m=row.width_m,
+        widths_m={key: widths_m[key] for key in views if key in widths_m},
         views=tuple(views.values()),
         view_ids=tuple(views),
         links=links,

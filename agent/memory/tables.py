@@ -9,7 +9,6 @@ import msgspec
 
 from ..model.objects import Matrix, Part, PartLink, ViewLink
 from ..records import Origin, ViewOrigin
-from ..world.whereabouts import Copy, Event
 
 type Standing = Literal["provisional", "rejected"]
 
@@ -27,8 +26,7 @@ TABLES = {  # each comes after those that it refers to
         is_named INTEGER NOT NULL,
         sightings INTEGER NOT NULL,
         aliases TEXT NOT NULL,
-        touched INTEGER NOT NULL,
-        width_m REAL CHECK (width_m > 0)""",
+        touched INTEGER NOT NULL""",
     "hypotheses": """id INTEGER PRIMARY KEY AUTOINCREMENT,
         standing TEXT NOT NULL CHECK (standing IN ('provisional', 'rejected')),
         label TEXT,
@@ -39,6 +37,7 @@ TABLES = {  # each comes after those that it refers to
         origin TEXT,
         source TEXT,
         time REAL,
+        width_m REAL CHECK (width_m > 0),
         outlined INTEGER NOT NULL,
         box_width INTEGER NOT NULL,
         box_height INTEGER NOT NULL,
@@ -67,13 +66,7 @@ TABLES = {  # each comes after those that it refers to
         FOREIGN KEY (view_id, number) REFERENCES parts ON DELETE CASCADE,
         FOREIGN KEY (other_view_id, other_number) REFERENCES parts ON DELETE CASCADE""",
     "placements": f"{_OWNER}, mark BLOB NOT NULL",
-    "copies": """id INTEGER PRIMARY KEY AUTOINCREMENT,
-        object_id INTEGER NOT NULL REFERENCES objects (id) ON DELETE CASCADE,
-        state TEXT NOT NULL,
-        last_seen TEXT NOT NULL""",
-    "events": """copy_id INTEGER NOT NULL REFERENCES copies (id) ON DELETE CASCADE,
-        event TEXT NOT NULL,
-        location TEXT NOT NULL""",
+    "identity": "identity INTEGER NOT NULL",
 }
 _INDEXED = (
     ("views", "object_id"),
@@ -81,10 +74,8 @@ _INDEXED = (
     ("view_links", "other_view_id"),
     ("part_links", "other_view_id, other_number"),
     ("placements", "object_id"),
-    ("copies", "object_id"),
-    ("events", "copy_id"),
 )
-_JSON_COLUMNS = {"aliases", "object_from_cutout", "other_from_view", "keypoint", "last_seen", "location"}
+_JSON_COLUMNS = {"aliases", "object_from_cutout", "other_from_view", "keypoint"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -98,7 +89,6 @@ class ObjectRow:
     sightings: int
     aliases: tuple[int, ...]
     touched: int  # highest for the object that was last seen or changed
-    width_m: float | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -137,8 +127,15 @@ class PlacementRow:
     mark: bytes
 
 
+@dataclass(frozen=True, slots=True)
+class IdentityRow:
+    """Tells this memory and its backups from any other."""
+
+    identity: int
+
+
 _TABLE_OF: dict[type, str] = dict(
-    zip((ObjectRow, HypothesisRow, ViewRow, ViewLink, Part, PartLink, PlacementRow, Copy, Event), TABLES, strict=True)
+    zip((ObjectRow, HypothesisRow, ViewRow, ViewLink, Part, PartLink, PlacementRow, IdentityRow), TABLES, strict=True)
 )
 
 

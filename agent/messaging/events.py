@@ -1,7 +1,8 @@
 """Publishes and receives events. Each is one ZeroMQ frame: the topic, a space, and JSON with a rising `seq`."""
 
-import json
-from collections.abc import Iterator, Sequence
+import math
+import time
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -12,7 +13,8 @@ from ..records import to_json
 from .endpoints import bind, connect
 
 _LINGER_MS = 200  # time for the last events to leave
-_POLL_MS = 200
+_POLL_S = 0.2
+_SILENCE_S = 4.0  # a status comes every second
 
 
 class Publisher:
@@ -37,19 +39,42 @@ class Publisher:
         self._context.destroy(linger=_LINGER_MS)
 
 
-def receive(
-    endpoint: str, topics: Sequence[str], *, newest_only: bool = False
-) -> Iterator[tuple[str, dict[str, Any]] | None]:
-    """Events as they come, and None now and then while there are none."""
-    with zmq.Context() as context, context.socket(zmq.SUB) as socket:
-        socket.linger = 0
-        socket.conflate = newest_only
-        connect(socket, endpoint)
-        for topic in topics:
-            socket.subscribe(f"{topic} ")
+class Subscriber:
+    """It connects anew whenever even the agent's status has stopped, since a machine that loses power says no goodbye.
+
+    ZeroMQ's own heartbeats would do, but they abort the process once a slow reader's queue is full.
+    """
+
+    def __init__(self, endpoint: str, topics: Sequence[str], *, newest_only: bool = False) -> None:
+        self._endpoint, self._topics, self._newest_only = endpoint, topics, newest_only
+        self._context = zmq.Context[zmq.Socket[bytes]]()
+        try:
+            self._connect()
+        except BaseException:
+            self.close()
+            raise
+
+    def receive(self, wait_s: float = _POLL_S) -> tuple[str, bytes] | None:
+        """The next event's topic and body, if one comes in time."""
+        end_s = time.monotonic() + wait_s
         while True:
-            if socket.poll(_POLL_MS):
-                topic, _, body = socket.recv_string().partition(" ")
-                yield topic, json.loads(body)
-            else:
-                yield None
+            if self._socket.poll(math.ceil(1000 * min(max(end_s - time.monotonic(), 0), _POLL_S))):
+                topic, _, body = self._socket.recv().partition(b" ")
+                self._heard_s = time.monotonic()
+                if topic.decode() in self._topics:
+                    return topic.decode(), body
+            elif time.monotonic() - self._heard_s > _SILENCE_S:
+                self._socket.close()
+                self._connect()
+            if time.monotonic() >= end_s:
+                return None
+
+    def close(self) -> None:
+        self._context.destroy(linger=0)
+
+    def _connect(self) -> None:
+        self._socket, self._heard_s = self._context.socket(zmq.SUB), time.monotonic()
+        self._socket.linger, self._socket.conflate = 0, self._newest_only
+        connect(self._socket, self._endpoint)
+        for topic in (*self._topics, "status"):
+            self._socket.subscribe(f"{topic} ")

@@ -4,19 +4,17 @@ from typing import Any
 
 import msgspec
 
-from ..records import Change, FrameRecord, Status, Task
+from ..records import TOPICS
 from ..runtime.commands import Command
-
-_TOPICS = {"recognitions": FrameRecord, "learned": Change, "status": Status, "task": Task}
 
 
 def message_schema() -> dict[str, Any]:
-    (*bodies, command), definitions = msgspec.json.schema_components((*_TOPICS.values(), Command))
+    (*bodies, command), definitions = msgspec.json.schema_components((*TOPICS.values(), Command))
 
     def fields(**properties: Any) -> dict[str, Any]:
         return {"type": "object", "properties": properties, "required": list(properties)}
 
-    count, events = {"type": "integer", "minimum": 0}, dict(zip(_TOPICS, bodies, strict=True))
+    count, events = {"type": "integer", "minimum": 0}, dict(zip(TOPICS, bodies, strict=True))
     messages = {topic: {"allOf": [body, fields(seq=count)]} for topic, body in events.items()}
     reply = {"oneOf": [fields(ok={"const": True}), fields(ok={"const": False}, error={"type": "string"})]}
     messages |= {"command": command, "reply": reply}

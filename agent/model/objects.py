@@ -1,7 +1,7 @@
 """An object as the agent knows it. It never changes: a change makes a new one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.geometry import inverse, transform_keypoints, transform_points
 from ..records import KnownObject, Origin
+from .sizes import Gauge
 from .views import View
 
 type _Triple = tuple[float, float, float]
@@ -62,7 +63,7 @@ class ObjectModel:
     is_named: bool  # a user has taught, named, merged or split it; the learner then only ever adds to it
     sightings: int
     aliases: tuple[int, ...] = ()  # the ids of objects that were merged into it
-    width_m: float | None = None
+    widths_m: Mapping[int, float] = field(default_factory=dict)  # of the views for which a user has given one
     views: tuple[View, ...] = ()
     view_ids: tuple[int, ...] = ()
     links: tuple[ViewLink, ...] = ()
@@ -115,6 +116,16 @@ class ObjectModel:
                 return transform_points(np.array(link.other_from_view), self.outline_in(link.view_id))
         return transform_points(inverse(view.unit_from_object), view.template.hull)
 
+    @cached_property
+    def gauge(self) -> Gauge:
+        """Only if it has a width."""
+        extents_px = {
+            key: np.ptp(transform_points(view.upright_from_unit @ view.unit_from_object, self.outline_in(key)), 0) + 1
+            for key, view in self.views_by_id.items()
+        }
+        turned = {link.other_view_id for link in self.links if link.kind == "turned"}
+        return Gauge(extents_px, self.widths_m, [key for key in self.view_ids if key not in turned])
+
     def relations_among(self, new_ids: Mapping[int, int]) -> list[Part | ViewLink | PartLink]:
         """Its parts and links within some of its views, for copies of those that have new ids."""
         links: list[ViewLink | PartLink] = [*self.links, *self.part_links]
@@ -132,4 +143,5 @@ class ObjectModel:
             views=len(self.views),
             parts=sum(view.entry.colour_count for view in self.views),
             sightings=self.sightings,
+            width_m=next(iter(self.widths_m.values()), None),
         )

@@ -1,5 +1,6 @@
 """A view: one picture of an object, reduced to what recognition needs."""
 
+import cmath
 import os
 import time
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.geometry import inverse, local_turn, similarity
 from ..records import ViewOrigin
 from .embeddings import Embedding
 from .features import Features, Filed
@@ -110,6 +112,12 @@ class View:
         """Of the unit frame, in the picture that the view came from."""
         (xx, xy, _), (yx, yy, _), _ = self.unit_from_object.tolist()
         return float(abs(xx * yy - xy * yx) ** -0.5)
+
+    @property
+    def upright_from_unit(self) -> Array:
+        """Into its box, but without the stretch by which a side was made to fill that of the view before it."""
+        turn = complex(local_turn(inverse(self.unit_from_object), np.zeros(2)))
+        return similarity(scale=abs(turn), angle_rad=cmath.phase(turn))
 
     @property
     def box_centre(self) -> Array:

@@ -1,16 +1,16 @@
 """The recogniser: finds a fixed set of views in pictures. It keeps no state, so threads can share it."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import groupby
+from itertools import compress, groupby
 
 import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.boxes import bounds, overlaps
+from ...core.boxes import areas_of, bounds, overlaps
 from ...core.geometry import transform_points
 from ...core.pyramid import MAX_BASE_PIXELS, Pyramid
 from ...core.regions import lie_in
@@ -24,8 +24,9 @@ from .peaks import find_peaks
 from .proposers.part_votes import PartVotes
 from .proposers.predictions import Predictions
 from .proposers.proposals import Proposals, Proposer, pooled
+from .scope import Scope
 from .solids.candidates import PROMISING_LOG_ODDS, aligned_on, candidates_among, candidates_at, in_company, judged
-from .solids.cells import NO_BOXES, propose_boxes
+from .solids.cells import NO_BOXES, boxes_in, propose_boxes
 from .solids.looks import Look, can_look, look_at
 
 PROPOSERS: tuple[Callable[[Library], Proposer], ...] = (PartVotes,)
@@ -42,8 +43,10 @@ _NO_FEATURES = join_features([])
 
 def peak_count(pyramid: Pyramid, things: int = 0, *, was_halved: bool = False) -> int:
     """How many peaks a whole picture is worth, if it is known to hold so many things. A larger one never gets fewer."""
-    base_pixels = MAX_BASE_PIXELS if was_halved else int(pyramid.layout[0, 1:3].prod())
-    return max(int(FEATURES_AT_VGA * max(base_pixels / (320 * 240), 0.5) ** 0.6), _FEATURES_PER_THING * things)
+    share = float(areas_of(np.array(pyramid.region_xyxy))) / pyramid.picture[..., 0].size
+    base_pixels = MAX_BASE_PIXELS if was_halved else int(pyramid.layout[0, 1:3].prod()) / share
+    count = FEATURES_AT_VGA * max(base_pixels / (320 * 240), 0.5) ** 0.6 * share**0.6
+    return max(int(count), _FEATURES_PER_THING * things)
 
 
 def detect_features(pyramid: Pyramid) -> Features:
@@ -58,6 +61,7 @@ class Recogniser:
         proposers: Sequence[Callable[[Library], Proposer]] = PROPOSERS,
     ) -> None:
         self.library = Library(views, object_ids)
+        self.scope = Scope(self.library)
         self._makers = proposers
         self._proposers = [make(self.library) for make in proposers]
 
@@ -67,6 +71,12 @@ class Recogniser:
         weighed.library = self.library.weighing(part_weights)
         weighed._proposers = [make(weighed.library) for make in self._makers]
         return weighed
+
+    def narrowed(self, object_ids: Collection[int] | None, scales: tuple[float, float] | None) -> Recogniser:
+        """It spends nothing on other objects or scales, but still knows them, so as not to mistake one for these."""
+        narrowed = copy(self)
+        narrowed.scope = Scope(self.library, object_ids, scales)
+        return narrowed
 
     def find(self, pyramid: Pyramid, *, was_halved: bool = False) -> list[Detection]:
         """The winners in a whole picture, surest first."""
@@ -118,13 +128,15 @@ class Recogniser:
     ) -> list[Detection]:
         """Examines the `least` best proposals, and goes on for as long as that keeps finding things."""
         library = self.library
-        detections, end = examine(library, pyramid, features, proposed[:least]), least
+        detections, end = examine(library, pyramid, features, self.scope.among(proposed[:least])), least
         while end < len(proposed):
             things = compete([one for one in detections if one.log_odds >= ACCEPTED_LOG_ODDS])
             is_news = ~repeats(library, proposed[: 2 * end], things)
             if np.count_nonzero(is_news[:end]) > least / 2 + _MISSES_PER_THING * len(things):
                 break
-            detections += examine(library, pyramid, features, proposed[end + np.flatnonzero(is_news[end:])])
+            detections += examine(
+                library, pyramid, features, self.scope.among(proposed[end + np.flatnonzero(is_news[end:])])
+            )
             end *= 2
         return [one for one in detections if one.log_odds >= min_log_odds]
 
@@ -134,7 +146,17 @@ class Recogniser:
         return len(self.library.gallery) > 0 and can_look()
 
     def propose_boxes(self, pyramid: Pyramid) -> Array:
-        return propose_boxes(pyramid, self.library.gallery) if self.can_look else NO_BOXES
+        boxes_xyxy = (
+            propose_boxes(pyramid, self.scope.gallery) if self.can_look and len(self.scope.gallery) else NO_BOXES
+        )
+        return boxes_xyxy[self.scope.suits(boxes_xyxy)]
+
+    def propose_boxes_in(self, pyramid: Pyramid, window_xyxy: Array, halvings: int) -> list[tuple[Array, float]]:
+        """For one window of one octave, with the belief in each. Only if it `can_look`."""
+        if not len(self.scope.gallery):
+            return []
+        boxes_xyxy, beliefs = boxes_in(pyramid, self.scope.gallery, window_xyxy, halvings)
+        return list(compress(zip(boxes_xyxy, beliefs.tolist(), strict=True), self.scope.suits(boxes_xyxy)))
 
     def looked_over(
         self, pyramid: Pyramid, aligned: list[Detection], boxes_xyxy: Array, besides: Sequence[Detection] = ()

@@ -8,11 +8,11 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.pinhole import Pinhole
-from ...core.poses import Bearing
 from ...core.pyramid import Pyramid, base_step_for
 from ...drivers.frames import BehindSensor, Viewpoint
 from ...drivers.retina.foveation import Look
 from ...drivers.retina.geometry import RETINA
+from ..narrowing import blanked
 from ..records import Point
 from ..world.grid import Grid
 from .mosaic import Mosaic
@@ -52,22 +52,26 @@ class Sensed:
         """Where (..., 2) pixels of this picture lie in the camera's own."""
         return self.lens.from_rectified(pixels) if self.lens else pixels
 
-    def bearing_at(self, pixel: Array) -> Bearing | None:
-        return self.viewpoint.lens.bearing(pixel, self.viewpoint.pose) if self.viewpoint else None
-
     def vouches_for(self, pixel: Array) -> bool:
         return (math.dist(pixel, self.look.gaze_px) if self.look else 0) < self.vouched_px
 
 
-def stream_pyramid(picture: Array) -> Pyramid:
+def stream_pyramid(picture: Array, seen: Array | None = None) -> Pyramid:
     step_px = base_step_for(picture, _MAX_BASE_PIXELS)
-    return Pyramid(picture, step_px, thinned=step_px.bit_length() - 2 if step_px >= _THINNED_STEP_PX else 0)
+    thinned = step_px.bit_length() - 2 if step_px >= _THINNED_STEP_PX else 0
+    return Pyramid(blanked(picture, seen), step_px, thinned=thinned, seen=seen)
 
 
 class FrontEnd:
     """For one camera. It gets whole pictures, or gets single looks and pieces them together."""
 
-    def __init__(self, size: tuple[int, int], viewpoint: Viewpoint | None, *, is_log_polar: bool) -> None:
+    def __init__(
+        self, size: tuple[int, int], viewpoint: Viewpoint | None, seen: Array | None = None, *, is_log_polar: bool
+    ) -> None:
+        """Only what the mask `seen` marks of the camera's own picture gets past it."""
+        self._seen = (
+            255 * (viewpoint.lens.rectified(seen) == 255).view(np.uint8) if viewpoint and seen is not None else seen
+        )
         if is_log_polar:
             self.cell_px, self.look_radius_px = SENSOR_CELL_PX, RETINA.diameter_px / 2
         else:  # a saccade of the head brings a whole view into sight
@@ -85,17 +89,19 @@ class FrontEnd:
         lens, is_still = viewpoint.lens if viewpoint else None, viewpoint is None or viewpoint.is_still
         ideal = viewpoint and replace(viewpoint, lens=viewpoint.lens.rectilinear)
         if not isinstance(picture, BehindSensor):
-            return Sensed(stream_pyramid(lens.rectified(picture) if lens else picture), ideal, lens)
+            return Sensed(stream_pyramid(lens.rectified(picture) if lens else picture, self._seen), ideal, lens)
         look = picture.sensor(gaze_px)
         if not is_still:
-            return Sensed(stream_pyramid(self._known(ideal)), ideal, lens, None, 0.0)
+            return Sensed(stream_pyramid(self._known(ideal), self._seen), ideal, lens, None, 0.0)
         if self._panorama and viewpoint:
             self._mosaic.add(*on_panorama(look, self._panorama, viewpoint))
         else:
             self._mosaic.add_look(look)
         x, y = lens.to_rectified(np.array(gaze_px)).tolist() if lens else gaze_px
         vouched_px = _VOUCHED_SHARE * self.look_radius_px
-        return Sensed(stream_pyramid(self._known(ideal)), ideal, lens, Look((x, y), look.values), vouched_px)
+        return Sensed(
+            stream_pyramid(self._known(ideal), self._seen), ideal, lens, Look((x, y), look.values), vouched_px
+        )
 
     @cached_property
     def _mosaic(self) -> Mosaic:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,9 @@ from .commands import Command, Reply, parse_command, refusal
 from .head_controller import HeadController
 
 _MAX_WAITING = 64
+_QUESTIONS = commands.GetStatus | commands.Objects | commands.Where | commands.History
+_POLL_S = 0.005
+_STOPPING = "The agent is stopping"
 
 
 class CommandQueue:
@@ -37,6 +41,7 @@ class CommandQueue:
         self._started_s = time.monotonic()
         self._waiting: deque[tuple[Command | Callable[[Memory], Reply], Future[Reply]]] = deque()
         self._unanswered: set[Future[Reply]] = set()
+        self._is_closed = False
 
     @property
     def _uptime_s(self) -> float:
@@ -49,7 +54,7 @@ class CommandQueue:
             command = parse_command(message)
         except FovealError as error:
             return _settled(refusal(error))
-        if isinstance(command, commands.GetStatus | commands.Objects) and self._status()["frames"]:
+        if isinstance(command, commands.GetStatus | commands.Objects) and self._status().frames:
             return _settled({"ok": True} | self._obey(command).result())  # these need not wait for a frame
         if isinstance(command, commands.Stop) and self._head:
             self._head.halt()  # without waiting for a frame
@@ -70,7 +75,7 @@ class CommandQueue:
                 reply.set_result(refusal(error))
                 continue
             outcome.add_done_callback(partial(_answer, reply))
-            if not callable(request) and not isinstance(request, commands.GetStatus | commands.Objects):
+            if not callable(request) and not isinstance(request, _QUESTIONS):
                 done.append(request)
         return done
 
@@ -78,12 +83,23 @@ class CommandQueue:
         with suppress(FovealError):  # on another memory than the recorded one, its object may be missing
             self._obey(command, is_replayed=True)
 
+    def settle(self) -> None:
+        """`close`, for an agent that stays open: what it has been handed takes effect first."""
+        self._is_closed = True
+        while self._unanswered.copy() - {reply for _, reply in self._waiting.copy()}:
+            self._agent.learner.next_frame()
+            time.sleep(_POLL_S)
+        self.close()
+
     def close(self) -> None:
         """After the agent's, which answers all that it has been handed."""
+        self._is_closed = True
         for reply in list(self._unanswered):
-            reply.set_result(refusal("The agent is stopping"))
+            reply.set_result(refusal(_STOPPING))
 
     def _enqueue(self, request: Command | Callable[[Memory], Reply]) -> Future[Reply]:
+        if self._is_closed:
+            return _settled(refusal(_STOPPING))
         if len(self._unanswered) >= _MAX_WAITING and not isinstance(request, commands.Stop):
             return _settled(refusal("Too many commands are waiting; try again"))
         reply: Future[Reply] = Future()
@@ -108,18 +124,23 @@ class CommandQueue:
         check_fresh()
         match command:
             case commands.GetStatus():
-                return _settled({**self._status(), "uptime_s": round(self._uptime_s, 3)})
+                return _settled({**asdict(self._status()), "uptime_s": round(self._uptime_s, 3)})
             case commands.Objects():
-                return _settled({"objects": self._agent.objects()})
-            case commands.Teach(label, box, number):
+                return _settled({"objects": [one.summary() for one in self._agent.learner.knowledge.models.values()]})
+            case commands.Where() | commands.History():
+                self._agent.save_whereabouts()
+                return self._agent.learner.read_in_background(partial(_recall, command))
+            case commands.Teach(label, box, number, width_m):
                 frame = self._frame(number)
 
                 def teach(memory: Memory) -> ObjectModel:
                     stored = prepare_view(label, frame.picture, box, frame.source)
                     check_fresh()
-                    return memory.teach(clean_label(label), stored)
+                    return memory.teach(clean_label(label), stored, width_m)
 
                 return change(teach)
+            case commands.SetWidth(which, metres, view_id):
+                return change(lambda memory: memory.set_width(which, metres, view_id))
             case commands.Rename(which, label):
                 return change(lambda memory: memory.rename(which, clean_label(label)))
             case commands.Merge(which, into):
@@ -158,6 +179,16 @@ class CommandQueue:
                 controller.explore()
             case commands.Stop():
                 controller.stop()
+
+
+def _recall(question: commands.Where | commands.History, memory: Memory) -> Reply:
+    if question.label is not None and question.id is not None:
+        raise FovealError("Give the object's `label` or its `id`, not both")
+    which = question.label if question.id is None else question.id
+    if isinstance(question, commands.Where):
+        return {"copies": memory.where(which)}
+    events, last = memory.events(which, question.since, question.after)
+    return {"events": events, "next": last}
 
 
 def _settled(reply: Reply) -> Future[Reply]:

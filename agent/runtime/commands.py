@@ -11,6 +11,7 @@ MAX_COMMAND_BYTES = 16_384
 
 type Reply = dict[str, Any]
 type _Count = Annotated[int, Meta(ge=0, le=2**53)]
+type _Metres = Annotated[float, Meta(gt=0)]
 
 
 def _snake_case(name: str) -> str:
@@ -33,6 +34,22 @@ class GetStatus(_Command, frozen=True, tag="status"):
 
 class Objects(_Command, frozen=True):
     """The known objects."""
+
+
+class Where(_Command, frozen=True):
+    """Each copy of an object, or of all: where it was last seen, and whether it is still there."""
+
+    label: str | None = None
+    id: _Count | None = None
+
+
+class History(_Command, frozen=True):
+    """What has happened to an object, or to any, oldest first. If the reply has a `next`, ask again `after` that."""
+
+    label: str | None = None
+    since: float | None = None
+    id: _Count | None = None
+    after: _Count = 0
 
 
 class LookAt(Perishable, frozen=True):
@@ -68,6 +85,15 @@ class Teach(Perishable, frozen=True):
     label: str
     box: tuple[_Count, _Count, _Count, _Count]
     frame: _Count | None = None
+    width_m: _Metres | None = None
+
+
+class SetWidth(Perishable, frozen=True):
+    """Give the real width of one of an object's views, by default the first; or take it away."""
+
+    id: _Count
+    width_m: _Metres | None
+    view: _Count | None = None
 
 
 class Rename(Perishable, frozen=True):
@@ -106,8 +132,9 @@ class Reject(Perishable, frozen=True):
 
 
 type Command = (
-    GetStatus | Objects | LookAt | Search | Follow | Explore | Stop | Teach | Rename | Merge | Split | Forget | Reject
-)
+    GetStatus | Objects | Where | History | LookAt | Search | Follow | Explore | Stop
+    | Teach | SetWidth | Rename | Merge | Split | Forget | Reject
+)  # fmt: skip
 COMMANDS: dict[str, type[Struct]] = {str(kind.__struct_config__.tag): kind for kind in get_args(Command.__value__)}
 
 _DECODER: msgspec.json.Decoder[Command] = msgspec.json.Decoder(Command)

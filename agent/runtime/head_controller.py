@@ -4,13 +4,13 @@ It goes by the frames' own times, so a recording replays to the same decisions.
 """
 
 import math
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.poses import Bearing
-from ...drivers.frames import Viewpoint
+from ...drivers.frames import Viewpoint, is_swing
 from ...drivers.heads.head import Steerable
 from ..records import KnownObject, Task
 from ..stream import Percept
@@ -22,17 +22,22 @@ _UNSEEN_MOVE_S, _LONGEST_MOVE_S = 0.6, 5.0
 _LONGEST_DWELL_S = 1.0  # for a head that never comes to rest
 _SWEEP_STEP = 0.62  # of the view, so that every thing lies whole in some picture
 _FACING_DEG = 2.0
-_SWING_DEG_PER_S = 60.0
 _COASTING_S = 0.4
 _LEAD_S = 0.06  # from a command until the head has acted on it
 _DEAD_BAND_DEG, _RESTING_DEG_PER_S = 0.7, 2.0
 
 
 class HeadController:
-    def __init__(self, head: Steerable, lag_s: float, look_diameter_px: float | None) -> None:
+    def __init__(
+        self,
+        head: Steerable,
+        lag_s: float,
+        look_diameter_px: float | None,
+        last_bearings: Callable[[], Mapping[int, list[Bearing]]],
+    ) -> None:
         """Behind a log-polar sensor the agent takes in only a look at a time, and else the whole picture."""
         self._head, self._lag_s, self._look_diameter_px = head, lag_s, look_diameter_px
-        self.last_bearings: dict[int, Bearing] = {}  # where each object was last seen
+        self.last_bearings = last_bearings
         self.has_swept = self._is_swinging = False
         self._wanted: KnownObject | None = None
         self._time_s = math.nan  # these three are those of the latest frame
@@ -41,12 +46,9 @@ class HeadController:
         self.explore()
 
     def step(self, time_s: float, viewpoint: Viewpoint, percept: Percept) -> None:
-        # In a fast swing, any doubt about the camera's lag is a large error in the bearings.
-        swing_deg = 0 if math.isnan(self._time_s) else viewpoint.pose.degrees_from(self._viewpoint.pose)
-        self._is_swinging = swing_deg > _SWING_DEG_PER_S * (time_s - self._time_s) + 0.01
+        before = None if math.isnan(self._time_s) else self._viewpoint.pose
+        self._is_swinging = is_swing(before, viewpoint.pose, time_s - self._time_s)
         self._time_s, self._viewpoint, self._percept = time_s, viewpoint, percept
-        if not self._is_swinging:
-            self.last_bearings |= {one.id: one.bearing for one in reversed(percept.recognitions) if one.bearing}
         next(self._steps, None)
 
     @property
@@ -91,7 +93,6 @@ class HeadController:
                 yield from self._saccade(bearing)
             self.task = Task("search", wanted.label, "found", self._sighted() or bearing)
             return True
-        self.last_bearings.pop(wanted.id, None)
         self.task, self._wanted = Task("search", wanted.label, "absent"), None
         return (yield from self._explore())
 
@@ -129,8 +130,8 @@ class HeadController:
         return position, velocity
 
     def _seek(self, wanted: KnownObject) -> _Steps:
-        """Where it was last seen, and then everywhere."""
-        if wanted.id in self.last_bearings and (yield from self._visit([self.last_bearings[wanted.id]])):
+        """Where each copy was last seen, and then everywhere."""
+        if (yield from self._visit(self.last_bearings().get(wanted.id, []))):
             return True
         return (yield from self._visit(self._sweep()))
 

@@ -1,6 +1,7 @@
 """Saves a run, and plays it back to the same results.
 
-A recording is a folder: `rig.json`, `memory.db` as it was at the start, a JPEG for each frame, and `frames.jsonl`.
+A recording is a folder: `rig.json`, `memory.db` and its history as they were at the start, a JPEG for each frame,
+and `frames.jsonl`.
 """
 
 import shutil
@@ -20,6 +21,7 @@ from ...drivers.clock import Clock
 from ...drivers.files import PRIVATE_FOLDER, open_private, read_typed
 from ...drivers.frames import Frame
 from ...drivers.pictures import decode_picture, encode_picture, load_picture
+from ..narrowing import Narrowing
 from .commands import Command
 
 MEMORY_FILE = "memory.db"
@@ -37,6 +39,8 @@ class RecordedRig:
     sensor: str
     learns: bool
     changes_go_first: bool = False  # else they queued behind the scenes, as in simulated time
+    narrowing: Narrowing = field(default_factory=Narrowing)
+    name: str | None = None  # of the camera
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -125,7 +125,7 @@ class _Page:
                 "picture": _data_url(panorama.picture),
                 "span_deg": panorama.span_deg.tolist(),
                 "gaze": panorama.share(recent.viewpoint.pose),
-                "marks": {key: panorama.share(bearing) for key, bearing in controller.last_bearings.copy().items()},
+                "marks": {key: panorama.share(own[0]) for key, own in controller.last_bearings().items()},
             }
         return _json(panels)
 

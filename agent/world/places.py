@@ -24,7 +24,7 @@ def join_still_camera(scene: Scene, last: Scene) -> None:
     """If most of the picture is as it last was, the camera has not moved, however bare the room."""
     if not last.has_head and scene.picture.shape == last.picture.shape:
         new, old = (_shrunk_view(scene, one, np.eye(3), _THUMBNAIL_PX) for one in (scene, last))
-        if np.mean(difference(new, old, new.valid, 2, is_graded=True) < 0.5) > 0.75:
+        if new.valid.any() and np.mean(difference(new, old, new.valid, 2, is_graded=True)[new.valid] < 0.5) > 0.75:
             scene.place, scene.place_from_scene = last.place, last.place_from_scene
 
 
@@ -52,7 +52,8 @@ def join_moved_camera(scene: Scene, matches: Iterable[tuple[Scene, Array, Array]
 
 def is_news(scene: Scene, kept: dict[int, Scene]) -> bool:
     """Whether it shows new ground, or something that has changed since that spot was last seen."""
-    changed = np.full(_size_at(scene, _NEWS_PX)[::-1], np.nan, np.float32)
+    is_seen = scene.seen_at(_size_at(scene, _NEWS_PX))
+    changed = np.where(cv2.erode(is_seen.view(np.uint8), disc(2)), np.nan, 0).astype(np.float32)
     for differs in _differences(scene, _overlapping(scene, kept), _NEWS_PX, 1.0):
         changed = np.where(np.isnan(changed), differs, changed)
         if np.isnan(changed).mean() < 0.02:

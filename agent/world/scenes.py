@@ -9,6 +9,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.geometry import resized, size_wh, stretch
 from ...core.pyramid import Pyramid
+from ...core.regions import lie_in
 from ...drivers.pictures import Reduced
 from ..model.features import Features, join_features
 
@@ -46,15 +47,26 @@ class Scene:
     landmarks: Features = field(default_factory=lambda: join_features([]), repr=False)  # from all over it
     features: Features = field(default_factory=lambda: join_features([]), repr=False)  # of what is not ground
     people: list[tuple[Array, Array]] = field(default_factory=list, repr=False)  # `mask_from_scene` and mask, by window
+    seen: Array | None = field(default=None, repr=False)  # a mask, if part of the picture has been blanked
 
     @property
     def has_head(self) -> bool:
         """All that one head sees is one place, mapped by direction."""
         return self.place < 0
 
+    def seen_at(self, size: tuple[int, int]) -> Array:
+        """The boolean mask of what has not been blanked, at any size."""
+        if self.seen is None:
+            return np.ones(size[::-1], bool)
+        return np.asarray(cv2.resize(self.seen, size, interpolation=cv2.INTER_AREA) == 255)
+
+    def is_blanked_in(self, box_xyxy: Array) -> bool:
+        left, top, right, bottom = box_xyxy.clip(0).round().astype(int).tolist()
+        return self.seen is not None and not self.seen[top:bottom, left:right].all()
+
     @cached_property
     def pyramid(self) -> Pyramid:
-        return Pyramid(self.picture)
+        return Pyramid(self.picture, seen=self.seen)
 
     def region(self, least: int, out_from_scene: Array | None = None, size: tuple[int, int] | None = None) -> Array:
         """The boolean mask of what is at least so novel, by default in its own picture."""
@@ -77,6 +89,8 @@ class Scene:
             return np.zeros(len(points), bool)
         mapped = np.column_stack([points, np.ones(len(points))]) @ self.from_scene(other).T
         within: Array = ((mapped[:, :2] >= 0) & (mapped[:, :2] < mapped[:, 2:] * size_wh(self.picture))).all(1)
+        if self.seen is not None:
+            within[within] = lie_in(self.seen, mapped[within, :2] / mapped[within, 2:])
         return within
 
     def parallax_px(self, other: Scene) -> float:

@@ -1,7 +1,8 @@
-"""A pan-tilt head on a serial port. One repeating task owns the port; others leave targets and read history."""
+"""A pan-tilt head. One repeating task owns its motors; others leave targets and read history."""
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal, Protocol
 
@@ -50,20 +51,34 @@ class Steerable(Protocol):
     def halt(self) -> None: ...
 
 
-class Head:
+class Motors(Protocol):
+    """What turns a head, in its own angles: a codec on its link, or a user's class. `Codec` explains each part."""
+
+    wake_s: float
+    needs_ramp: bool
+
+    def connect(self) -> None: ...
+
+    def move(self, target: Bearing) -> None: ...
+
+    def hold(self, pose: Bearing) -> None: ...
+
+    def read_pose(self) -> Bearing: ...
+
+    def close(self) -> None: ...
+
+
+class PolledHead:
     def __init__(
         self,
-        protocol: str,
-        port: str,
+        open_motors: Callable[[], Motors],
         limits: Limits,
         clock: Clock,
-        wiring: Wiring | None = None,
-        mounting: Mounting | None = None,
+        mounting: Mounting,
+        ramp_deg_per_s: float = Wiring().speed_deg_per_s,
     ) -> None:
-        if protocol not in CODECS:
-            raise FovealError(f"Unknown head protocol {protocol!r}; choose from: {', '.join(CODECS)}")
-        self.codec_type, self._port, self._clock = CODECS[protocol], port, clock
-        self._wiring, self._mounting = wiring or Wiring(), mounting or Mounting()
+        self._open_motors, self._clock = open_motors, clock
+        self._mounting, self._ramp_deg_per_s = mounting, ramp_deg_per_s
         # The limits bind both what is commanded and what the calibration says will come of it.
         self._reach = np.array([limits.pan_deg, limits.tilt_deg]) * np.minimum(np.abs(self._mounting.gains), 1)
         self.limits = Limits(float(self._reach[0]), float(self._reach[1]), self._mounting.centre_tilt_deg)
@@ -71,14 +86,11 @@ class Head:
         self._lock = threading.Lock()
         self._wanted: Bearing | Literal["halt"] | None = None
         self._goal: Array | None = None
-        self._codec: Codec | None = None
+        self._motors: Motors | None = None
         self._is_awake, self._retry_at_s, self._wake_by_s = False, 0.0, 0.0
         try:
             while not self._connect():
                 pass
-        except (*PORT_ERRORS, ValueError) as error:
-            self._drop_link()
-            raise FovealError(f"Cannot use the head on {port}: {getattr(error, 'strerror', None) or error}") from None
         except BaseException:
             self._drop_link()
             raise
@@ -102,17 +114,17 @@ class Head:
     def close(self) -> None:
         """Stops the head where it is."""
         self._stop_polling()
-        if self._codec and self._is_awake:
-            with suppress(*PORT_ERRORS):
-                self._codec.hold(self._agreed_pose(self._codec))
-                self._codec.read_pose()  # the stop has then left the port
+        if self._motors and self._is_awake:
+            with suppress(Exception):  # a user's head may raise anything
+                self._motors.hold(self._agreed_pose(self._motors))
+                self._motors.read_pose()  # the stop has then left the port
         self._drop_link()
 
     def _poll(self) -> None:
         try:
-            if self._codec and self._is_awake:
-                self._steer(self._codec)
-                self._watch(self._codec)
+            if self._motors and self._is_awake:
+                self._steer(self._motors)
+                self._watch(self._motors)
             elif self._clock.now_s() >= self._retry_at_s and self._connect():
                 self.health = "ok"
         except Exception as error:  # whatever it is, the thread must live to say so and to try again
@@ -122,15 +134,13 @@ class Head:
 
     def _connect(self) -> bool:
         """False while it may still be waking up. The port stays open meanwhile, as opening it resets some boards."""
-        if self._codec is None:
-            self._codec = self.codec_type(
-                SerialLink(self._port, self._wiring.baud or self.codec_type.baud), self._wiring
-            )
-            self._wake_by_s = time.monotonic() + self._codec.wake_s
+        if self._motors is None:
+            self._motors = self._open_motors()
+            self._wake_by_s = time.monotonic() + self._motors.wake_s
         try:
-            self._codec.connect()
-            self._own = self._agreed_pose(self._codec)
-            self._codec.hold(self._own)
+            self._motors.connect()
+            self._own = self._agreed_pose(self._motors)
+            self._motors.hold(self._own)
         except HeadSilent:
             if time.monotonic() > self._wake_by_s:
                 raise
@@ -144,7 +154,7 @@ class Head:
         self._history.add(self._read_s, self._mounting.pose(self._angles))
         return True
 
-    def _steer(self, codec: Codec) -> None:
+    def _steer(self, motors: Motors) -> None:
         with self._lock:
             wanted, self._wanted = self._wanted, None
         if isinstance(wanted, Bearing):
@@ -154,22 +164,22 @@ class Head:
             self._goal, self._moved_s = np.clip(goal + play, -self._reach, self._reach), self._clock.now_s()
         elif wanted:
             self._goal = None
-            codec.hold(self._agreed_pose(codec))
-        if self._goal is not None and codec.needs_ramp:
-            now, step = self._mounting.driven(self._own), self._wiring.speed_deg_per_s * _POLL_S
-            codec.move(self._mounting.own(np.clip(self._goal, now - step, now + step)))
+            motors.hold(self._agreed_pose(motors))
+        if self._goal is not None and motors.needs_ramp:
+            now, step = self._mounting.driven(self._own), self._ramp_deg_per_s * _POLL_S
+            motors.move(self._mounting.own(np.clip(self._goal, now - step, now + step)))
         elif self._goal is not None and wanted:
-            codec.move(self._mounting.own(self._goal))
+            motors.move(self._mounting.own(self._goal))
 
-    def _watch(self, codec: Codec) -> None:
-        asked_s, own = self._clock.now_s(), codec.read_pose()
+    def _watch(self, motors: Motors) -> None:
+        asked_s, own = self._clock.now_s(), motors.read_pose()
         if own.degrees_from(self._own) > _FASTEST_DEG_PER_S * (self._clock.now_s() - self._read_s):
-            own = self._agreed_pose(codec)
+            own = self._agreed_pose(motors)
         is_steady, self._read_s = own.degrees_from(self._own) < _STEADY_DEG, (asked_s + self._clock.now_s()) / 2
         self._own, driven = own, self._mounting.driven(own)
         # From the move's start, so that a wobble on arrival is not taken for a reversal.
         self._angles = self._mounting.dragged(self._start_angles, driven)
-        self._history.add(self._read_s + _POLL_S * codec.needs_ramp, self._mounting.pose(self._angles))
+        self._history.add(self._read_s + _POLL_S * motors.needs_ramp, self._mounting.pose(self._angles))
         self._moved_s = self._moved_s if is_steady else self._read_s
         short_deg = 0.0 if self._goal is None else abs(self._goal - driven).max()
         if is_steady and (short_deg < _ARRIVED_DEG or self._read_s - self._moved_s > _GIVE_UP_S):
@@ -180,18 +190,43 @@ class Head:
                 self.health = f"stuck: {short_deg:.0f} degrees short of its target" if short_deg > _STUCK_DEG else "ok"
             self._goal = None
 
-    def _agreed_pose(self, codec: Codec) -> Bearing:
+    def _agreed_pose(self, motors: Motors) -> Bearing:
         """Four of the protocols have no checksum, and a garbled pose must never become a target."""
-        asked_s, pose = self._clock.now_s(), codec.read_pose()
+        asked_s, pose = self._clock.now_s(), motors.read_pose()
         for _ in range(3):
-            again_s, again = self._clock.now_s(), codec.read_pose()
+            again_s, again = self._clock.now_s(), motors.read_pose()
             if again.degrees_from(pose) <= _STEADY_DEG + _FASTEST_DEG_PER_S * (self._clock.now_s() - asked_s):
                 return again
             asked_s, pose = again_s, again
         raise HeadFault("the head's positions make no sense; check the wiring and the baud rate")
 
     def _drop_link(self) -> None:
-        if self._codec:
+        if self._motors:
             with suppress(Exception):  # it is being given up already
-                self._codec.link.close()
-        self._codec, self._is_awake = None, False
+                self._motors.close()
+        self._motors, self._is_awake = None, False
+
+
+class Head(PolledHead):
+    """On a serial port."""
+
+    def __init__(
+        self,
+        protocol: str,
+        port: str,
+        limits: Limits,
+        clock: Clock,
+        wiring: Wiring | None = None,
+        mounting: Mounting | None = None,
+    ) -> None:
+        if protocol not in CODECS:
+            raise FovealError(f"Unknown head protocol {protocol!r}; choose from: {', '.join(CODECS)}")
+        self.codec_type, wired = CODECS[protocol], wiring or Wiring()
+
+        def open_codec() -> Codec:
+            return self.codec_type(SerialLink(port, wired.baud or self.codec_type.baud), wired)
+
+        try:
+            super().__init__(open_codec, limits, clock, mounting or Mounting(), wired.speed_deg_per_s)
+        except (*PORT_ERRORS, ValueError) as error:
+            raise FovealError(f"Cannot use the head on {port}: {getattr(error, 'strerror', None) or error}") from None

@@ -10,6 +10,7 @@ from ....core.geometry import inverse, transform_points
 from ....core.kernels import kernel
 from ...model.views import View
 from ..detections import NO_SUPPORT, Detection
+from ..metric import Tilt
 from .boxes import Box
 from .follower import Follower
 from .sides import Side, SideGatherer
@@ -59,6 +60,7 @@ class Track:
     quiet_frames: int = 0  # in a row, in which nothing near it has stirred
     gatherer: SideGatherer | None = None  # until it is lost, and again from a known view on
     box_in_plain_sight: Box | None = None  # in the current frame, unless it is doubtful or partly covered
+    tilt: Tilt = field(default_factory=Tilt)
 
     @property
     def is_on_trial(self) -> bool:

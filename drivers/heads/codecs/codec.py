@@ -46,6 +46,9 @@ class Codec(ABC):
         """Stops it at or near the pose that it has just been read at."""
         self.move(pose)
 
+    def close(self) -> None:
+        self.link.close()
+
     def _axes(self, target: Bearing) -> list[tuple[int, float]]:
         return [(self.channels[0], target.pan_deg), (self.channels[1], target.tilt_deg)]
 

@@ -1,0 +1,1 @@
+"""A live agent with its sockets and its page."""
