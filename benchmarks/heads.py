@@ -36,9 +36,9 @@ def steer(protocol, panorama, things, rng):
         run.play(20, until=lambda: controller.has_swept)
         survey_s = run.clock.now_s()
         errors_deg = [
-            controller.last_bearings[ids[n]].degrees_from(spots[n])
+            controller.last_bearings()[ids[n]][0].degrees_from(spots[n])
             for n in visible
-            if ids[n] in controller.last_bearings
+            if ids[n] in controller.last_bearings()
         ]
         refound = [(task.state, saccades) == ("found", 1) for task, saccades in map(run.search, visible[::-3])]
         world.paths[visible[0]] = standing(15, 0)

@@ -18,7 +18,7 @@ MATERIALS = 4
 POINT, NORMAL, OPENNESS, SEEN_MATERIAL, COVER = 0, 3, 6, 7, 8
 
 _LYING, _FACING = (0, 0, math.pi / 2), (math.pi / 2, 0, 0)  # a block's axis along x, and along z
-_CAMERA_DISTANCE = 5.0
+CAMERA_DISTANCE = 5.0
 
 type _Triple = tuple[float, float, float]
 
@@ -196,20 +196,30 @@ SHAPES: dict[str, Callable[[Generator], list[list[float]]]] = {
 
 def march(shape: Array, shape_from_camera: Array, side_px: int) -> Array:
     """(height, width, 9) round the whole shape, with about `side_px` along the longer side. The camera faces -z."""
+    axes, corners, slopes = _blocks_in_sight(shape, shape_from_camera)
+    low, high = slopes.min((0, 1)), slopes.max((0, 1))
+    step = step_of(shape, shape_from_camera, side_px)
+    width, height = ((high - low) / step).astype(int) + 1
+    bounds_px = (np.hstack([slopes.min(1), slopes.max(1)]) - np.tile(low, 2)) / step
+    depths = np.column_stack([CAMERA_DISTANCE - corners[..., 2].max(1), CAMERA_DISTANCE - corners[..., 2].min(1)])
+    seen = np.zeros((height, width, COVER + 1), np.float32)
+    _march(shape, axes, np.hstack([bounds_px, depths]), shape_from_camera, low[0], low[1], step, seen)
+    return seen
+
+
+def step_of(shape: Array, shape_from_camera: Array, side_px: int) -> float:
+    """Between the pixels that `march` gives, in focal lengths."""
+    return float(np.ptp(_blocks_in_sight(shape, shape_from_camera)[2], axis=(0, 1)).max() / side_px)
+
+
+def _blocks_in_sight(shape: Array, shape_from_camera: Array) -> tuple[Array, Array, Array]:
+    """Each one's axes, its corners in the camera's frame, and the slopes of the rays to those."""
     axes = np.array([cv2.Rodrigues(turn)[0] for turn in shape[:, TURN : TURN + 3]])
     spread = 1 + abs(shape[:, TAPER, None]) * (1, 0, 1)
     half_sides = shape[:, HALF_SIDES : HALF_SIDES + 3] * spread + shape[:, WALL, None] + shape[:, BLEND, None] / 4
     signs = np.array(np.meshgrid(*[(-1, 1)] * 3)).reshape(3, 8)
     corners = (shape[:, :3, None] + axes @ (half_sides[..., None] * signs)).swapaxes(1, 2) @ shape_from_camera
-    slopes = corners[..., :2] / (_CAMERA_DISTANCE - corners[..., 2:]) * (1, -1)
-    low, high = slopes.min((0, 1)), slopes.max((0, 1))
-    step = (high - low).max() / side_px
-    width, height = ((high - low) / step).astype(int) + 1
-    bounds_px = (np.hstack([slopes.min(1), slopes.max(1)]) - np.tile(low, 2)) / step
-    depths = np.column_stack([_CAMERA_DISTANCE - corners[..., 2].max(1), _CAMERA_DISTANCE - corners[..., 2].min(1)])
-    seen = np.zeros((height, width, COVER + 1), np.float32)
-    _march(shape, axes, np.hstack([bounds_px, depths]), shape_from_camera, low[0], low[1], step, seen)
-    return seen
+    return axes, corners, corners[..., :2] / (CAMERA_DISTANCE - corners[..., 2:]) * (1, -1)
 
 
 @inlined
@@ -248,8 +258,8 @@ def _march(
 ) -> None:
     """`bounds` has each block's box in pixels and its range of depth, so that a ray meets only a few."""
     rows, every = np.empty(len(shape), np.int64), np.arange(len(shape))
-    eye_x, eye_y, eye_z = turn[:, 2] * _CAMERA_DISTANCE
-    pixel = step * _CAMERA_DISTANCE
+    eye_x, eye_y, eye_z = turn[:, 2] * CAMERA_DISTANCE
+    pixel = step * CAMERA_DISTANCE
     for row in range(seen.shape[0]):
         for column in range(seen.shape[1]):
             count, depth, far = 0, 99.0, 0.0

@@ -10,10 +10,8 @@ import numpy as np
 import pytest
 
 import foveal
-from foveal.agent.memory.tables import HypothesisRow, ObjectRow, PlacementRow, ViewRow, insert, select, update
+from foveal.agent.memory.tables import HypothesisRow, PlacementRow, ViewRow, insert, select, update
 from foveal.agent.model.objects import Part, PartLink, ViewLink
-from foveal.agent.world.whereabouts import Copy, Event, Location
-from foveal.core.poses import Bearing
 from testbed.staging import backdrop, foveal_command, learn, pose, scenes, staged
 
 
@@ -106,7 +104,6 @@ def test_an_import_does_not_join_objects_by_their_numbers(mixed, tmp_path, thing
         assert [known.views for known in other.objects()] == [1, 1, 1]
 
 
-SEEN = Location(12.5, "camera 0", (3.0, 4.0), (1.0, 2.0, 5.0, 5.0), Bearing(10, -5), (0.1, 0.0, 0.8))
 LINKS = (ViewLink(1, 2, "turned"), ViewLink(2, 3, "aligned", ((2.0, 0.0, 1.0), (0.0, 2.0, 0.0), (0.0, 0.0, 1.0))))
 PARTS = tuple(Part(view, 0, (10.0, 20.0, 2.0, 0.5), 9, 7) for view in (1, 2, 3))
 PART_LINKS = (PartLink(1, 0, 2, 0, 0.9), PartLink(2, 0, 3, 0, 0.8))
@@ -117,8 +114,8 @@ def furnished(mixed, memory):
     """With a row in every table."""
     mixed.close()
     with closing(sqlite3.connect(memory)) as db, db:
-        update(db, ObjectRow, 1, width_m=0.07)
-        for row in (*LINKS, *PARTS, *PART_LINKS, Copy(1, "gone", SEEN), Event(1, "gone", SEEN)):
+        update(db, ViewRow, 1, width_m=0.07)
+        for row in (*LINKS, *PARTS, *PART_LINKS):
             insert(db, row)
         for standing in ("provisional", "rejected"):
             owner = {"object_id": None, "hypothesis_id": insert(db, HypothesisRow(standing=standing, time=3.0))}
@@ -135,14 +132,13 @@ def rows(memory, kind):
 
 def relations(agent, which):
     model = agent.learner.knowledge.resolve(which)
-    return model.width_m, model.links, model.parts, model.part_links
+    return model.summary().width_m, model.links, model.parts, model.part_links
 
 
-def test_format_2_keeps_widths_links_parts_history_and_what_is_not_an_object(furnished, memory):
+def test_format_2_keeps_widths_links_parts_and_what_is_not_an_object(furnished, memory):
     furnished.rename("stuff", "kept")
     assert relations(furnished, "kept") == (0.07, LINKS, PARTS, PART_LINKS)
     assert [view.linked_to for view in furnished.views("kept")] == [(2,), (1, 3), (2,)]
-    assert (rows(memory, Copy), rows(memory, Event)) == ([Copy(1, "gone", SEEN, 1)], [Event(1, "gone", SEEN)])
     assert [row.standing for row in rows(memory, HypothesisRow)] == ["provisional", "rejected"]
     assert [known.views for known in furnished.objects()] == [3]
 
@@ -153,7 +149,6 @@ def test_a_split_cuts_only_the_links_that_cross_it_and_a_merge_carries_all_else_
     assert relations(furnished, other.id) == (None, (), PARTS[2:], ())
     furnished.merge("stuff", other.id)
     assert relations(furnished, other.id) == (0.07, LINKS[:1], PARTS, PART_LINKS[:1])
-    assert [copy.object_id for copy in rows(memory, Copy)] == [other.id] and len(rows(memory, Event)) == 1
 
 
 def test_a_copy_has_the_links_and_parts_under_its_own_view_ids(furnished, tmp_path, things):
@@ -170,8 +165,14 @@ def test_a_copy_has_the_links_and_parts_under_its_own_view_ids(furnished, tmp_pa
 
 
 def test_forgetting_takes_all_that_hangs_on_a_view_or_an_object(furnished, memory):
+    next_width_m = furnished.learner.knowledge.resolve("stuff").gauge.width_m(2)
     furnished.forget_views("stuff", 1)
-    assert relations(furnished, "stuff") == (0.07, LINKS[1:], PARTS[1:], PART_LINKS[1:])
+    assert relations(furnished, "stuff") == (
+        pytest.approx(next_width_m, abs=1e-6),
+        LINKS[1:],
+        PARTS[1:],
+        PART_LINKS[1:],
+    )
     furnished.forget("stuff")
-    assert [rows(memory, kind) for kind in (ViewLink, Part, PartLink, Copy, Event)] == [[]] * 5
+    assert [rows(memory, kind) for kind in (ViewLink, Part, PartLink)] == [[]] * 3
     assert [row.hypothesis_id for kind in (ViewRow, PlacementRow) for row in rows(memory, kind)] == [1, 2] * 2

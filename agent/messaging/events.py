@@ -76,5 +76,6 @@ class Subscriber:
         self._socket, self._heard_s = self._context.socket(zmq.SUB), time.monotonic()
         self._socket.linger, self._socket.conflate = 0, self._newest_only
         connect(self._socket, self._endpoint)
-        for topic in (*self._topics, "status"):
+        # A conflating socket keeps only the last of its subscriptions, too.
+        for topic in self._topics if self._newest_only else (*self._topics, "status"):
             self._socket.subscribe(f"{topic} ")

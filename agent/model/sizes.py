@@ -9,8 +9,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import FovealError
 
-_USUAL_WIDTH_SHARE, _PRIOR_SPREAD = 0.15, 0.1  # and the spread of log aspects that would count for as much
-_MOST_WIDTH_SHARE = 0.5
+_WIDTH_SHARE, _SIZE_PER_ASPECT = 0.1, 0.2  # in logarithms; as found for drawn solids seen from a little above
 
 
 def clean_width(width_m: object) -> float | None:
@@ -21,35 +20,37 @@ def clean_width(width_m: object) -> float | None:
     return float(width_m)
 
 
-class Gauge:
-    """Going round a thing changes its width far more than its height.
+def size_of(extent_wh: Array) -> float:
+    """Going round a thing changes its width far more than its height, so this is mostly the height."""
+    return float(extent_wh[0] ** _WIDTH_SHARE * extent_wh[1] ** (1 - _WIDTH_SHARE))
 
-    So its size is taken as a weighted geometric mean of the two, with the weight that keeps it most nearly the same
-    over its views: none for a mug seen from the side, and more for a long thing seen from above.
+
+class Gauge:
+    """Views may differ in size because they were taken from different distances, or because the thing is long.
+
+    As much of that difference is put down to its shape as the spread of their aspects would explain.
     """
 
     def __init__(
         self, extents_px: Mapping[int, Array], widths_m: Mapping[int, float], as_photographed: Collection[int]
     ) -> None:
-        """All by view id. Only views whose pixels are `as_photographed` say how the thing's size varies."""
-        self._extents_px, self._widths_m, self._width_share = extents_px, widths_m, _USUAL_WIDTH_SHARE
+        """All by view id. The pixels of a view that is not `as_photographed` say nothing of its distance."""
+        self._extents_px, self._widths_m = extents_px, widths_m
+        self._bulks = dict.fromkeys(extents_px, 1.0)  # by how much each side is truly larger than the mean
         if as_photographed:
-            logs = np.log([extents_px[key] for key in as_photographed])
-            widths, heights = (logs - logs.mean(0)).T
-            aspects, prior = widths - heights, _PRIOR_SPREAD**2
-            share = (prior * _USUAL_WIDTH_SHARE - heights @ aspects) / (prior + aspects @ aspects)
-            self._width_share = float(np.clip(share, 0, _MOST_WIDTH_SHARE))
-
-    def size_of(self, extent_wh: Array) -> float:
-        return float(extent_wh[0] ** self._width_share * extent_wh[1] ** (1 - self._width_share))
+            sizes = np.log([size_of(extents_px[key]) for key in as_photographed])
+            aspects = np.log([np.divide(*extents_px[key]) for key in as_photographed])
+            share = min(np.var(_SIZE_PER_ASPECT * aspects) / (sizes.var() + 1e-9), 1)
+            self._bulks.update(zip(as_photographed, np.exp(share * (sizes - sizes.mean())).tolist(), strict=True))
 
     def size_m(self, view_id: int) -> float:
         """By that view's own width, or else by the first that was given."""
         key = view_id if view_id in self._widths_m else next(iter(self._widths_m))
-        return self._widths_m[key] * self.size_of(self._extents_px[key] / self._extents_px[key][0])
+        size_m = self._widths_m[key] * size_of(self._extents_px[key] / self._extents_px[key][0])
+        return size_m * self._bulks[view_id] / self._bulks[key]
 
     def metres_per_px(self, view_id: int) -> float:
-        return self.size_m(view_id) / self.size_of(self._extents_px[view_id])
+        return self.size_m(view_id) / size_of(self._extents_px[view_id])
 
     def width_m(self, view_id: int) -> float:
         return self.metres_per_px(view_id) * float(self._extents_px[view_id][0])

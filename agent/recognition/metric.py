@@ -12,6 +12,7 @@ from ...core.arrays import Array
 from ...core.geometry import inverse, transform_points
 from ...core.pinhole import Pinhole
 from ..model.objects import ObjectModel
+from ..model.sizes import size_of
 from ..records import Position, Quaternion
 from .detections import Detection
 
@@ -72,7 +73,8 @@ def _as_a_plane(
     sight = shifts[0].ravel() / np.linalg.norm(shifts[0])
     normals = [cv2.Rodrigues(turn)[0][:, 2] for turn in turns]
     chosen = tilt.choose([complex(*(normal - sight * (normal @ sight))[:2]) for normal in normals], misfits)
-    return shifts[chosen].ravel(), turns[chosen].ravel()
+    turn, shift = cv2.solvePnPRefineLM(points, rays, np.eye(3), np.zeros(5), turns[chosen], shifts[chosen])
+    return shift.ravel(), turn.ravel()
 
 
 def _by_size(model: ObjectModel, view_id: int, detection: Detection, to_rays: Callable[[Array], Array]) -> Array:
@@ -89,7 +91,7 @@ def _by_size(model: ObjectModel, view_id: int, detection: Detection, to_rays: Ca
     rays = np.pad(to_rays(transform_points(scene_from_own, np.array(marks))), ((0, 0), (0, 1)), constant_values=1)
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
     spans = 2 * np.linalg.norm(rays[:2] - rays[2:4], axis=1) / np.linalg.norm(rays[:2] + rays[2:4], axis=1)
-    position: Array = rays[4] * model.gauge.size_m(view_id) / max(model.gauge.size_of(spans), 1e-9)
+    position: Array = rays[4] * model.gauge.size_m(view_id) / max(size_of(spans), 1e-9)
     return position
 
 

@@ -49,6 +49,10 @@ def report(
     """`to_given` maps points of the picture that was searched into the one that the user gave."""
     view = detection.view
     view_id = model.view_ids[model.views.index(view)]
+    bearing = position_m = orientation_xyzw = None
+    if vantage:
+        pan_deg, tilt_deg = vantage.lens.angles_deg(to_given(detection.centre), vantage.pose).tolist()
+        bearing = Bearing(round(pan_deg, 3), round(tilt_deg, 3))
     if detection.is_aligned:
         simplified = detection.simplified()
         box = box_round(to_given(transform_points(simplified.scene_from_object, model.outline_in(view_id))), given_wh)
@@ -57,12 +61,6 @@ def report(
     else:
         box = box_round(to_given(detection.hull), given_wh)
         pose = _pose_of_box(detection, to_given, box)
-    bearing = position_m = orientation_xyzw = None
-    if vantage:
-        pan_deg, tilt_deg = vantage.lens.angles_deg(
-            np.array([pose.centre.real, pose.centre.imag]), vantage.pose
-        ).tolist()
-        bearing = Bearing(round(pan_deg, 3), round(tilt_deg, 3))
     if vantage and vantage.gives_metres and model.widths_m:
         tilt = track.tilt if track else Tilt()
         position_m, orientation_xyzw = locate(model, view_id, detection, to_given, vantage.lens, tilt)

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.boxes import bounds, overlaps
+from ...core.boxes import areas_of, bounds, intersections, overlaps
 from ...core.change import difference
 from ...core.geometry import inverse, similarity, size_wh, transform_points
 from ...core.patches import Patch, cut_patch
@@ -31,6 +31,9 @@ _SAME_RIM_SHARE, _SAME_RING_SHARE = 0.4, 0.6  # the thing's shadow goes with it
 _MOST_LOG_GAIN = 0.2  # of a plain ring; any more might be a plain cover
 _FAINT_DETAIL = 0.01  # in natural logarithms of ratios
 _DARK_LEVEL = 30
+_CROSS = np.array([(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)])
+_THUMBNAIL_FROM_BOX = similarity(scale=_THING_PX, shift=((_SIDE_PX - 1) / 2,) * 2)
+_BOX = bounds(_CROSS)
 
 
 @dataclass(frozen=True)
@@ -87,14 +90,17 @@ class Place:
 
     def overlap(self, other: Place) -> float:
         """Intersection over union."""
+        return float(overlaps(_BOX, self._box_of(other)))
+
+    def share_of(self, other: Place) -> float:
+        """How much of the smaller lies within the larger."""
+        box = self._box_of(other)
+        return float(areas_of(intersections(_BOX, box)) / min(areas_of(box) + 1e-9, 1))
+
+    def _box_of(self, other: Place) -> Array:
         own_from_other = inverse(self.stable_from_box) @ other.stable_from_box
-        if self.has_head != other.has_head or own_from_other[2, 2] <= 0:
-            return 0.0
-        return float(overlaps(bounds(_CROSS), bounds(transform_points(own_from_other, _CROSS))))
-
-
-_CROSS = np.array([(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)])
-_THUMBNAIL_FROM_BOX = similarity(scale=_THING_PX, shift=((_SIDE_PX - 1) / 2,) * 2)
+        is_near = self.has_head == other.has_head and own_from_other[2, 2] > 0
+        return bounds(transform_points(own_from_other, _CROSS)) if is_near else np.zeros(4)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.boxes import bounds, overlaps
+from ...core.boxes import areas_of, bounds, intersections, overlaps
 from ...core.poses import Bearing
 from ..records import EventKind, Recognition, State
 from .anchors import Anchor, Outlook, Place, Verdict, verdict_of
@@ -21,7 +21,7 @@ _REST_S, _EMPTY_S = 1.0, 2.0
 _MIN_LOOKS, _LOOKS_TO_TRUST = 3, 6  # for either of those; and at a track that is still on trial
 _MISSED_S = 0.5  # in plain view, that end a rest
 _RESTING_SHARE, _RESTING_SHARE_AFTER_TURN = 0.08, 0.3  # of a thing's size
-_SAME_PLACE_OVERLAP = 0.5
+_SAME_PLACE_OVERLAP, _WITHIN_SHARE = 0.5, 0.75
 _REFRESH_S = 2.0
 _SAVE_STATE_S, _SAVE_TIME_S = 1.0, 5.0
 _STATES: dict[Verdict, State] = {"there": "present", "covered": "hidden", "empty": "hidden", "unseen": "unknown"}
@@ -53,6 +53,7 @@ class _Rest:
     looks: int = 0
     missed_since_s: float = math.inf
     anchor: Anchor | None = None
+    is_sure: bool = False  # in any of its looks
     is_settled: bool = False
 
 
@@ -112,6 +113,7 @@ class Watch:
         for one in self._watched.values():
             by_object[one.copy.object_id].append(one)
         seen: dict[_Watched, Sighting] = {}
+        sightings = [one for one in sightings if one.is_sure or not _lies_on_another(one, sightings)]
         for object_id in dict.fromkeys(one.report.id for one in sightings):
             own = [one for one in sightings if one.report.id == object_id]
             seen |= self._pair(own, by_object[object_id], outlook, now)
@@ -194,6 +196,7 @@ class Watch:
             one.rest = _Rest(Place.round(sighting.hull, outlook), outlook.pixel_from_stable, now)
         rest = one.rest
         rest.looks, rest.missed_since_s = rest.looks + 1, math.inf
+        rest.is_sure |= sighting.is_sure
         if not rest.is_settled:
             rest.anchor = Anchor.cut(sighting.hull, outlook) if rest.looks >= _MIN_LOOKS else None
             self._settle_if_due(one, rest, outlook, now)
@@ -211,7 +214,10 @@ class Watch:
             self._tell(one, "appeared", now)
             return
         first = one.copy.anchors[0]
-        if first.place.overlap(new.place) > _SAME_PLACE_OVERLAP:
+        # Where no view fits, a box may be round only a piece of the thing.
+        if first.place.overlap(new.place) > _SAME_PLACE_OVERLAP or (
+            not rest.is_sure and first.place.share_of(new.place) > _WITHIN_SHARE
+        ):
             self._anchor(one, first, new)
         elif (verdict := self._verdict(one, outlook, now)) != "there":
             self._anchor(one, new)
@@ -260,6 +266,13 @@ class Watch:
     def _tell(self, one: _Watched, event: EventKind, now: Instant) -> None:
         copy = one.copy
         self._unsaved_events.append(Event(copy.source, copy.number, copy.object_id, event, now.time, copy.location))
+
+
+def _lies_on_another(sighting: Sighting, sightings: Sequence[Sighting]) -> bool:
+    """A track that has slid onto a neighbour goes wherever that is carried."""
+    others = [bounds(one.hull) for one in sightings if one.is_sure]
+    box = bounds(sighting.hull)
+    return bool(others and areas_of(intersections(np.array(others), box)).max() > _WITHIN_SHARE * areas_of(box))
 
 
 def _location(report: Recognition) -> Location:
