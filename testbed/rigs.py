@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from foveal.agent.narrowing import Narrowing
 from foveal.agent.runtime.loop import Loop, Rig
 from foveal.calibration.files import Optics
 from foveal.calibration.head_fit import fit_head
@@ -49,11 +50,12 @@ def hardware(world, build, limits=WIDE, mounting=None, stated_lag_s=0.1):
 
 
 class Run:
-    def __init__(self, agent, world, protocol):
-        self._stack, self.records = ExitStack(), []
+    def __init__(self, agent, world, protocol, **narrow):
+        self._stack, self.records, self.events = ExitStack(), [], []
         self.clock, self.simulation, head = self._stack.enter_context(hardware(world, Build(protocol=protocol)))
-        rig = Rig(clock=self.clock, camera=self.simulation.camera, head=head, optics=Optics())
-        self.loop = Loop(agent, rig, lambda topic, body: topic == "recognitions" and self.records.append(body))
+        rig = Rig(clock=self.clock, camera=self.simulation.camera, names=("sim",), head=head, optics=Optics())
+        heard = {"recognitions": self.records, "world": self.events}
+        self.loop = Loop(agent, rig, lambda topic, body: heard.get(topic, []).append(body), Narrowing.of(**narrow))
         self._frames, self.close = self.simulation.camera.frames(), self._stack.close
 
     def play(self, seconds, until=lambda: False):

@@ -18,10 +18,10 @@ def rotation(tilt_deg, axis_rad=0.0, roll_rad=0.0):
     return cv2.Rodrigues(tilt)[0] @ cv2.Rodrigues(np.array([0, 0, roll_rad], float))[0]
 
 
-def with_card(room, cutout, width_m, position_m, turn, seed=0):
+def with_card(room, cutout, width_m, position_m, turn, seed=0, lens=LENS):
     size, picture = np.array(size_wh(cutout)), room.copy()
     card_from_cutout = similarity(scale=width_m / size[0]) @ similarity(shift=(1 - size) / 2)
-    paste(picture, cutout, LENS.matrix @ np.column_stack([turn[:, :2], position_m]) @ card_from_cutout)
+    paste(picture, cutout, lens.matrix @ np.column_stack([turn[:, :2], position_m]) @ card_from_cutout)
     return staged(picture, seed=seed)
 
 

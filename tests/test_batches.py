@@ -18,6 +18,8 @@ from foveal import FovealError
 from foveal.agent.cli import cluster as cluster_module
 from foveal.agent.cli.batch import Finder
 from foveal.agent.cli.jobs import on_cores
+from foveal.agent.narrowing import Narrowing
+from foveal.calibration.files import Optics
 from foveal.drivers.pictures import save_picture
 from foveal.drivers.sources import Shot
 from testbed.staging import FOVEAL, backdrop, foveal_command, staged, write_video
@@ -97,7 +99,7 @@ def test_jobs_read_only_a_little_ahead(taught, tmp_path, monkeypatch, platform):
     monkeypatch.setattr("foveal.agent.cli.jobs.sys", SimpleNamespace(platform=platform))
     picture, read = backdrop(), count()
     endless = (Shot(tmp_path, picture, number) for number in read)
-    findings = on_cores(Finder(taught.learner.knowledge, None, draws=False), endless, 2)
+    findings = on_cores(Finder(taught.learner.knowledge, None, Optics(), Narrowing(), draws=False), endless, 2)
     assert [found.time_s for found in islice(findings, 10)] == list(range(10))
     assert next(read) < 20
 

@@ -34,7 +34,15 @@ def test_teach_list_find_and_draw(tmp_path, things, shots):
     assert foveal_command("teach", tmp_path / "taught", **home).returncode == 0
 
     can, _ = json_lines(foveal_command("objects", "list", "--json", **home))
-    assert can | {"parts": 0} == {"id": 1, "label": "can", "origin": "taught", "views": 1, "parts": 0, "sightings": 0}
+    assert can | {"parts": 0} == {
+        "id": 1,
+        "label": "can",
+        "origin": "taught",
+        "views": 1,
+        "parts": 0,
+        "sightings": 0,
+        "width_m": None,
+    }
     (memory,) = tmp_path.rglob("memory.db")
     before = memory.read_bytes()
     with_can, empty = json_lines(foveal_command("find", shots, "--json", "--draw", tmp_path / "drawn", **home))

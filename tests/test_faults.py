@@ -24,7 +24,7 @@ def test_all_that_was_acknowledged_outlives_kill_9(tmp_path):
 
 
 def test_a_run_comes_through_every_fault_of_camera_line_and_subscriber(memory):
-    world, heard = build_world(0), {"recognitions": [], "status": [], "learned": [], "task": []}
+    world, heard = build_world(0), {"recognitions": [], "status": [], "learned": [], "task": [], "world": []}
     with foveal.Agent(memory, lockstep=True) as agent:
         for label in ("carton", "can", "book"):
             agent.teach(label, world.things[label])
@@ -33,17 +33,20 @@ def test_a_run_comes_through_every_fault_of_camera_line_and_subscriber(memory):
             run.is_troubled, calm_from = False, len(heard["recognitions"])
             run.play(8)
     assert set(run.faults) == set(FAULTS)
-    assert {status[device].partition(":")[0] for status in heard["status"] for device in ("camera", "head")} >= {
+    assert {
+        getattr(status, device).partition(":")[0] for status in heard["status"] for device in ("camera", "head")
+    } >= {
         "lost",
         "unfit",
     }
-    assert [heard["status"][-1][key] for key in ("camera", "head", "learner", "store")] == ["ok"] * 4
+    assert [getattr(heard["status"][-1], key) for key in ("camera", "head", "learner", "store")] == ["ok"] * 4
     errors_deg = [
         found.bearing.degrees_from(world.arrangement_at(record.time)[found.label].bearing)
         for record in heard["recognitions"][calm_from:]
         for found in record.objects
         if found.bearing and found.label in world.things
     ]
+    assert {event.event for event in heard["world"]} >= {"appeared"}
     assert len(errors_deg) > 20 and np.median(errors_deg) < 1
 
 

@@ -92,7 +92,7 @@ def rename_until_killed(memory, statement):
 
 
 @pytest.mark.parametrize(
-    "statement", ["CREATE TABLE events", "DROP TABLE old_views", "DROP TABLE old_objects", "UPDATE objects SET"]
+    "statement", ["CREATE TABLE identity", "DROP TABLE old_views", "DROP TABLE old_objects", "UPDATE objects SET"]
 )
 def test_a_migration_that_is_killed_half_way_leaves_format_1_whole_and_can_be_done_again(memory, statement):
     original = shutil.copy(DATA / "format-1.db", memory).read_bytes()

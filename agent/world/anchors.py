@@ -27,9 +27,9 @@ _SIDE_PX = _THING_PX + 2 * _RING_PX
 _RIM_PX, _FAR_PX = (1.5, 4.5), 6  # from the outline: what the tightest cover changes, and what no shadow reaches
 _IN_SIGHT_SHARE = 0.7
 _THERE, _TRACE, _SAME_PATTERN = 0.8, 0.5, 0.6  # correlations
-_SAME_RIM_SHARE, _SAME_RING_SHARE = 0.4, 0.6  # the thing's shadow goes with it
+_SAME_RIM_SHARE, _SAME_RING_SHARE = 0.5, 0.6  # the thing's shadow goes with it
 _MOST_LOG_GAIN = 0.2  # of a plain ring; any more might be a plain cover
-_FAINT_DETAIL = 0.01  # in natural logarithms of ratios
+_FAINT_DETAIL, _SHADOW_DETAIL = 0.01, 0.04  # in natural logarithms of ratios
 _DARK_LEVEL = 30
 _CROSS = np.array([(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)])
 _THUMBNAIL_FROM_BOX = similarity(scale=_THING_PX, shift=((_SIDE_PX - 1) / 2,) * 2)
@@ -133,7 +133,8 @@ class Anchor:
         pattern, corner = self._best_match(detail, self._outside_px > _RIM_PX[1])
         has_same_pattern = pattern > _SAME_PATTERN
         now = _shifted(wide, corner if has_same_pattern else (_SHAKE_PX,) * 2)
-        return "empty" if self._has_same_ring(now, allows_light=has_same_pattern) else "covered"
+        is_empty = self._has_same_edges(now) and self._has_same_ring(now, allows_light=has_same_pattern)
+        return "empty" if is_empty else "covered"
 
     def has_surroundings_of(self, other: Anchor) -> bool:
         """If a thing has taken its surroundings along, it is the camera that has moved."""
@@ -152,6 +153,13 @@ class Anchor:
         shared = cv2.matchTemplate(detail, own, cv2.TM_CCORR)
         _, best, _, corner = cv2.minMaxLoc(shared / np.sqrt((others + floor) * (np.square(own).sum() + floor)))
         return best, corner
+
+    def _has_same_edges(self, now: Patch) -> bool:
+        """A cover of the ground's own colour still has edges, and hides those of the ground."""
+        ring = (self._outside_px > _RIM_PX[1]) & self.thumbnail.valid & now.valid
+        old, new = _detail(self.thumbnail)[ring], _detail(now)[ring]
+        floor = old.size * _SHADOW_DETAIL**2
+        return bool(2 * np.vdot(old, new) + floor > _SAME_PATTERN * (np.vdot(old, old) + np.vdot(new, new) + floor))
 
     def _has_same_ring(self, now: Patch, *, allows_light: bool) -> bool:
         before = self.thumbnail

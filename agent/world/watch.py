@@ -22,6 +22,7 @@ _MIN_LOOKS, _LOOKS_TO_TRUST = 3, 6  # for either of those; and at a track that i
 _MISSED_S = 0.5  # in plain view, that end a rest
 _RESTING_SHARE, _RESTING_SHARE_AFTER_TURN = 0.08, 0.3  # of a thing's size
 _SAME_PLACE_OVERLAP, _WITHIN_SHARE = 0.5, 0.75
+_NEIGHBOUR_AREAS = 3.0  # anything larger is more likely to stand behind a thing
 _REFRESH_S = 2.0
 _SAVE_STATE_S, _SAVE_TIME_S = 1.0, 5.0
 _STATES: dict[Verdict, State] = {"there": "present", "covered": "hidden", "empty": "hidden", "unseen": "unknown"}
@@ -229,7 +230,9 @@ class Watch:
     def _miss(self, one: _Watched, seen_twins: list[_Watched], outlook: Outlook, now: Instant) -> None:
         if (rest := one.rest) and rest.place.box_in(outlook) is None:
             rest.missed_since_s = math.inf
-            if not rest.is_settled:  # the head has turned away, and nothing says that it has not stayed
+            if not (rest.anchor and outlook.has_head):
+                one.rest = None
+            elif not rest.is_settled:  # the head has turned away, and nothing says that it has not stayed
                 self._settle_if_due(one, rest, outlook, now)
         elif rest:
             rest.missed_since_s = min(rest.missed_since_s, now.elapsed_s)
@@ -270,9 +273,10 @@ class Watch:
 
 def _lies_on_another(sighting: Sighting, sightings: Sequence[Sighting]) -> bool:
     """A track that has slid onto a neighbour goes wherever that is carried."""
-    others = [bounds(one.hull) for one in sightings if one.is_sure]
-    box = bounds(sighting.hull)
-    return bool(others and areas_of(intersections(np.array(others), box)).max() > _WITHIN_SHARE * areas_of(box))
+    box, boxes = bounds(sighting.hull), np.array([bounds(one.hull) for one in sightings])
+    area, areas = areas_of(box), areas_of(boxes)
+    is_around = areas_of(intersections(boxes, box)) > _WITHIN_SHARE * area
+    return bool((is_around & (area < areas) & (areas < _NEIGHBOUR_AREAS * area)).any())
 
 
 def _location(report: Recognition) -> Location:
