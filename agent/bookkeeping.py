@@ -8,6 +8,7 @@ from ..core.poses import Bearing
 from ..drivers.frames import is_swing
 from .learning.thread import LearnerThread
 from .memory.knowledge import Knowledge
+from .model.views import as_text
 from .records import WorldEvent
 from .retina.front_end import Sensed
 from .world.anchors import Outlook
@@ -20,8 +21,9 @@ _USUAL_STEP_S, _LONGEST_STEP_S = 1 / 30, 0.5  # a gap in the frames is no eviden
 class Bookkeeper:
     def __init__(self, learner: LearnerThread, source: str | None, knowledge: Knowledge) -> None:
         self._learner, self.knowledge = learner, knowledge
-        self.watch = Watch(source, learner.read_in_background(lambda memory: memory.history.copies_of(source)).result())
-        self.watch.reassign(knowledge.present_ids)
+        source = as_text(source)
+        copies = learner.read_in_background(lambda memory: memory.history.copies_of(source)).result()
+        self.watch = Watch(source, copies, knowledge.names)
         self._now, self._stepped_s = Instant(0.0, math.nan, 0), -math.inf
         self._tracks: set[int | None] = set()
         self._pose: Bearing | None = None
@@ -38,7 +40,7 @@ class Bookkeeper:
     ) -> list[WorldEvent]:
         if knowledge is not self.knowledge:
             self.knowledge = knowledge
-            self.watch.reassign(knowledge.present_ids)
+            self.watch.reassign(knowledge.names)
         before, now = self._now, self._advance(time_s, has_stirred=has_stirred)
         viewpoint, tracks, events = sensed.viewpoint, {one.report.track for one in sightings}, []
         if sensed.is_still and (viewpoint or tracks != self._tracks or now.elapsed_s - self._stepped_s >= _PERIOD_S):
@@ -49,7 +51,7 @@ class Bookkeeper:
             self.watch.glimpse(sightings, now)
         self._pose = viewpoint.pose if viewpoint else None
         self.save(now.elapsed_s)
-        return [event.report(*knowledge.names[event.object_id]) for event in events]
+        return events
 
     def save(self, now_s: float = math.inf) -> None:
         """What is due by then, and by default everything. It does not wait."""
@@ -58,7 +60,7 @@ class Bookkeeper:
 
     def _advance(self, time_s: float | None, *, has_stirred: bool) -> Instant:
         """Frames without times count as 30 a second, unless they come more slowly."""
-        before, told = self._now, time.time() if time_s is None else time_s
+        before, told = self._now, time.time() if time_s is None else float(time_s)
         step_s = told - before.time
         if not step_s > 0 or (time_s is None and (step_s < _USUAL_STEP_S or not self._learner.keeps_time)):
             step_s = _USUAL_STEP_S

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from dataclasses import asdict
 
 from common import chosen, data, scratch, table, timed
 
@@ -15,7 +16,7 @@ from real_scores import truth_of
 import foveal
 from foveal.agent.memory.history import MAX_EVENTS
 from foveal.agent.serving.warm_up import warm_up
-from foveal.agent.world.whereabouts import Copy, Event, Location, Update
+from foveal.agent.world.whereabouts import Copy, Location, Update
 from foveal.drivers.videos import read_video
 from foveal.sim.things import draw_thing
 from testbed.desks import Desk, marked
@@ -23,6 +24,18 @@ from testbed.staging import ANY_PORT, FOVEAL, backdrop
 
 KINDS = ("carton", "can", "mug", "vase", "book")
 FIRST_AT_REST = {"bourbon": 75, "scotch": 175, "liqueur": 275, "vodka": 675, "irish": 975}  # frames
+SEEN = [
+    (frame, label, "moved" if number else "appeared")
+    for label, frames in {
+        "bourbon": (0, 895, 1110, 1475, 1575),
+        "scotch": (120, 545, 935, 1195, 1340),
+        "liqueur": (240, 965, 1065, 1300, 1635),
+        "vodka": (630, 990, 1155, 1380, 1525, 1650),
+        "irish": (820, 1040, 1255),
+    }.items()
+    for number, frame in enumerate(frames)
+]
+"""Model-labelled: the frames at which a bottle comes to rest a third of its width or more from where it stood."""
 
 
 def hour(seconds=3600, seed=0):
@@ -62,7 +75,16 @@ def bottle_events():
 
 
 def bottles():
-    table(["Frame", "Bottle", "Event", "Centre"], ((n, one.label, one.event, one.center) for n, one in bottle_events()))
+    """An event is right if it comes within 3 s of its settling."""
+    left, delays_s, false = list(SEEN), [], []
+    for number, told in bottle_events():
+        true = next((one for one in left if one[1:] == (told.label, told.event) and -25 <= number - one[0] <= 75), None)
+        left = [one for one in left if one is not true]
+        delays_s += [(number - true[0]) / 25] if true else []
+        false += [] if true else [(number, told.label, told.event)]
+    row = len(SEEN), len(delays_s), len(false), f"{np.median(delays_s):.1f}, {max(delays_s):.1f}"
+    table(["Events seen in `bottles`", "Told within 3 s", "False", "Delay in s: median, worst"], [row])
+    print("Missed:", *left, "False:", *false, file=sys.stderr)
 
 
 def million():
@@ -76,8 +98,13 @@ def million():
             agent.learner.add_to_history(Update("camera", {one.number: one for one in copies}, events), 0)
             agent.flush()
 
-        events = [Event("camera", 1, random.choice(ids), "moved", n, at) for n in range(MAX_EVENTS)]
-        add(events, [Copy("camera", key, key, "present", 0, at) for key in ids])
+        copies = [Copy("camera", key, key, "present", 0, at) for key in ids]
+        told = [asdict(one.report(one.object_id, agent.resolve(one.object_id).label)) for one in copies]
+        for start in range(0, MAX_EVENTS, 50_000):
+            times = range(start, start + 50_000)
+            add(
+                events := [foveal.WorldEvent(**random.choice(told) | {"time": n}, event="moved") for n in times], copies
+            )
         recent = MAX_EVENTS - 3600
 
         def command(*words):

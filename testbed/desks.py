@@ -69,7 +69,7 @@ class Desk:
 
     def rest_hand(self, spot, seconds):
         nothing, picture = np.zeros((200, 200, 4), np.uint8), self._picture()
-        self.hand.draw(picture, lambda _: (nothing, pose(nothing, (spot[0], spot[1] + 150), 1)), 0.5, 0)
+        self.hand.draw(picture, lambda _: (nothing, pose(nothing, (spot[0] - 22, spot[1] + 150), 1)), 0.5, 0)
         yield from self.wait(seconds, picture)
 
     def lose_camera(self, seconds):

@@ -7,11 +7,13 @@ import stat
 import time
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 import foveal
 from foveal.agent.memory import history
 from foveal.agent.memory.history import history_file
+from foveal.sim.things import draw_thing
 from testbed.desks import SPOTS, Desk, marked, watched
 from testbed.rigs import Run, Stage, standing
 from testbed.staging import backdrop, foveal_command, panorama, staged
@@ -28,8 +30,8 @@ def desk(things):
 def stream(taught, desk):
     """It has seen the can come to rest at A."""
     desk.put("can", A)
-    assert told(watched(stream := taught.stream("desk"), desk.wait(1.5))) == [("can", "appeared")]
-    return stream
+    assert told(watched(taught.stream("desk"), desk.wait(1.5))) == [("can", "appeared")]
+    return taught.stream("desk")
 
 
 def told(events):
@@ -78,6 +80,18 @@ def test_what_cannot_be_seen_is_not_gone(taught, stream, desk, trouble, state):
     assert watched(stream, frames[45:], desk.wait(2)) == [] and states(taught) == [("can", "present")]
 
 
+def test_a_cover_is_not_taken_for_a_change_of_light(agent):
+    """The shelf and the neighbour stay as they were, and the sheet is most of what lies round the thing."""
+    rng = np.random.default_rng(0)
+    desk = Desk({kind: draw_thing(rng, kind) for kind in ("carton", "can", "mug", "vase", "book")})
+    agent.teach("book", desk.things["book"])
+    desk.put("book", A), desk.put("can", SPOTS[2])
+    watched(stream := agent.stream("desk"), desk.wait(1.5))
+    covered = next(desk.wait(0.1)).picture
+    covered[A[1] - 75 : A[1] + 75, A[0] - 75 : A[0] + 75] = (72, 98, 105)
+    assert watched(stream, desk.wait(3, covered)) == [] and states(agent) == [("book", "hidden")]
+
+
 def test_a_gap_in_the_frames_is_no_evidence(stream, desk):
     assert (
         watched(stream, desk.wait(0.2, desk.room), desk.lose_camera(60), desk.wait(0.2, desk.room), desk.wait(2)) == []
@@ -101,7 +115,7 @@ def test_twins_are_kept_apart(taught, stream, desk):
 
 def test_a_camera_that_is_knocked_moves_nothing(stream, desk, things):
     knocked = desk.room.copy()
-    knocked[:, :-120] = staged(desk.room, (things["can"], A, 0.5))[:, 120:]
+    knocked[:-40, :-120] = staged(desk.room, (things["can"], A, 0.5))[40:, 120:]
     assert watched(stream, desk.wait(4, knocked)) == []
 
 

@@ -14,7 +14,7 @@ from ...core.arrays import Array
 from ...core.boxes import widened
 from ...core.kernels import inlined, kernel
 from ..recognition.budget import Budget
-from ..recognition.solids.cells import octaves_for
+from ..recognition.solids.cells import THINGS_PX, octaves_for
 from ..retina.periphery import Stir, cells_in
 
 IDLE_NEED = 0.01  # of what can wait until there is nothing else to do
@@ -40,7 +40,7 @@ class Method:
 PARTS = Method(
     ((72, 72), (128, 128), (160, 240), (240, 240), (320, 240), (480, 270)), (14, 72), 10, 1.8, 13 / 320 / 240, 4.0
 )
-CELLS = Method(((128, 128), (256, 256), (320, 512), (384, 256)), (40, 160), 32, 0.8, 24 / 640 / 480, 1.0)
+CELLS = Method(((128, 128), (256, 256), (320, 512), (384, 256)), THINGS_PX, 32, 0.8, 24 / 640 / 480, 1.0)
 
 
 @dataclass(frozen=True, slots=True)

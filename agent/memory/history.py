@@ -4,6 +4,7 @@ It is never a reason to stop: what cannot be saved is held, and tried again with
 """
 
 import sqlite3
+import sys
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -19,8 +20,9 @@ from ...core.patches import Patch
 from ...drivers.files import open_private
 from ...drivers.pictures import decode_picture, encode_picture
 from ..model.objects import Matrix
+from ..records import WorldEvent
 from ..world.anchors import Anchor, Place
-from ..world.whereabouts import Copy, Event, Location, Update
+from ..world.whereabouts import Copy, Location, Update
 from .database import BUSY_TIMEOUT_S, errors_named
 
 MAX_EVENTS, MAX_COPIES = 1_000_000, 20_000
@@ -31,16 +33,14 @@ _DAMAGED = "the history is damaged; remove this file, and a new one is begun"
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {_FORMAT_VERSION}",
-    """CREATE TABLE copies (memory INTEGER NOT NULL, source BLOB NOT NULL, number INTEGER NOT NULL,
-        object_id INTEGER NOT NULL, state TEXT NOT NULL, time REAL NOT NULL, location BLOB NOT NULL,
+    """CREATE TABLE copies (memory INTEGER NOT NULL, source TEXT NOT NULL, number INTEGER NOT NULL,
+        object_id INTEGER NOT NULL, state TEXT NOT NULL, time REAL NOT NULL, location TEXT NOT NULL,
         anchors BLOB NOT NULL, UNIQUE (memory, source, number))""",
-    """CREATE TABLE events (number INTEGER PRIMARY KEY AUTOINCREMENT, memory INTEGER NOT NULL, source BLOB NOT NULL,
-        copy INTEGER NOT NULL, object_id INTEGER NOT NULL, event TEXT NOT NULL, time REAL NOT NULL,
-        location BLOB NOT NULL)""",
+    """CREATE TABLE events (number INTEGER PRIMARY KEY AUTOINCREMENT, memory INTEGER NOT NULL,
+        object_id INTEGER NOT NULL, time REAL NOT NULL, record TEXT NOT NULL)""",
     "CREATE INDEX events_by_object ON events (object_id)",
-    "CREATE INDEX events_by_time ON events (time)",
+    "CREATE INDEX events_by_time ON events (time, memory)",
 )
-_AMONG = "(SELECT value FROM json_each(?))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,8 @@ class _StoredAnchor:
     png: bytes  # its alpha is 1 where the picture was seen, plus 2 on the thing
 
 
-_LOCATIONS, _ANCHORS = msgspec.json.Decoder(Location), msgspec.msgpack.Decoder(list[_StoredAnchor])
+_LOCATIONS, _EVENTS = msgspec.json.Decoder(Location), msgspec.json.Decoder(WorldEvent)
+_ANCHORS = msgspec.msgpack.Decoder(list[_StoredAnchor])
 
 
 def history_file(memory: Path) -> Path:
@@ -63,7 +64,7 @@ class History:
     def __init__(self, path: Path, identity: int, *, read_only: bool) -> None:
         self._path, self._identity, self._read_only = path, identity, read_only
         self._copies: dict[tuple[str | None, int], Copy | None] = {}  # these three have yet to be saved
-        self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
+        self._events: deque[WorldEvent] = deque(maxlen=MAX_EVENTS)
         self._forgotten: set[int] = set()
         self.fault: str | None = None
 
@@ -71,12 +72,12 @@ class History:
         """A camera may not have heard yet that an object has been forgotten."""
         for number, copy in update.copies.items():
             self._copies[update.source, number] = copy if copy and copy.object_id in known_ids else None
-        self._events += (event for event in update.events if event.object_id in known_ids)
+        self._events += (event for event in update.events if event.id in known_ids)
         self._save()
 
     def forget(self, object_ids: Collection[int]) -> None:
         self._copies = {key: one for key, one in self._copies.items() if not (one and one.object_id in object_ids)}
-        self._events = deque((one for one in self._events if one.object_id not in object_ids), MAX_EVENTS)
+        self._events = deque((one for one in self._events if one.id not in object_ids), MAX_EVENTS)
         if object_ids and self._path.exists():
             self._forgotten.update(object_ids)
             self._save()
@@ -90,41 +91,30 @@ class History:
 
     def copies(self) -> list[Copy]:
         """Without their anchors."""
-        return self._copies_where("x'90'", "1")
+        return self._copies_where("NULL", "1")
 
     def copies_of(self, source: str | None) -> list[Copy]:
         with self._faults_noted():
-            return [
-                one for one in self._copies_where("anchors", "source = ?", _encoded(source)) if one.source == source
-            ]
+            return [one for one in self._copies_where("anchors", "source = ?", source or "") if one.source == source]
         return []
 
     def events(
         self, object_ids: Collection[int] | None, since: float | None, after: int
-    ) -> tuple[list[Event], int | None]:
+    ) -> tuple[list[WorldEvent], int | None]:
         """A page, oldest first; and what the next one comes `after`, if there is one."""
-        if since is not None and not after:
-            first = self._rows(
-                "SELECT min(number) FROM events INDEXED BY events_by_time WHERE +memory = ? AND time >= ?", since
-            )
-            after = (first[0][0] if first and first[0][0] else 2**62) - 1
-        conditions: dict[str, object] = {"number > ?": after, "+time >= ?": since}
-        conditions |= {f"object_id IN {_AMONG}": object_ids and msgspec.json.encode(list(object_ids)).decode()}
+        if since is not None and not after:  # or all that is older would be read too
+            query = "SELECT min(number) - 1 FROM events INDEXED BY events_by_time WHERE memory = ? AND time >= ?"
+            after = next((before for (before,) in self._rows(query, since) if before is not None), sys.maxsize)
+        ids = None if object_ids is None else _json(list(object_ids))
+        conditions = {"number > ?": after, "+time >= ?": since, "object_id IN (SELECT value FROM json_each(?))": ids}
         conditions = {condition: value for condition, value in conditions.items() if value is not None}
-        rows = self._rows(
-            f"""SELECT number, source, copy, object_id, event, time, location FROM events
-            WHERE memory = ? AND {" AND ".join(conditions)} ORDER BY number LIMIT {PAGE_EVENTS}""",
-            *conditions.values(),
-        )
+        query = f"SELECT number, record FROM events WHERE memory = ? AND {' AND '.join(conditions)} ORDER BY number"
+        rows = self._rows(f"{query} LIMIT {PAGE_EVENTS}", *conditions.values())
         with errors_named(self._path, _DAMAGED):
-            sources = {source: _decoded(source) for source in {row[1] for row in rows}}
-            events = [
-                Event(sources[source], copy, key, event, time, _LOCATIONS.decode(at))
-                for _, source, copy, key, event, time, at in rows
-            ]
+            events = [_EVENTS.decode(record) for _, record in rows]
         if len(rows) == PAGE_EVENTS:
             return events, rows[-1][0]
-        unsaved = (one for one in self._events if object_ids is None or one.object_id in object_ids)
+        unsaved = (one for one in self._events if object_ids is None or one.id in object_ids)
         return events + [one for one in unsaved if since is None or one.time >= since], None
 
     def save_copies(self, path: Path) -> None:
@@ -139,7 +129,7 @@ class History:
         rows = self._rows(f"SELECT {columns} FROM copies WHERE memory = ? AND {condition}", *values)
         with errors_named(self._path, _DAMAGED):
             stored = [
-                Copy(_decoded(source), number, key, state, time, _LOCATIONS.decode(at), _anchors(anchors))
+                Copy(source or None, number, key, state, time, _LOCATIONS.decode(at), _anchors(anchors))
                 for source, number, key, state, time, at, anchors in rows
             ]
         return list(filter(None, ({(one.source, one.number): one for one in stored} | self._copies).values()))
@@ -165,27 +155,14 @@ class History:
                 f"DELETE FROM {table} WHERE object_id = ? AND memory = ?", [(key, memory) for key in self._forgotten]
             )
         for (source, number), copy in self._copies.items():
-            key = memory, _encoded(source), number
+            key = memory, source or "", number
             db.execute("DELETE FROM copies WHERE memory = ? AND source = ? AND number = ?", key)
             if copy:
-                own = copy.object_id, copy.state, copy.time, msgspec.json.encode(copy.location)
+                own = copy.object_id, copy.state, copy.time, _json(copy.location)
                 anchors = msgspec.msgpack.encode(list(map(_stored, copy.anchors)))
                 db.execute("INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*key, *own, anchors))
-        db.executemany(
-            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (
-                    memory,
-                    _encoded(one.source),
-                    one.copy,
-                    one.object_id,
-                    one.event,
-                    one.time,
-                    msgspec.json.encode(one.location),
-                )
-                for one in self._events
-            ),
-        )
+        events = ((memory, one.id, one.time, _json(one)) for one in self._events)
+        db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", events)
         db.execute("DELETE FROM events WHERE number <= (SELECT max(number) FROM events) - ?", (MAX_EVENTS,))
         db.execute(
             "DELETE FROM copies WHERE rowid IN (SELECT rowid FROM copies ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
@@ -227,13 +204,8 @@ class History:
             self.fault = str(error)
 
 
-def _encoded(source: str | None) -> bytes:
-    """A file's name need not be valid text."""
-    return (source or "").encode(errors="surrogatepass")
-
-
-def _decoded(source: bytes) -> str | None:
-    return source.decode(errors="surrogatepass") or None
+def _json(record: object) -> str:
+    return msgspec.json.encode(record).decode()
 
 
 def _stored(anchor: Anchor) -> _StoredAnchor:
@@ -242,8 +214,8 @@ def _stored(anchor: Anchor) -> _StoredAnchor:
     return _StoredAnchor(anchor.place.stable_from_box.tolist(), anchor.place.has_head, png)
 
 
-def _anchors(packed: bytes) -> tuple[Anchor, ...]:
-    return tuple(map(_anchor, _ANCHORS.decode(packed)))
+def _anchors(packed: bytes | None) -> tuple[Anchor, ...]:
+    return tuple(map(_anchor, _ANCHORS.decode(packed))) if packed else ()
 
 
 def _anchor(stored: _StoredAnchor) -> Anchor:

@@ -261,7 +261,7 @@ class Memory:
         """As `History.events`."""
         events, last = self.history.events(None if which is None else self._ids_of(which), since, after)
         names = self.knowledge.names
-        return [one.report(*names[one.object_id]) for one in events if one.object_id in names], last
+        return [_named(one, *names[one.id]) for one in events if one.id in names], last
 
     def placements_of(self, object_id: int) -> list[bytes]:
         return self._store.placements(object_id)
@@ -324,6 +324,10 @@ class Memory:
 
     def _tell(self, change: ChangeKind, model: ObjectModel, into: int | None = None) -> None:
         self._changes.append(Change(**asdict(model.summary()), change=change, into=into))
+
+
+def _named(event: WorldEvent, present_id: int, label: str) -> WorldEvent:
+    return event if (event.id, event.label) == (present_id, label) else replace(event, id=present_id, label=label)
 
 
 def _known_views(model: ObjectModel, view_ids: Sequence[int]) -> list[int]:

@@ -18,6 +18,11 @@ from .portraits import Portrait
 from .templates import Template
 
 
+def as_text(source: str | None) -> str | None:
+    """A file's name need not be valid text."""
+    return source and os.fsencode(source).decode(errors="replace")
+
+
 @dataclass(frozen=True, slots=True)
 class Provenance:
     """Where a view came from. What was not recorded is None."""
@@ -28,8 +33,7 @@ class Provenance:
 
     @staticmethod
     def now(origin: ViewOrigin, source: str | None) -> Provenance:
-        """A file's name need not be valid text."""
-        return Provenance(origin, source and os.fsencode(source).decode(errors="replace"), round(time.time(), 3))
+        return Provenance(origin, as_text(source), round(time.time(), 3))
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.boxes import areas_of, bounds, overlaps
-from ...core.geometry import transform_points
+from ...core.geometry import size_wh, transform_points
 from ...core.pyramid import MAX_BASE_PIXELS, Pyramid
 from ...core.regions import lie_in
 from ..model.features import Features, join_features
@@ -26,7 +26,7 @@ from .proposers.predictions import Predictions
 from .proposers.proposals import Proposals, Proposer, pooled
 from .scope import Scope
 from .solids.candidates import PROMISING_LOG_ODDS, aligned_on, candidates_among, candidates_at, in_company, judged
-from .solids.cells import NO_BOXES, boxes_in, propose_boxes
+from .solids.cells import NO_BOXES, boxes_in, octaves_for, propose_boxes
 from .solids.looks import Look, can_look, look_at
 
 PROPOSERS: tuple[Callable[[Library], Proposer], ...] = (PartVotes,)
@@ -146,14 +146,16 @@ class Recogniser:
         return len(self.library.gallery) > 0 and can_look()
 
     def propose_boxes(self, pyramid: Pyramid) -> Array:
-        boxes_xyxy = (
-            propose_boxes(pyramid, self.scope.gallery) if self.can_look and len(self.scope.gallery) else NO_BOXES
-        )
+        if not (self.can_look and len(self.scope.gallery)):
+            return NO_BOXES
+        boxes_xyxy = propose_boxes(pyramid, self.scope.gallery, self.scope.octaves_among)
         return boxes_xyxy[self.scope.suits(boxes_xyxy)]
 
     def propose_boxes_in(self, pyramid: Pyramid, window_xyxy: Array, halvings: int) -> list[tuple[Array, float]]:
         """For one window of one octave, with the belief in each. Only if it `can_look`."""
-        if not len(self.scope.gallery):
+        if not (
+            len(self.scope.gallery) and halvings in self.scope.octaves_among(octaves_for(size_wh(pyramid.picture), 1))
+        ):
             return []
         boxes_xyxy, beliefs = boxes_in(pyramid, self.scope.gallery, window_xyxy, halvings)
         return list(compress(zip(boxes_xyxy, beliefs.tolist(), strict=True), self.scope.suits(boxes_xyxy)))

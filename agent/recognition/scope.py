@@ -9,6 +9,7 @@ from ...core.arrays import Array
 from ...core.boxes import areas_of
 from .library import Library
 from .proposers.proposals import Proposals
+from .solids.cells import THINGS_PX
 from .solids.gallery import Gallery
 
 _SCALE_SLACK = 1.5
@@ -34,6 +35,13 @@ class Scope:
         radii_px = np.sqrt(abs(np.linalg.det(proposals.poses[:, :2, :2])))
         least_px, most_px = self._radii_px[proposals.views].T
         return proposals[self._is_sought[proposals.views] & (least_px <= radii_px) & (radii_px <= most_px)]
+
+    def octaves_among(self, octaves: range) -> list[int]:
+        """Those in which the `cells` network would meet one of the objects."""
+        if self._is_whole or not self._is_sought.any():
+            return list(octaves)
+        least_px = _BOX_PER_RADIUS[0] * _SCALE_SLACK * self._radii_px[self._is_sought, 0].min()
+        return [halvings for halvings in octaves if THINGS_PX[1] << halvings >= least_px or halvings == octaves[-1]]
 
     def suits(self, boxes_xyxy: Array) -> Array:
         """Which of the boxes are of a size that one of the objects might have."""

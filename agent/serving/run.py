@@ -63,6 +63,7 @@ def run(
         with ExitStack() as devices:
             steered = None if head is None else devices.enter_context(closing(polled(head, clock)))
             rig = Rig(clock=clock, camera=source, names=tuple(cameras), head=steered, optics=optics, lag_s=lag_s)
+            agent.learner.take_changes()  # those from before the run are no news
             loop = Loop(agent, rig, tell, narrowing)
             stack.callback(loop.commands.settle)
             outlets.serve(loop)

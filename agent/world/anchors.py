@@ -28,6 +28,7 @@ _RIM_PX, _FAR_PX = (1.5, 4.5), 6  # from the outline: what the tightest cover ch
 _IN_SIGHT_SHARE = 0.7
 _THERE, _TRACE, _SAME_PATTERN = 0.8, 0.5, 0.6  # correlations
 _SAME_RIM_SHARE, _SAME_RING_SHARE = 0.5, 0.6  # the thing's shadow goes with it
+_PATTERNED_SHARE = 0.1
 _MOST_LOG_GAIN = 0.2  # of a plain ring; any more might be a plain cover
 _FAINT_DETAIL, _SHADOW_DETAIL = 0.01, 0.04  # in natural logarithms of ratios
 _DARK_LEVEL = 30
@@ -166,12 +167,13 @@ class Anchor:
         ring = (self._outside_px > _RIM_PX[0]) & (self._outside_px <= _RING_PX) & before.valid & now.valid
         if not ring.any():
             return False
-        if (
-            not allows_light
-            and abs(np.log(light_gains(before.colours[ring], now.colours[ring]))).max() > _MOST_LOG_GAIN
-        ):
+        lit_alike = ring
+        if allows_light:  # only where the pattern is the same is it surely the same surface
+            shared = (_detail(before) * _detail(now)).sum(2)
+            lit_alike = ring & (shared >= np.quantile(shared[ring], 1 - _PATTERNED_SHARE))
+        elif abs(np.log(light_gains(before.colours[ring], now.colours[ring]))).max() > _MOST_LOG_GAIN:
             return False
-        is_same, rim = difference(before, now, ring) < 0.5, ring & (self._outside_px < _RIM_PX[1])
+        is_same, rim = difference(before, now, lit_alike) < 0.5, ring & (self._outside_px < _RIM_PX[1])
         return _share(is_same, ring) > _SAME_RING_SHARE and _share(is_same, rim) > _SAME_RIM_SHARE
 
 

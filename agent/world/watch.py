@@ -6,16 +6,16 @@ A copy is known from its first firm sighting, but nothing is told until it has c
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.boxes import areas_of, bounds, intersections, overlaps
 from ...core.poses import Bearing
-from ..records import EventKind, Recognition, State
+from ..records import EventKind, Recognition, State, WorldEvent
 from .anchors import Anchor, Outlook, Place, Verdict, verdict_of
-from .whereabouts import Copy, Event, Location, Update
+from .whereabouts import Copy, Location, Update
 
 _REST_S, _EMPTY_S = 1.0, 2.0
 _MIN_LOOKS, _LOOKS_TO_TRUST = 3, 6  # for either of those; and at a track that is still on trial
@@ -70,13 +70,14 @@ class _Watched:
 
 
 class Watch:
-    def __init__(self, source: str | None, copies: Iterable[Copy]) -> None:
+    def __init__(self, source: str | None, copies: Iterable[Copy], names: Mapping[int, tuple[int, str]]) -> None:
         self._source = source
         self._watched = {copy.number: _Watched(copy) for copy in copies}
         self._saved = {number: one.copy for number, one in self._watched.items()}
         self._saved_s, self._next_number = -math.inf, max(self._watched, default=0) + 1
         self._trial_looks: Counter[int | None] = Counter()
-        self._unsaved_events: list[Event] = []
+        self._unsaved_events: list[WorldEvent] = []
+        self.reassign(names)
         self.lose_sight()
 
     def bearings(self) -> dict[int, list[Bearing]]:
@@ -92,11 +93,12 @@ class Watch:
             one.rest, one.empty_since_s, one.empty_looks = None, math.inf, 0
             self._set_state(one, "unknown")
 
-    def reassign(self, present_ids: Mapping[int, int]) -> None:
-        """Drops the copies of forgotten objects, and hands those of merged ones to the survivor."""
-        self._watched = {key: one for key, one in self._watched.items() if one.copy.object_id in present_ids}
+    def reassign(self, names: Mapping[int, tuple[int, str]]) -> None:
+        """Takes each id's present id and label. A forgotten object's copies go, and a merged one's are handed on."""
+        self._names = names
+        self._watched = {key: one for key, one in self._watched.items() if one.copy.object_id in names}
         for one in self._watched.values():
-            if (present_id := present_ids[one.copy.object_id]) != one.copy.object_id:
+            if (present_id := names[one.copy.object_id][0]) != one.copy.object_id:
                 one.copy = replace(one.copy, object_id=present_id)
 
     def glimpse(self, sightings: Sequence[Sighting], now: Instant) -> None:
@@ -108,7 +110,7 @@ class Watch:
 
     def step(
         self, sightings: Sequence[Sighting], outlook: Outlook, now: Instant, sought_ids: Collection[int] | None
-    ) -> list[Event]:
+    ) -> list[WorldEvent]:
         """With `sought_ids`, other objects would not have been reported."""
         told, by_object = len(self._unsaved_events), defaultdict[int, list[_Watched]](list)
         for one in self._watched.values():
@@ -267,8 +269,10 @@ class Watch:
             one.copy = replace(one.copy, state=state)
 
     def _tell(self, one: _Watched, event: EventKind, now: Instant) -> None:
-        copy = one.copy
-        self._unsaved_events.append(Event(copy.source, copy.number, copy.object_id, event, now.time, copy.location))
+        copy = replace(one.copy, time=now.time).report(*self._names[one.copy.object_id])
+        self._unsaved_events.append(
+            WorldEvent(event=event, **{key.name: getattr(copy, key.name) for key in fields(copy)})
+        )
 
 
 def _lies_on_another(sighting: Sighting, sightings: Sequence[Sighting]) -> bool:

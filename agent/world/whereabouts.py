@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...core.poses import Bearing
-from ..records import EventKind, Point, Position, State, Whereabouts, WorldEvent
+from ..records import Point, Position, State, Whereabouts, WorldEvent
 from .anchors import Anchor
 
 
@@ -36,29 +36,9 @@ class Copy:
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
-    source: str | None
-    copy: int
-    object_id: int
-    event: EventKind
-    time: float
-    location: Location
-
-    def report(self, present_id: int, label: str) -> WorldEvent:
-        at, state = self.location, _STATES_AFTER[self.event]
-        return WorldEvent(
-            event=self.event, id=present_id, label=label, copy=self.copy, state=state, time=self.time,
-            source=self.source, center=at.center, box=at.box, bearing=at.bearing, position_m=at.position_m,
-        )  # fmt: skip
-
-
-@dataclass(frozen=True, slots=True)
 class Update:
     """What one camera has to add to the history."""
 
     source: str | None
     copies: dict[int, Copy | None]  # by number; None for one that has proved to be another
-    events: list[Event]
-
-
-_STATES_AFTER: dict[EventKind, State] = {"appeared": "present", "moved": "present", "gone": "gone"}
+    events: list[WorldEvent]

@@ -1,5 +1,7 @@
 """Proposes boxes with the `cells` network: each cell of a picture says what it lies on, and where that thing ends."""
 
+from collections.abc import Callable, Iterable
+
 import cv2
 import numpy as np
 
@@ -13,6 +15,7 @@ from .windows import BLOCK_PX, CELL_PX
 
 NO_BOXES = np.empty((0, 4))
 SAME_BOX_OVERLAP = 0.45
+THINGS_PX = (40, 160)  # the sizes that it finds best, in an octave's own pixels
 
 _MIN_SIDE_PX = 60
 _SHARPNESS, _STRANGER_LIKENESS = 20.0, 0.6
@@ -20,14 +23,14 @@ _MIN_MIDDLE_LOG_ODDS = -3.0
 _MIN_BELIEF, _MIN_BELIEF_IN_ANY = 0.12, 0.2
 
 
-def propose_boxes(pyramid: Pyramid, gallery: Gallery) -> Array:
-    """(n, 4) left, top, right and bottom of what may be a known thing, the likeliest first."""
-    return _boxes(pyramid, gallery, _MIN_BELIEF)
+def propose_boxes(pyramid: Pyramid, gallery: Gallery, choose: Callable[[range], Iterable[int]] = iter) -> Array:
+    """(n, 4) left, top, right and bottom of what may be a known thing, the likeliest first. `choose` picks octaves."""
+    return _boxes(pyramid, gallery, _MIN_BELIEF, choose)
 
 
 def boxes_of_things(pyramid: Pyramid) -> Array:
     """The same for any thing, known or not."""
-    return _boxes(pyramid, None, _MIN_BELIEF_IN_ANY)
+    return _boxes(pyramid, None, _MIN_BELIEF_IN_ANY, iter)
 
 
 def boxes_in(pyramid: Pyramid, gallery: Gallery, window_xyxy: Array, halvings: int) -> tuple[Array, Array]:
@@ -41,9 +44,11 @@ def octaves_for(size: tuple[int, int], base_step_px: int) -> range:
     return range(first, max(int(np.log2(min(size) / _MIN_SIDE_PX)), first) + 1)
 
 
-def _boxes(pyramid: Pyramid, gallery: Gallery | None, min_belief: float) -> Array:
+def _boxes(
+    pyramid: Pyramid, gallery: Gallery | None, min_belief: float, choose: Callable[[range], Iterable[int]]
+) -> Array:
     whole, octaves = np.array(pyramid.region_xyxy), octaves_for(size_wh(pyramid.picture), pyramid.base_step_px)
-    passes = [_votes(pyramid, gallery, whole, halvings) for halvings in octaves]
+    passes = [_votes(pyramid, gallery, whole, halvings) for halvings in choose(octaves)]
     boxes, beliefs = map(np.concatenate, zip(*passes, strict=True))
     return _pooled(boxes, beliefs, min_belief)[0]
 
