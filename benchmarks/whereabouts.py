@@ -27,11 +27,11 @@ FIRST_AT_REST = {"bourbon": 75, "scotch": 175, "liqueur": 275, "vodka": 675, "ir
 SEEN = [
     (frame, label, "moved" if number else "appeared")
     for label, frames in {
-        "bourbon": (0, 895, 1110, 1475, 1575),
-        "scotch": (120, 545, 935, 1195, 1340),
-        "liqueur": (240, 965, 1065, 1300, 1635),
-        "vodka": (630, 990, 1155, 1380, 1525, 1650),
-        "irish": (820, 1040, 1255),
+        "bourbon": (0, 890, 1110, 1480, 1580),
+        "scotch": (120, 545, 930, 1190, 1330),
+        "liqueur": (240, 965, 1070, 1300, 1620),
+        "vodka": (630, 985, 1160, 1365, 1525, 1650),
+        "irish": (820, 1040, 1250),
     }.items()
     for number, frame in enumerate(frames)
 ]

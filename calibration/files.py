@@ -1,5 +1,6 @@
 """A rig's calibration on disk: `camera.yaml`, in ROS's camera_info format, and `head.json`."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -65,7 +66,8 @@ def _parse_yaml(text: str) -> Any:
     return yaml.safe_load(re.sub(r"\A%YAML:.*|!!opencv-matrix", "", text))
 
 
-def read_camera(path: Path) -> Pinhole:
+def read_camera(file: str | os.PathLike[str]) -> Pinhole:
+    path = Path(file).expanduser()
     info = read_typed(path, _parse_yaml, _CameraInfo, is_strict=False)  # YAML takes 1e-05 for text
     matrix, distortion = np.array(info.camera_matrix.data), np.array(info.distortion_coefficients.data)
     if (

@@ -46,7 +46,7 @@ def test_the_readmes_commands(users_files):
         done = foveal_command(*words, *[*FREE_PORTS, "--fast", "--seconds", 2] * (words[0] in ("demo", "run")))
         assert done.returncode == 0, done.stderr
         printed[words[0]] = done.stdout
-    assert list(printed) == ["demo", "teach", "learn", "objects", "find", "run"]
+    assert list(printed) == ["demo", "teach", "learn", "objects", "find", "run", "where"]
     assert "of the room's 6 things" in printed["demo"] and "object-2  (learned" in printed["learn"]
     assert re.search("kitchen.jpg: mug .* at 300,200", printed["find"])
     assert Path("objects.png").exists() and Path("outlined/kitchen.jpg").exists()
