@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from contextlib import closing
 from dataclasses import asdict
 
 from common import chosen, data, scratch, table, timed
@@ -18,8 +19,11 @@ from foveal.agent.memory.history import MAX_EVENTS
 from foveal.agent.serving.warm_up import warm_up
 from foveal.agent.world.whereabouts import Copy, Location, Update
 from foveal.drivers.videos import read_video
+from foveal.sim.hand import Hand
 from foveal.sim.things import draw_thing
+from foveal.sim.world import build_world
 from testbed.desks import Desk, marked
+from testbed.rigs import Run
 from testbed.staging import ANY_PORT, FOVEAL, backdrop
 
 KINDS = ("carton", "can", "mug", "vase", "book")
@@ -58,6 +62,42 @@ def hour(seconds=3600, seed=0):
     )
     table(["True events", "Told within 3 s", "False", "Delay in s: median, worst"], [row])
     print(*missed, *false, sep="\n", file=sys.stderr)
+
+
+def head(seconds=240, period_s=8):
+    """The demo's room, in which a hand moves one of six things now and then, and a head that explores."""
+    world = build_world(0, move_period_s=period_s)
+    world.hand = Hand(np.random.default_rng(0))
+    with scratch() as folder, foveal.Agent(folder / "m.db", learn=False, lockstep=True) as agent:
+        for label, cutout in world.things.items():
+            agent.teach(label, cutout)
+        with closing(Run(agent, world, "dynamixel")) as run:
+            run.play(seconds + period_s / 2)
+    # Each move is over before the middle of a period.
+    stands = [world.arrangement_at((n + 0.5) * period_s) for n in range(seconds // period_s + 1)]
+    moves = [
+        (label, stands[n][label].bearing, n)
+        for n in range(1, len(stands) - 1)
+        for label in world.things
+        if stands[n][label] is not stands[n - 1][label]
+    ]
+    told = [one for one in run.events if one.time > period_s / 2 and one.time < seconds - period_s / 4]
+    right = {
+        move: next(
+            (
+                one
+                for one in told
+                if (one.label, one.event) == (move[0], "moved") and one.bearing.degrees_from(move[1]) < 2
+            ),
+            None,
+        )
+        for move in moves
+    }
+    delays_s = [one.time - (move[2] + 0.2) * period_s for move, one in right.items() if one]
+    others = Counter(one.event for one in told if one not in right.values())
+    row = len(moves), len(delays_s), dict(others) or 0, f"{np.median(delays_s):.1f}, {max(delays_s):.1f}"
+    table(["Moves", "Told as such", "Other events", "Delay in s: median, worst"], [row])
+    print(*((round(one.time, 1), one.label, one.event) for one in told if one not in right.values()), file=sys.stderr)
 
 
 def bottle_events():
@@ -145,5 +185,5 @@ def million():
 
 if __name__ == "__main__":
     warm_up()
-    for part in chosen(hour, bottles, million):
+    for part in chosen(hour, head, bottles, million):
         part()

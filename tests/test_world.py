@@ -6,14 +6,18 @@ import shutil
 import stat
 import time
 from contextlib import closing
+from itertools import product
 
-import numpy as np
+import cv2
 import pytest
 
 import foveal
+from foveal.agent.cli.settings import Settings
 from foveal.agent.memory import history
 from foveal.agent.memory.history import history_file
-from foveal.sim.things import draw_thing
+from foveal.agent.retina.front_end import stream_pyramid
+from foveal.agent.world.anchors import Anchor, Outlook
+from foveal.core.geometry import box_corners
 from testbed.desks import SPOTS, Desk, marked, watched
 from testbed.rigs import Run, Stage, standing
 from testbed.staging import backdrop, foveal_command, panorama, staged
@@ -80,16 +84,19 @@ def test_what_cannot_be_seen_is_not_gone(taught, stream, desk, trouble, state):
     assert watched(stream, frames[45:], desk.wait(2)) == [] and states(taught) == [("can", "present")]
 
 
-def test_a_cover_is_not_taken_for_a_change_of_light(agent):
-    """The shelf and the neighbour stay as they were, and the sheet is most of what lies round the thing."""
-    rng = np.random.default_rng(0)
-    desk = Desk({kind: draw_thing(rng, kind) for kind in ("carton", "can", "mug", "vase", "book")})
-    agent.teach("book", desk.things["book"])
-    desk.put("book", A), desk.put("can", SPOTS[2])
-    watched(stream := agent.stream("desk"), desk.wait(1.5))
-    covered = next(desk.wait(0.1)).picture
-    covered[A[1] - 75 : A[1] + 75, A[0] - 75 : A[0] + 75] = (72, 98, 105)
-    assert watched(stream, desk.wait(3, covered)) == [] and states(agent) == [("book", "hidden")]
+def test_a_cover_is_not_taken_for_a_change_of_light(things):
+    """The shelf on either side stays as it was, while the sheet is most of what lies round the thing."""
+
+    def outlook(picture):
+        return Outlook(stream_pyramid(picture), None, lambda _: True)
+
+    room, (x, y) = backdrop(), A
+    with_thing = staged(room, (cv2.resize(things["book"], (112, 64)), A, 1))
+    anchor = Anchor.cut(box_corners(x - 55.5, y - 31.5, 112, 64), outlook(with_thing))
+    assert [anchor.verdict(outlook(one)) for one in (with_thing, room, room // 2)] == ["there", "empty", "empty"]
+    for half_px, colour in product((66, 70, 74), ((80, 102, 111), (100, 120, 130), (70, 90, 120))):
+        covered = cv2.rectangle(room.copy(), (x - half_px, y - 75), (x + half_px, y + 75), colour, cv2.FILLED)
+        assert anchor.verdict(outlook(staged(covered))) == "covered"
 
 
 def test_a_gap_in_the_frames_is_no_evidence(stream, desk):
@@ -229,6 +236,12 @@ def test_a_head_keeps_what_is_out_of_view_and_a_search_starts_from_it_after_a_re
         run.play(3.5)
         assert told(run.events) == [("mug", "gone")]
         assert agent.where("mug")[0].bearing.degrees_from(foveal.Bearing(-45, -10)) < 1
+
+
+def test_the_channels_of_one_recorder_are_two_cameras_whatever_the_password():
+    urls = "rtsp://me:old@nvr/1", "rtsp://me:new@nvr/1", "rtsp://me:old@nvr/2"
+    first, again, second = (Settings().overridden(source=url).camera_name for url in urls)
+    assert first == again != second and "old" not in first
 
 
 def test_the_commands_read_it_while_the_agent_runs(taught, stream, desk, memory):

@@ -11,7 +11,6 @@ from typing import Any, TextIO
 import click
 import msgspec
 
-from ...drivers.cameras import name_of
 from ...drivers.clock import SimulatedClock, SystemClock
 from ...drivers.files import check_may_write
 from ...sim.camera import LENS
@@ -164,7 +163,7 @@ def _open_rig(
         head = devices.enter_context(closing(open_head(settings, simulation, clock, calibration.mounting)))
     if simulation and not optics.calibrated and optics.field_of_view_deg == LENS.field_of_view_deg:
         optics = replace(optics, calibrated=LENS)  # as if its maker had supplied one
-    names = (name_of(str(settings.camera.source)),)
+    names = (settings.camera_name,)
     return Rig(clock=clock, camera=camera, names=names, head=head, optics=optics, lag_s=calibration.lag_s), simulation
 
 

@@ -104,6 +104,12 @@ class Settings(_Table, frozen=True):
         )
 
     @property
+    def camera_name(self) -> str:
+        """In the history. Of a URL only the host may be shown, so a checksum tells that host's channels apart."""
+        source = str(self.camera.source)
+        return f"{name_of(source)} #{_digest([without_credentials(source)], 4)}" if is_url(source) else name_of(source)
+
+    @property
     def camera_file(self) -> Path:
         return self.camera_files[0]
 
@@ -126,14 +132,17 @@ class Settings(_Table, frozen=True):
 
         def folder(source: str, identity: Iterable[str], digits: int) -> Path:
             name = re.sub(r"[^A-Za-z0-9]+", "-", " ".join(map(name_of, (source, *port)))).strip("-")[-60:]
-            digest = hashlib.sha256(" ".join(identity).encode(errors="replace")).hexdigest()[:digits]
-            return user_data_path("foveal", appauthor=False) / "rigs" / f"{name}-{digest}"
+            return user_data_path("foveal", appauthor=False) / "rigs" / f"{name}-{_digest(identity, digits)}"
 
         without_query = folder(source, (re.sub(r"//.*@", "//", spec).partition("?")[0] for spec in (source, *port)), 4)
         if not is_url(source):
             return [without_query]
         stream = without_credentials(source)
         return [folder(stream, (stream, *port), 8), without_query]  # 0.2.0 stored it under the second
+
+
+def _digest(identity: Iterable[str], digits: int) -> str:
+    return hashlib.sha256(" ".join(identity).encode(errors="replace")).hexdigest()[:digits]
 
 
 def spelled_plainly(spec: str) -> str:

@@ -7,6 +7,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -62,7 +63,7 @@ class _Rest:
 class _Watched:
     copy: Copy
     track: int | None = None
-    seen_s: float = -math.inf
+    report: Recognition | None = None  # at the last step
     rest: _Rest | None = None
     verdict: tuple[int, Verdict] = (-1, "unseen")  # on its anchors, after so many stirs
     empty_since_s: float = math.inf
@@ -116,10 +117,8 @@ class Watch:
         for one in self._watched.values():
             by_object[one.copy.object_id].append(one)
         seen: dict[_Watched, Sighting] = {}
-        sightings = [one for one in sightings if one.is_sure or not _lies_on_another(one, sightings)]
-        for object_id in dict.fromkeys(one.report.id for one in sightings):
-            own = [one for one in sightings if one.report.id == object_id]
-            seen |= self._pair(own, by_object[object_id], outlook, now)
+        for object_id, own in groupby(sorted(_without_strays(sightings), key=_object_id), _object_id):
+            seen |= self._pair(list(own), by_object[object_id], outlook, now)
         for one, sighting in seen.items():
             self._see(one, sighting, outlook, now)
         for object_id, copies in by_object.items():
@@ -148,8 +147,9 @@ class Watch:
         self, sightings: list[Sighting], copies: list[_Watched], outlook: Outlook, now: Instant
     ) -> dict[_Watched, Sighting]:
         """For one object: by place and by track, and then with whichever copy is likeliest to have come."""
-        if len(sightings) == len(copies) == 1 and copies[0].track == sightings[0].report.track:
-            return {copies[0]: sightings[0]}
+        by_track = {one.track: one for one in copies if one.copy.state != "gone"}
+        if by_track.keys() == {one.report.track for one in sightings}:
+            return {by_track[one.report.track]: one for one in sightings}
         boxes = np.array([bounds(one.hull) for one in sightings])
         fits = np.array([_overlaps(one, boxes, outlook) for one in copies]).reshape(len(copies), len(sightings))
         fits = np.where(fits > _SAME_PLACE_OVERLAP, 1 + fits, 0)
@@ -190,12 +190,13 @@ class Watch:
     def _note_seen(self, one: _Watched, sighting: Sighting, now: Instant) -> None:
         copy, report = one.copy, sighting.report
         one.copy = Copy(copy.source, copy.number, copy.object_id, "present", now.time, _location(report), copy.anchors)
-        one.track, one.seen_s = report.track, now.elapsed_s
+        one.track = report.track
 
     def _see(self, one: _Watched, sighting: Sighting, outlook: Outlook, now: Instant) -> None:
+        is_as_it_was = one.report is sighting.report  # as for a track that sleeps
         self._note_seen(one, sighting, now)
-        one.empty_since_s, one.empty_looks = math.inf, 0
-        if not (one.rest and _keeps(one.rest, sighting, outlook)):
+        one.empty_since_s, one.empty_looks, one.report = math.inf, 0, sighting.report
+        if not (one.rest and (is_as_it_was or _keeps(one.rest, sighting, outlook))):
             one.rest = _Rest(Place.round(sighting.hull, outlook), outlook.pixel_from_stable, now)
         rest = one.rest
         rest.looks, rest.missed_since_s = rest.looks + 1, math.inf
@@ -256,7 +257,7 @@ class Watch:
     def _verdict(self, one: _Watched, outlook: Outlook, now: Instant) -> Verdict:
         if not one.copy.anchors:
             return "unseen"
-        if one.verdict[0] != now.stirs:
+        if one.verdict[0] != now.stirs or one.verdict[1] == "empty":  # one noisy frame must not count as many
             one.verdict = now.stirs, verdict_of(one.copy.anchors, outlook)
         return one.verdict[1]
 
@@ -275,12 +276,19 @@ class Watch:
         )
 
 
-def _lies_on_another(sighting: Sighting, sightings: Sequence[Sighting]) -> bool:
-    """A track that has slid onto a neighbour goes wherever that is carried."""
-    box, boxes = bounds(sighting.hull), np.array([bounds(one.hull) for one in sightings])
-    area, areas = areas_of(box), areas_of(boxes)
-    is_around = areas_of(intersections(boxes, box)) > _WITHIN_SHARE * area
-    return bool((is_around & (area < areas) & (areas < _NEIGHBOUR_AREAS * area)).any())
+def _without_strays(sightings: Sequence[Sighting]) -> Sequence[Sighting]:
+    """An unaligned track that has slid onto a neighbour goes wherever that is carried."""
+    if all(one.is_sure for one in sightings):
+        return sightings
+    boxes = np.array([bounds(one.hull) for one in sightings])
+    areas = areas_of(boxes)
+    is_within = areas_of(intersections(boxes[:, None], boxes)) > _WITHIN_SHARE * areas[:, None]
+    is_on = is_within & (areas[:, None] < areas) & (areas < _NEIGHBOUR_AREAS * areas[:, None])
+    return [one for one, is_stray in zip(sightings, is_on.any(1), strict=True) if one.is_sure or not is_stray]
+
+
+def _object_id(sighting: Sighting) -> int:
+    return sighting.report.id
 
 
 def _location(report: Recognition) -> Location:
