@@ -98,12 +98,8 @@ class Agent:
 
     def find(self, picture: PictureLike, *, lens: Pinhole | None = None, **narrow: Unpack[Narrow]) -> list[Recognition]:
         """Recognises one picture on its own, surest first. Changes nothing. A lens gives bearings and metres."""
-        knowledge, narrowing, lens, reduced = (
-            self._knowledge,
-            Narrowing.of(**narrow),
-            checked_lens(lens),
-            as_reduced(picture),
-        )
+        narrowing, lens = Narrowing.of(**narrow), checked_lens(lens)
+        knowledge, reduced = self._knowledge, as_reduced(picture)
         for which in narrowing.only:
             knowledge.resolve(which)
         vantage = Vantage(lens.at_size(reduced.given_wh)) if lens else None

@@ -12,7 +12,8 @@ from .model.views import as_text
 from .records import WorldEvent
 from .retina.front_end import Sensed
 from .world.anchors import Outlook
-from .world.watch import Instant, Sighting, Watch
+from .world.sightings import Instant, Sighting
+from .world.watch import Watch
 
 _PERIOD_S = 0.099  # between looks at a fixed camera's world; a head's fixations are too short to skip any
 _USUAL_STEP_S, _LONGEST_STEP_S = 1 / 30, 0.5  # a gap in the frames is no evidence of anything

@@ -27,7 +27,7 @@ from .recognition.tracking.tracks import NewSides
 from .records import Recognition, WorldEvent
 from .retina.front_end import FrontEnd, Sensed
 from .retina.periphery import Periphery
-from .world.watch import Sighting
+from .world.sightings import Sighting
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,6 +1,8 @@
 """How exact positions and orientations are: on flat and solid things at known poses, and on real chessboard photos."""
 
 import math
+from contextlib import suppress
+from itertools import zip_longest
 
 from common import chosen, data, pictures, scratch, table
 
@@ -10,6 +12,7 @@ import numpy as np
 from streams import backdrops
 
 import foveal
+from foveal.core.geometry import resized
 from foveal.drivers.pictures import load_picture
 from foveal.sim.solids import draw_solid
 from testbed.targets import LENS, distance_error, facing, orientation_error_deg, rotation, side_of, with_card
@@ -56,32 +59,37 @@ def flat():
 
 
 def solid():
-    """Each is taught from eight sides, at differing sizes, with the width of the first."""
-    rng, rooms, errors = np.random.default_rng(0), backdrops(), {True: [], False: []}
+    """Each is taught from eight sides, and shown from any."""
+    ways = "One width; each side fills its picture", "One width; all from one distance", "Each with its own width"
+    rng, rooms, errors = np.random.default_rng(1), backdrops(), {way: [] for way in ways}
     for number in range(24):
-        thing, elevation_rad = draw_solid(rng), rng.uniform(0.1, 0.5)
-        with scratch() as folder, foveal.Agent(folder / "m.db") as agent:
-            sides = [side_of(thing, rng, n * math.pi / 4, elevation_rad, rng.integers(170, 230)) for n in range(8)]
-            unit_m = 0.2 / max(width * max(1, len(cutout) / cutout.shape[1]) for cutout, width in sides)
-            try:
-                for cutout, _ in sides:
-                    agent.teach("it", cutout, width_m=sides[0][1] * unit_m)
-            except foveal.FovealError:  # too plain or too thin
-                continue
-            for _ in range(6):
-                cutout, width = side_of(thing, rng, rng.uniform(0, 7), elevation_rad + rng.uniform(-0.1, 0.1))
-                position_m = somewhere(rng, rng.uniform(0.55, 1.0))
-                picture = with_card(rooms[number % len(rooms)], cutout, width * unit_m, position_m, facing(position_m))
-                for found in agent.find(picture, lens=LENS)[:1]:
-                    errors[found.rotation_deg is not None].append(100 * distance_error(found, position_m))
-    rows = {"Aligned": errors[True], "Not aligned": errors[False], "All": errors[True] + errors[False]}
-    header = "Solid things", "Found", "Distance: median, 95%, within 10%"
-    table(header, ((name, len(own), spread(own, 10, "%")) for name, own in rows.items()))
+        thing, elevation_rad, start_rad = draw_solid(rng), rng.uniform(0.1, 0.5), rng.uniform(0, 7)
+        sides = [
+            side_of(thing, rng, start_rad + n * math.pi / 4, elevation_rad, rng.integers(170, 230)) for n in range(8)
+        ]
+        unit_m = 0.2 / max(width * max(1, len(cutout) / cutout.shape[1]) for cutout, width in sides)
+        level = [resized(cutout, 1100 * width * unit_m / cutout.shape[1])[0] for cutout, width in sides]
+        framed, widths_m = [cutout for cutout, _ in sides], [width * unit_m for _, width in sides]
+        scenes = []
+        for _ in range(6):
+            cutout, width = side_of(thing, rng, rng.uniform(0, 7), elevation_rad + rng.uniform(-0.1, 0.1))
+            at_m = somewhere(rng, rng.uniform(0.55, 1.0))
+            scenes.append((with_card(rooms[number % len(rooms)], cutout, width * unit_m, at_m, facing(at_m)), at_m))
+        for way, cutouts, given_m in zip(
+            ways, (framed, level, framed), (widths_m[:1], widths_m[:1], widths_m), strict=True
+        ):
+            with scratch() as folder, foveal.Agent(folder / "m.db") as agent, suppress(foveal.FovealError):  # too plain
+                for cutout, width_m in zip_longest(cutouts, given_m):
+                    agent.teach("it", cutout, width_m=width_m)
+                for picture, at_m in scenes:
+                    errors[way] += [100 * distance_error(found, at_m) for found in agent.find(picture, lens=LENS)[:1]]
+    header = "Solid things, taught with", "Found, of 144", "Distance: median, 95%, within 10%"
+    table(header, ((way, len(own), spread(own, 10, "%")) for way, own in errors.items()))
 
 
-def chessboard():
-    """The board is taught from one photo, flattened, and its poses in the others are held against OpenCV's."""
-    lens, rows = foveal.read_camera(data("chessboard") / "left_intrinsics.yml"), []
+def chessboard_errors():
+    """In percent, millimetres and degrees, against OpenCV. The board is taught from the first photo, flattened."""
+    lens = foveal.read_camera(data("chessboard") / "left_intrinsics.yml")
     inner = (np.indices((9, 6)).T.reshape(-1, 2) - (4, 2.5)) * SQUARE_M
 
     def opencvs_pose(photo):
@@ -98,25 +106,24 @@ def chessboard():
     board = cv2.remap(first, pixels.astype(np.float32), None, cv2.INTER_CUBIC)
     with scratch() as folder, foveal.Agent(folder / "m.db") as agent:
         agent.teach("board", board, whole=True, width_m=size[0] * SQUARE_M / 40)
-        for number, photo in enumerate(others, 2):
-            (turn, shift), found = opencvs_pose(photo), agent.find(photo, lens=lens)
-            # OpenCV may begin at either end of the board.
-            turns = turn, turn @ rotation(0, 0, math.pi)
-            angle = (
-                f"{min(orientation_error_deg(found[0], one) for one in turns):.1f}°"
-                if found and found[0].orientation_xyzw
-                else ""
-            )
-            off = (
-                (
-                    f"{100 * distance_error(found[0], shift):.1f}%",
-                    f"{1000 * math.dist(found[0].position_m, shift):.0f} mm",
-                )
-                if found
-                else ("not found", "")
-            )
-            rows.append((number, *off, angle))
-    table(["Photo", "Distance", "Position", "Orientation"], rows)
+        for photo in others:
+            (turn, shift), found = opencvs_pose(photo), next(iter(agent.find(photo, lens=lens)), None)
+            if not (found and found.orientation_xyzw):
+                yield None
+                continue
+            turns = turn, turn @ rotation(0, 0, math.pi)  # OpenCV may begin at either end of the board
+            angle_deg = min(orientation_error_deg(found, one) for one in turns)
+            yield 100 * distance_error(found, shift), 1000 * math.dist(found.position_m, shift), angle_deg
+
+
+def chessboard():
+    every = list(chessboard_errors())
+    errors = np.abs(list(filter(None, every)))
+    columns = (f"{np.median(own):.1f}, {own.max():.1f}" for own in errors.T)
+    table(
+        ["Found", "Distance, %: median, worst", "Position, mm", "Orientation, °"],
+        [(f"{len(errors)} of {len(every)}", *columns)],
+    )
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ SEEN = [
 """Model-labelled: the frames at which a bottle comes to rest a third of its width or more from where it stood."""
 
 
-def hour(seconds=3600, seed=0):
+def hour(seconds=3600, seed=1):
     """At ten frames a second. There are two cans."""
     rng = np.random.default_rng(seed)
     desk = Desk({kind: draw_thing(rng, kind) for kind in KINDS}, seed)
@@ -72,32 +72,23 @@ def head(seconds=240, period_s=8):
         for label, cutout in world.things.items():
             agent.teach(label, cutout)
         with closing(Run(agent, world, "dynamixel")) as run:
-            run.play(seconds + period_s / 2)
-    # Each move is over before the middle of a period.
-    stands = [world.arrangement_at((n + 0.5) * period_s) for n in range(seconds // period_s + 1)]
-    moves = [
-        (label, stands[n][label].bearing, n)
-        for n in range(1, len(stands) - 1)
-        for label in world.things
-        if stands[n][label] is not stands[n - 1][label]
+            run.play(seconds)
+    stands = [world.arrangement_at((n + 0.5) * period_s) for n in range(seconds // period_s)]  # between the moves
+    truths = [("appeared", label, at.bearing, 0) for label, at in stands[0].items()] + [
+        ("moved", label, at.bearing, (n + 0.2) * period_s)
+        for n in range(1, len(stands))
+        for label, at in stands[n].items()
+        if at is not stands[n - 1][label]
     ]
-    told = [one for one in run.events if one.time > period_s / 2 and one.time < seconds - period_s / 4]
-    right = {
-        move: next(
-            (
-                one
-                for one in told
-                if (one.label, one.event) == (move[0], "moved") and one.bearing.degrees_from(move[1]) < 2
-            ),
-            None,
-        )
-        for move in moves
-    }
-    delays_s = [one.time - (move[2] + 0.2) * period_s for move, one in right.items() if one]
-    others = Counter(one.event for one in told if one not in right.values())
-    row = len(moves), len(delays_s), dict(others) or 0, f"{np.median(delays_s):.1f}, {max(delays_s):.1f}"
-    table(["Moves", "Told as such", "Other events", "Delay in s: median, worst"], [row])
-    print(*((round(one.time, 1), one.label, one.event) for one in told if one not in right.values()), file=sys.stderr)
+    delays_s, left = [], [one for one in run.events if one.time < seconds - period_s / 4]
+    for event, label, bearing, time_s in truths:
+        own = (one for one in left if (one.event, one.label) == (event, label) and -2 < one.time - time_s < 15)
+        if told := next((one for one in own if one.bearing.degrees_from(bearing) < 3), None):
+            left.remove(told)
+            delays_s.append(told.time - time_s)
+    row = len(truths), len(delays_s), len(left), f"{np.median(delays_s):.1f}, {max(delays_s):.1f}"
+    table(["True events", "Told within 15 s", "False", "Delay in s: median, worst"], [row])
+    print(*((round(one.time, 1), one.label, one.event) for one in left), file=sys.stderr)
 
 
 def bottle_events():

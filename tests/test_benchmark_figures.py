@@ -4,6 +4,8 @@ import re
 
 import common
 import learning
+import metres
+import numpy as np
 import pytest
 import real_clips
 import real_scenes
@@ -51,6 +53,11 @@ def test_what_a_hand_carries_is_learned_and_nothing_else(networks):
 def test_a_taught_thing_gets_no_worse_by_being_watched(networks):
     before, after = watching.taught_before_and_after("teabox")
     assert after >= before > 0.5
+
+
+def test_the_chessboards_poses_are_those_of_opencvs_own_fit():
+    errors = np.array([one for one in metres.chessboard_errors() if one])
+    assert len(errors) >= 11 and abs(errors[:, 0]).max() < 2 and errors[:, 2].max() < 3
 
 
 def test_the_papers_experiments_on_real_faces():

@@ -28,6 +28,8 @@ _CAUSES = {
 class Database:
     """Any number of programs may read the file. The first to write keeps that right until it closes."""
 
+    _db: sqlite3.Connection
+
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path, self._read_only = path, read_only
         self.file = path.resolve()
@@ -142,7 +144,7 @@ class Database:
         with self.errors_named():
             # Even a reader opens it read-write if it may: a crash can leave a journal that has to be rolled back.
             uri = f"{self.file.as_uri()}?mode=rw"
-            self._db: sqlite3.Connection = sqlite3.connect(
+            self._db = sqlite3.connect(
                 uri, timeout=BUSY_TIMEOUT_S, uri=True, isolation_level=None, check_same_thread=False
             )
             self._db.text_factory = bytes.decode  # so that garbled text is a ValueError

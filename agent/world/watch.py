@@ -12,51 +12,20 @@ from itertools import groupby
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.boxes import areas_of, bounds, intersections, overlaps
+from ...core.boxes import bounds, overlaps
 from ...core.poses import Bearing
 from ..records import EventKind, Recognition, State, WorldEvent
 from .anchors import Anchor, Outlook, Place, Verdict, verdict_of
+from .sightings import WITHIN_SHARE, Instant, Sighting, without_strays
+from .spells import Rest, Vacancy
 from .whereabouts import Copy, Location, Update
 
-_REST_S, _EMPTY_S = 1.0, 2.0
-_MIN_LOOKS, _LOOKS_TO_TRUST = 3, 6  # for either of those; and at a track that is still on trial
-_MISSED_S = 0.5  # in plain view, that end a rest
-_RESTING_SHARE, _RESTING_SHARE_AFTER_TURN = 0.08, 0.3  # of a thing's size
-_SAME_PLACE_OVERLAP, _WITHIN_SHARE = 0.5, 0.75
-_NEIGHBOUR_AREAS = 3.0  # anything larger is more likely to stand behind a thing
+_LOOKS_TO_TRUST = 6  # at a track that is still on trial
+_SAME_PLACE_OVERLAP = 0.5
 _REFRESH_S = 2.0
 _SAVE_STATE_S, _SAVE_TIME_S = 1.0, 5.0
 _STATES: dict[Verdict, State] = {"there": "present", "covered": "hidden", "empty": "hidden", "unseen": "unknown"}
 _CLAIMS: tuple[Verdict, ...] = ("empty", "covered", "unseen")  # in the order in which a newcomer is taken for them
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Sighting:
-    report: Recognition
-    hull: Array  # in the outlook's picture
-    is_firm: bool  # its track has been beyond doubt
-    is_sure: bool  # a view fits it well in this frame
-
-
-@dataclass(frozen=True, slots=True)
-class Instant:
-    elapsed_s: float  # what durations go by
-    time: float  # what is told
-    stirs: int  # how many frames so far have differed from the one before
-
-
-@dataclass(slots=True)
-class _Rest:
-    """A stretch in which a thing keeps one place."""
-
-    place: Place
-    pixel_from_stable: Array
-    since: Instant
-    looks: int = 0
-    missed_since_s: float = math.inf
-    anchor: Anchor | None = None
-    is_sure: bool = False  # in any of its looks
-    is_settled: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -64,10 +33,9 @@ class _Watched:
     copy: Copy
     track: int | None = None
     report: Recognition | None = None  # at the last step
-    rest: _Rest | None = None
+    rest: Rest | None = None
     verdict: tuple[int, Verdict] = (-1, "unseen")  # on its anchors, after so many stirs
-    empty_since_s: float = math.inf
-    empty_looks: int = 0
+    vacancy: Vacancy | None = None
 
 
 class Watch:
@@ -91,7 +59,7 @@ class Watch:
     def lose_sight(self) -> None:
         """Nothing is known of what happens from now on, until the next step."""
         for one in self._watched.values():
-            one.rest, one.empty_since_s, one.empty_looks = None, math.inf, 0
+            one.rest = one.vacancy = None
             self._set_state(one, "unknown")
 
     def reassign(self, names: Mapping[int, tuple[int, str]]) -> None:
@@ -117,8 +85,11 @@ class Watch:
         for one in self._watched.values():
             by_object[one.copy.object_id].append(one)
         seen: dict[_Watched, Sighting] = {}
-        for object_id, own in groupby(sorted(_without_strays(sightings), key=_object_id), _object_id):
+        for object_id, own in groupby(sorted(without_strays(sightings), key=_object_id), _object_id):
             seen |= self._pair(list(own), by_object[object_id], outlook, now)
+        taken = {sighting.report.track for sighting in seen.values()}
+        for one in self._watched.values():
+            one.track = None if one.track in taken else one.track  # no two copies may have one track
         for one, sighting in seen.items():
             self._see(one, sighting, outlook, now)
         for object_id, copies in by_object.items():
@@ -195,23 +166,21 @@ class Watch:
     def _see(self, one: _Watched, sighting: Sighting, outlook: Outlook, now: Instant) -> None:
         is_as_it_was = one.report is sighting.report  # as for a track that sleeps
         self._note_seen(one, sighting, now)
-        one.empty_since_s, one.empty_looks, one.report = math.inf, 0, sighting.report
-        if not (one.rest and (is_as_it_was or _keeps(one.rest, sighting, outlook))):
-            one.rest = _Rest(Place.round(sighting.hull, outlook), outlook.pixel_from_stable, now)
+        one.vacancy, one.report = None, sighting.report
+        if not (one.rest and (is_as_it_was or one.rest.is_kept_by(sighting.hull, outlook))):
+            one.rest = Rest(Place.round(sighting.hull, outlook), outlook.pixel_from_stable, now)
         rest = one.rest
-        rest.looks, rest.missed_since_s = rest.looks + 1, math.inf
-        rest.is_sure |= sighting.is_sure
-        if not rest.is_settled:
-            rest.anchor = Anchor.cut(sighting.hull, outlook) if rest.looks >= _MIN_LOOKS else None
-            self._settle_if_due(one, rest, outlook, now)
-        elif now.elapsed_s - rest.since.elapsed_s >= _REFRESH_S and now.stirs != rest.since.stirs:
+        rest.add_look(sighting, outlook)
+        if rest.is_due(now.elapsed_s, is_seen=True):
+            self._settle(one, rest, outlook, now)
+        elif rest.is_settled and now.elapsed_s - rest.since.elapsed_s >= _REFRESH_S and now.stirs != rest.since.stirs:
             rest.since = now  # its neighbours and the light change
             if sighting.is_sure or self._verdict(one, outlook, now) == "there":
                 self._anchor(one, *one.copy.anchors[:1], Anchor.cut(sighting.hull, outlook))
 
-    def _settle_if_due(self, one: _Watched, rest: _Rest, outlook: Outlook, now: Instant) -> None:
-        if not (new := rest.anchor) or now.elapsed_s - rest.since.elapsed_s < _REST_S:
-            return
+    def _settle(self, one: _Watched, rest: Rest, outlook: Outlook, now: Instant) -> None:
+        new = rest.anchor
+        assert new is not None
         rest.is_settled, rest.since = True, now
         if not one.copy.anchors:
             self._anchor(one, new)
@@ -220,7 +189,7 @@ class Watch:
         first = one.copy.anchors[0]
         # Where no view fits, a box may be round only a piece of the thing.
         if first.place.overlap(new.place) > _SAME_PLACE_OVERLAP or (
-            not rest.is_sure and first.place.share_of(new.place) > _WITHIN_SHARE
+            not rest.is_sure and first.place.share_of(new.place) > WITHIN_SHARE
         ):
             self._anchor(one, first, new)
         elif (verdict := self._verdict(one, outlook, now)) != "there":
@@ -231,28 +200,25 @@ class Watch:
             one.track = one.rest = None
 
     def _miss(self, one: _Watched, seen_twins: list[_Watched], outlook: Outlook, now: Instant) -> None:
-        if (rest := one.rest) and rest.place.box_in(outlook) is None:
-            rest.missed_since_s = math.inf
-            if not (rest.anchor and outlook.has_head):
-                one.rest = None
-            elif not rest.is_settled:  # the head has turned away, and nothing says that it has not stayed
-                self._settle_if_due(one, rest, outlook, now)
-        elif rest:
-            rest.missed_since_s = min(rest.missed_since_s, now.elapsed_s)
-            one.rest = rest if now.elapsed_s - rest.missed_since_s < _MISSED_S else None
+        if one.rest and not one.rest.outlasts_miss(outlook, now.elapsed_s):
+            one.rest = None
+        if one.rest and one.rest.is_due(now.elapsed_s, is_seen=False):
+            self._settle(one, one.rest, outlook, now)
         if not one.rest and any(_is_same_copy(one.copy, twin.copy) for twin in seen_twins):
             del self._watched[one.copy.number]
             return
         verdict = self._verdict(one, outlook, now)
         self._set_state(one, _STATES[verdict])
         if verdict == "empty":
-            one.empty_since_s, one.empty_looks = min(one.empty_since_s, now.elapsed_s), one.empty_looks + 1
+            one.vacancy = one.vacancy or Vacancy(now.elapsed_s)
             is_elsewhere = one.rest and not one.rest.is_settled
-            if now.elapsed_s - one.empty_since_s >= _EMPTY_S and one.empty_looks >= _MIN_LOOKS and not is_elsewhere:
+            if one.vacancy.has_lasted(now.elapsed_s) and not is_elsewhere:
                 one.copy, one.track, one.rest = replace(one.copy, state="gone", anchors=()), None, None
                 self._tell(one, "gone", now)
-        elif verdict != "unseen":
-            one.empty_since_s, one.empty_looks = math.inf, 0
+        elif verdict == "unseen" and one.vacancy:
+            one.vacancy.in_view_since_s = math.inf
+        else:
+            one.vacancy = None
 
     def _verdict(self, one: _Watched, outlook: Outlook, now: Instant) -> Verdict:
         if not one.copy.anchors:
@@ -276,17 +242,6 @@ class Watch:
         )
 
 
-def _without_strays(sightings: Sequence[Sighting]) -> Sequence[Sighting]:
-    """An unaligned track that has slid onto a neighbour goes wherever that is carried."""
-    if all(one.is_sure for one in sightings):
-        return sightings
-    boxes = np.array([bounds(one.hull) for one in sightings])
-    areas = areas_of(boxes)
-    is_within = areas_of(intersections(boxes[:, None], boxes)) > _WITHIN_SHARE * areas[:, None]
-    is_on = is_within & (areas[:, None] < areas) & (areas < _NEIGHBOUR_AREAS * areas[:, None])
-    return [one for one, is_stray in zip(sightings, is_on.any(1), strict=True) if one.is_sure or not is_stray]
-
-
 def _object_id(sighting: Sighting) -> int:
     return sighting.report.id
 
@@ -298,17 +253,6 @@ def _location(report: Recognition) -> Location:
 def _overlaps(one: _Watched, boxes_xyxy: Array, outlook: Outlook) -> Array:
     box = one.copy.anchors[-1].place.box_in(outlook) if one.copy.anchors else None
     return np.zeros(len(boxes_xyxy)) if box is None else overlaps(boxes_xyxy, box)
-
-
-def _keeps(rest: _Rest, sighting: Sighting, outlook: Outlook) -> bool:
-    if (box := rest.place.box_in(outlook)) is None:
-        return False
-    has_turned = outlook.has_head and not np.array_equal(rest.pixel_from_stable, outlook.pixel_from_stable)
-    left, top, right, bottom = (bounds(sighting.hull) - box).tolist()
-    size_px = math.sqrt(math.prod((box[2:] - box[:2]).tolist()))
-    return math.hypot(left + right, top + bottom) / 2 < size_px * (
-        _RESTING_SHARE_AFTER_TURN if has_turned else _RESTING_SHARE
-    )
 
 
 def _is_same_copy(missed: Copy, seen: Copy) -> bool:
