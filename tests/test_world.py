@@ -17,10 +17,11 @@ from foveal.agent.memory import history
 from foveal.agent.memory.history import history_file
 from foveal.agent.retina.front_end import stream_pyramid
 from foveal.agent.world.anchors import Anchor, Outlook
-from foveal.core.geometry import box_corners
+from foveal.core.geometry import box_corners, transform_points
+from foveal.core.regions import hull_of
 from testbed.desks import SPOTS, Desk, marked, watched
 from testbed.rigs import Run, Stage, standing
-from testbed.staging import backdrop, foveal_command, panorama, staged
+from testbed.staging import backdrop, foveal_command, panorama, pose, staged
 
 A, B, C = SPOTS[1], SPOTS[6], SPOTS[4]
 
@@ -84,12 +85,22 @@ def test_what_cannot_be_seen_is_not_gone(taught, stream, desk, trouble, state):
     assert watched(stream, frames[45:], desk.wait(2)) == [] and states(taught) == [("can", "present")]
 
 
+def outlook(picture):
+    return Outlook(stream_pyramid(picture), None, lambda _: True)
+
+
+def test_part_of_a_thing_is_told_from_an_edge_of_the_ground_that_lines_up_with_it(things):
+    """The can's dark lid lies along the shelf."""
+    room, can = backdrop(), things["can"]
+    hull = transform_points(pose(can, (300, 200)), hull_of(can[..., 3] > 127))
+    for seed in range(4):
+        anchor = Anchor.cut(hull + 0.3 * seed, outlook(with_can := staged(room, (can, (300, 200)), seed=seed)))
+        behind_an_arm = cv2.rectangle(with_can, (0, 170), (340, 230), (90, 120, 200), cv2.FILLED)
+        assert [anchor.verdict(outlook(one)) for one in (room, behind_an_arm)] == ["empty", "covered"]
+
+
 def test_a_cover_is_not_taken_for_a_change_of_light(things):
     """The shelf on either side stays as it was, while the sheet is most of what lies round the thing."""
-
-    def outlook(picture):
-        return Outlook(stream_pyramid(picture), None, lambda _: True)
-
     room, (x, y) = backdrop(), A
     with_thing = staged(room, (cv2.resize(things["book"], (112, 64)), A, 1))
     anchor = Anchor.cut(box_corners(x - 55.5, y - 31.5, 112, 64), outlook(with_thing))

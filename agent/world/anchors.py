@@ -26,9 +26,9 @@ _THING_PX, _RING_PX, _SHAKE_PX = 32, 12, 4  # in the thumbnail
 _SIDE_PX = _THING_PX + 2 * _RING_PX
 _RIM_PX, _FAR_PX = (1.5, 4.5), 6  # from the outline: what the tightest cover changes, and what no shadow reaches
 _IN_SIGHT_SHARE = 0.7
-_THERE, _TRACE, _SAME_PATTERN = 0.8, 0.5, 0.6  # correlations
+_THERE, _TRACE, _SAME_PATTERN = 0.8, 0.3, 0.6  # correlations
 _SAME_RIM_SHARE, _SAME_RING_SHARE = 0.5, 0.6  # the thing's shadow goes with it
-_PATTERNED_SHARE = 0.1
+_PATTERNED_SHARE, _REMAINING_SHARE = 0.1, 0.25
 _MOST_LOG_GAIN = 0.2  # of a plain ring; any more might be a plain cover
 _FAINT_DETAIL, _SHADOW_DETAIL = 0.01, 0.04  # in natural logarithms of ratios
 _DARK_LEVEL = 30
@@ -128,9 +128,11 @@ class Anchor:
         if _share(_shifted(wide, (_SHAKE_PX,) * 2).valid, self.thing) <= _IN_SIGHT_SHARE:
             return "unseen"
         detail = _detail(wide)
-        trace, _ = self._best_match(detail, self._outside_px < _RIM_PX[0])
-        if trace > _TRACE:
-            return "there" if trace > _THERE else "covered"
+        trace, corner = self._best_match(detail, self._outside_px < _RIM_PX[0])
+        if trace > _THERE:
+            return "there"
+        if trace > _TRACE and self._shows_in_part(_shifted(wide, corner)):
+            return "covered"
         pattern, corner = self._best_match(detail, self._outside_px > _RIM_PX[1])
         has_same_pattern = pattern > _SAME_PATTERN
         now = _shifted(wide, corner if has_same_pattern else (_SHAKE_PX,) * 2)
@@ -154,6 +156,12 @@ class Anchor:
         shared = cv2.matchTemplate(detail, own, cv2.TM_CCORR)
         _, best, _, corner = cv2.minMaxLoc(shared / np.sqrt((others + floor) * (np.square(own).sum() + floor)))
         return best, corner
+
+    def _shows_in_part(self, now: Patch) -> bool:
+        """An edge of the ground may line up with one of the thing's, but not in the same colours."""
+        is_same = difference(self.thumbnail, now, ~self.thing) < 0.5
+        is_marked = np.square(_detail(self.thumbnail)).mean(2) > _SHADOW_DETAIL**2
+        return _share(is_same, self.thing & is_marked) > _REMAINING_SHARE
 
     def _has_same_edges(self, now: Patch) -> bool:
         """A cover of the ground's own colour still has edges, and hides those of the ground."""
