@@ -95,7 +95,7 @@ def test_part_of_a_thing_is_told_from_an_edge_of_the_ground_that_lines_up_with_i
     hull = transform_points(pose(can, (300, 200)), hull_of(can[..., 3] > 127))
     for seed in range(4):
         anchor = Anchor.cut(hull + 0.3 * seed, outlook(with_can := staged(room, (can, (300, 200)), seed=seed)))
-        behind_an_arm = cv2.rectangle(with_can, (0, 170), (340, 230), (90, 120, 200), cv2.FILLED)
+        behind_an_arm = cv2.rectangle(with_can, (0, 140), (340, 245), (90, 120, 200), cv2.FILLED)
         assert [anchor.verdict(outlook(one)) for one in (room, behind_an_arm)] == ["empty", "covered"]
 
 

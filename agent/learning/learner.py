@@ -2,12 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.geometry import size_wh
 from ..memory.memory import Memory
 from ..model.views import StoredView
 from ..recognition.detections import ACCEPTED_LOG_ODDS, detection_at
@@ -57,8 +55,7 @@ class Learner:
     ) -> _Steps:
         """`pixel_from_base` says where a head was pointing, and `scale` how far the picture has been shrunk."""
         last = self.scenes.last_of(camera)
-        scene = new_scene(self.scenes_learned, picture, pixel_from_base, scale, source, camera, footage, last)
-        scene.seen = None if seen is None else 255 * replace(scene, seen=seen).seen_at(size_wh(picture)).view(np.uint8)
+        scene = new_scene(self.scenes_learned, picture, pixel_from_base, scale, source, camera, footage, last, seen)
         try:
             is_news = self.scenes.admit(scene)
             self.scenes_learned += is_news

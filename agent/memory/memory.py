@@ -143,10 +143,8 @@ class Memory:
         with self._store.writing() as writer:
             other = replace(self._new(writer, label, model.origin, 0), is_named=True)
             writer.move_views(chosen, other.id)
-            other, model = (
-                writer.save(other, model.views_by_id),
-                writer.save(replace(model, is_named=True, widths_m={})),
-            )
+            other = writer.save(other, model.views_by_id)
+            model = writer.save(replace(model, is_named=True, widths_m={}))
         self._publish(model)
         return self._publish(other)
 

@@ -105,9 +105,8 @@ class Loop:
         rig, time_s = self.rig, frame.time_s
         assert time_s is not None, "cameras stamp their frames"
         size = size_wh(frame.picture)
-        frame = replace(
-            frame, picture=blanked(frame.picture, self._narrowing.seen(size))
-        )  # for the page and the record too
+        # The stream blanks it too, but the page and the recording must not show it either.
+        frame = replace(frame, picture=blanked(frame.picture, self._narrowing.seen(size)))
         frame = self._with_optics(rig.recorder.as_saved(frame) if rig.recorder else frame, time_s)
         viewpoint = frame.viewpoint(size) if frame.lens or not rig.head else None
         self._take_commands()

@@ -28,7 +28,7 @@ _RIM_PX, _FAR_PX = (1.5, 4.5), 6  # from the outline: what the tightest cover ch
 _IN_SIGHT_SHARE = 0.7
 _THERE, _TRACE, _SAME_PATTERN = 0.8, 0.3, 0.6  # correlations
 _SAME_RIM_SHARE, _SAME_RING_SHARE = 0.5, 0.6  # the thing's shadow goes with it
-_PATTERNED_SHARE, _REMAINING_SHARE = 0.1, 0.25
+_PATTERNED_SHARE, _REMAINING_SHARE = 0.1, 0.4
 _MOST_LOG_GAIN = 0.2  # of a plain ring; any more might be a plain cover
 _FAINT_DETAIL, _SHADOW_DETAIL = 0.01, 0.04  # in natural logarithms of ratios
 _DARK_LEVEL = 30
@@ -160,8 +160,8 @@ class Anchor:
     def _shows_in_part(self, now: Patch) -> bool:
         """An edge of the ground may line up with one of the thing's, but not in the same colours."""
         is_same = difference(self.thumbnail, now, ~self.thing) < 0.5
-        is_marked = np.square(_detail(self.thumbnail)).mean(2) > _SHADOW_DETAIL**2
-        return _share(is_same, self.thing & is_marked) > _REMAINING_SHARE
+        shared = (_detail(self.thumbnail) * _detail(now)).sum(2).clip(0) * self.thing
+        return bool(shared[is_same].sum() > _REMAINING_SHARE * shared.sum())
 
     def _has_same_edges(self, now: Patch) -> bool:
         """A cover of the ground's own colour still has edges, and hides those of the ground."""

@@ -10,7 +10,7 @@ from ...core.change import detail_difference, difference
 from ...core.geometry import similarity, size_wh, transform_points
 from ...core.patches import Patch, cut_patch
 from ...core.regions import disc, lie_in
-from .scenes import FIGURE, GROUND, REACHING, UNKNOWN, Scene
+from .scenes import FIGURE, GROUND, REACHING, UNKNOWN, Scene, seen_at
 
 _THUMBNAIL_PX, _NEWS_PX, _FIGURE_PX = 80, 120, 240  # longer sides at which scenes are compared
 _AGES = (0, 1, 3, 8, 19)  # of the views consulted, in scenes
@@ -52,8 +52,9 @@ def join_moved_camera(scene: Scene, matches: Iterable[tuple[Scene, Array, Array]
 
 def is_news(scene: Scene, kept: dict[int, Scene]) -> bool:
     """Whether it shows new ground, or something that has changed since that spot was last seen."""
-    is_seen = scene.seen_at(_size_at(scene, _NEWS_PX))
-    changed = np.where(cv2.erode(is_seen.view(np.uint8), disc(2)), np.nan, 0).astype(np.float32)
+    changed = np.full(_size_at(scene, _NEWS_PX)[::-1], np.nan, np.float32)
+    if scene.seen is not None:
+        changed[cv2.erode(seen_at(scene.seen, size_wh(changed)), disc(2)) == 0] = 0
     for differs in _differences(scene, _overlapping(scene, kept), _NEWS_PX, 1.0):
         changed = np.where(np.isnan(changed), differs, changed)
         if np.isnan(changed).mean() < 0.02:

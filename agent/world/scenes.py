@@ -54,12 +54,6 @@ class Scene:
         """All that one head sees is one place, mapped by direction."""
         return self.place < 0
 
-    def seen_at(self, size: tuple[int, int]) -> Array:
-        """The boolean mask of what has not been blanked, at any size."""
-        if self.seen is None:
-            return np.ones(size[::-1], bool)
-        return np.asarray(cv2.resize(self.seen, size, interpolation=cv2.INTER_AREA) == 255)
-
     def is_blanked_in(self, box_xyxy: Array) -> bool:
         left, top, right, bottom = box_xyxy.clip(0).round().astype(int).tolist()
         return self.seen is not None and not self.seen[top:bottom, left:right].all()
@@ -114,6 +108,11 @@ def shrunk(reduced: Reduced, pixel_from_base: Array | None) -> tuple[Array, Arra
     return small, small_from_base, max(small.shape[:2]) / max(reduced.given_wh)
 
 
+def seen_at(seen: Array, size: tuple[int, int]) -> Array:
+    """A mask of what has not been blanked, at another size."""
+    return cv2.threshold(cv2.resize(seen, size, interpolation=cv2.INTER_AREA), 254, 255, cv2.THRESH_BINARY)[1]
+
+
 def new_scene(
     number: int,
     picture: Array,
@@ -123,6 +122,7 @@ def new_scene(
     camera: int = 0,
     footage: Footage | None = None,
     last: Scene | None = None,
+    seen: Array | None = None,
 ) -> Scene:
     """Without a head it begins as a place of its own. `last` is the camera's."""
     place, place_from_scene = (
@@ -130,4 +130,5 @@ def new_scene(
     )
     take, time_s = last.take if last and footage and not footage.is_cut else number, footage.time_s if footage else 0
     lead_in = footage.lead_in if footage and take != number else ()
-    return Scene(number, picture, place, place_from_scene, scale, source, camera, take, (time_s, time_s), lead_in)
+    footing = place, place_from_scene, scale, source, camera, take, (time_s, time_s), lead_in
+    return Scene(number, picture, *footing, seen=None if seen is None else seen_at(seen, size_wh(picture)))

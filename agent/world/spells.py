@@ -39,10 +39,11 @@ class Rest:
         share = math.hypot(left + right, top + bottom) / 2 / math.sqrt(math.prod((box[2:] - box[:2]).tolist()))
         return share < (_RESTING_SHARE_AFTER_TURN if has_turned else _RESTING_SHARE)
 
-    def add_look(self, sighting: Sighting, outlook: Outlook) -> None:
+    def add_look(self, sighting: Sighting, outlook: Outlook, now_s: float) -> None:
         self.looks, self.missed_since_s, self.is_sure = self.looks + 1, math.inf, self.is_sure or sighting.is_sure
-        if not self.is_settled:
-            self.anchor = Anchor.cut(sighting.hull, outlook) if self.looks >= _MIN_LOOKS else None
+        may_be_last = outlook.has_head or now_s - self.since.elapsed_s >= _REST_S
+        if may_be_last and self.looks >= _MIN_LOOKS and not self.is_settled:
+            self.anchor = Anchor.cut(sighting.hull, outlook)
 
     def outlasts_miss(self, outlook: Outlook, now_s: float) -> bool:
         """It does for a moment, and for as long as a head is turned away."""

@@ -170,7 +170,7 @@ class Watch:
         if not (one.rest and (is_as_it_was or one.rest.is_kept_by(sighting.hull, outlook))):
             one.rest = Rest(Place.round(sighting.hull, outlook), outlook.pixel_from_stable, now)
         rest = one.rest
-        rest.add_look(sighting, outlook)
+        rest.add_look(sighting, outlook, now.elapsed_s)
         if rest.is_due(now.elapsed_s, is_seen=True):
             self._settle(one, rest, outlook, now)
         elif rest.is_settled and now.elapsed_s - rest.since.elapsed_s >= _REFRESH_S and now.stirs != rest.since.stirs:
