@@ -22,9 +22,10 @@ _USUAL_STEP_S, _LONGEST_STEP_S = 1 / 30, 0.5  # a gap in the frames is no eviden
 class Bookkeeper:
     def __init__(self, learner: LearnerThread, source: str | None, knowledge: Knowledge) -> None:
         self._learner, self.knowledge = learner, knowledge
-        source = as_text(source)
-        copies = learner.read_in_background(lambda memory: memory.history.copies_of(source)).result()
-        self.watch = Watch(source, copies, knowledge.names)
+        self._source = as_text(source)
+        self._watch: Watch | None = None  # once what is stored has been read
+        self._stored = learner.read_in_background(lambda memory: memory.history.copies_of(self._source))
+        self._waits = not (learner.keeps_time and learner.backlog)  # a live camera never waits for a busy learner
         self._now, self._stepped_s = Instant(0.0, math.nan, 0), -math.inf
         self._tracks: set[int | None] = set()
         self._pose: Bearing | None = None
@@ -39,24 +40,35 @@ class Bookkeeper:
         *,
         has_stirred: bool,
     ) -> list[WorldEvent]:
+        if not (self._waits or self._stored.done()):
+            return []
+        watch = self._watch = self._watch or Watch(self._source, self._stored.result(), knowledge.names)
         if knowledge is not self.knowledge:
             self.knowledge = knowledge
-            self.watch.reassign(knowledge.names)
+            watch.reassign(knowledge.names)
         before, now = self._now, self._advance(time_s, has_stirred=has_stirred)
         viewpoint, tracks, events = sensed.viewpoint, {one.report.track for one in sightings}, []
         if sensed.is_still and (viewpoint or tracks != self._tracks or now.elapsed_s - self._stepped_s >= _PERIOD_S):
             self._stepped_s, self._tracks = now.elapsed_s, tracks
             outlook = Outlook(sensed.pyramid, viewpoint.pixel_from_base if viewpoint else None, sensed.vouches_for)
-            events = self.watch.step(sightings, outlook, now, sought_ids)
+            events = watch.step(sightings, outlook, now, sought_ids)
         elif has_stirred and not (viewpoint and is_swing(self._pose, viewpoint.pose, now.elapsed_s - before.elapsed_s)):
-            self.watch.glimpse(sightings, now)
+            watch.glimpse(sightings, now)
         self._pose = viewpoint.pose if viewpoint else None
         self.save(now.elapsed_s)
         return events
 
+    def bearings(self) -> dict[int, list[Bearing]]:
+        return self._watch.bearings() if self._watch else {}
+
+    def lose_sight(self) -> None:
+        if self._watch:
+            self._watch.lose_sight()
+            self.save()
+
     def save(self, now_s: float = math.inf) -> None:
         """What is due by then, and by default everything. It does not wait."""
-        if update := self.watch.take_update(now_s):
+        if self._watch and (update := self._watch.take_update(now_s)):
             self._learner.add_to_history(update, self.knowledge.reloads)
 
     def _advance(self, time_s: float | None, *, has_stirred: bool) -> Instant:

@@ -85,6 +85,7 @@ class Stream:
         gives_metres = frame.lens is not None and not frame.is_lens_assumed
         vantage = Vantage(lens, frame.pose or Bearing(0.0, 0.0), gives_metres) if lens else None
         knowledge = self._learner.next_frame()
+        bookkeeper = self._bookkeeper_for(knowledge, frame)
         with self._learner.giving_way(), self.budget.frame(is_timed=self._learner.keeps_time):
             state = self._state_for(picture, size, viewpoint, knowledge)
             (recogniser, sought_ids), tracker = knowledge.narrowed(self._narrowing), state.tracker
@@ -104,7 +105,6 @@ class Stream:
                 self._offer(sensed, new_sides, state.gate, frame.time_s, source)
             sightings, events = self._sightings(knowledge, sensed, tracker, vantage, sought_ids), []
             if is_placed:
-                bookkeeper = self._bookkeeper_for(knowledge, frame)
                 events = bookkeeper.take(
                     knowledge, sensed, sightings, sought_ids, frame.time_s, has_stirred=has_stirred
                 )

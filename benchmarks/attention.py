@@ -33,8 +33,8 @@ def blind_gaze(income_ms, *, is_random):
     class Blind(SearchMap):
         """Its windows are the second size of each layer, which tile the picture at a fair price."""
 
-        def __init__(self, layers, shape, cell_wh):
-            super().__init__(layers, shape, cell_wh)
+        def __init__(self, layers, shape, cell_wh, seen):
+            super().__init__(layers, shape, cell_wh, seen)
             tiles, self._credit_ms = [], 0.0
             for number, layer in enumerate(layers):
                 own = self._choices[self._choices[:, 0] == number]

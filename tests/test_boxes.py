@@ -7,6 +7,7 @@ from foveal.agent.cli.drawing import outlined
 from foveal.agent.cli.wording import describe_record
 from foveal.agent.model.views import Exemplar
 from foveal.agent.recognition.detections import compete, detection_in_box
+from foveal.agent.recognition.reports import report
 from foveal.agent.recognition.view_building import bare_view
 from foveal.agent.records import FrameRecord
 from testbed.staging import backdrop, cover
@@ -16,7 +17,7 @@ def test_a_box_is_reported_without_a_rotation(agent):
     agent.teach("book", cover(0))
     knowledge = agent.learner.knowledge
     detection = detection_in_box(knowledge.recogniser.library.views[0], np.array([100, 50, 189, 177]), 4)
-    found = knowledge.report(detection, lambda points: points, (640, 480))
+    found = report(knowledge.resolve("book"), detection, lambda points: points, (640, 480))
     assert (found.box, found.rotation_deg, found.agreement) == ((100, 50, 90, 128), None, None)
     assert found.corners == ((99.5, 49.5), (189.5, 49.5), (189.5, 177.5), (99.5, 177.5))
     assert (*found.center, found.scale) == pytest.approx((144.5, 113.5, 0.5), abs=0.01)

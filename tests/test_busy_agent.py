@@ -14,6 +14,7 @@ import foveal
 from foveal.agent.learning import learner
 from foveal.agent.memory.memory import Memory
 from foveal.agent.recognition.recogniser import Recogniser
+from foveal.agent.records import Status
 from foveal.agent.runtime.command_queue import CommandQueue
 from foveal.drivers.frames import Frame
 from testbed.staging import backdrop, eventually, scenes, side_by_side, staged, write_video
@@ -33,7 +34,7 @@ def busy(taught, monkeypatch):
 @pytest.fixture
 def command_queue(busy, things):
     frame = Frame(staged(backdrop(), (things["vase"], (300, 200))), source="camera 0")
-    return CommandQueue(busy, None, None, lambda: {"frames": 1}, lambda _: frame)
+    return CommandQueue(busy, None, None, lambda: Status(**dict.fromkeys(Status.__annotations__, 1)), lambda _: frame)
 
 
 def submit(command_queue, command, **fields):

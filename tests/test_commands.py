@@ -72,6 +72,8 @@ def test_teach_list_find_and_draw(tmp_path, things, shots):
         "agreement",
         "symmetry",
         "bearing",
+        "position_m",
+        "orientation_xyzw",
     ]
     assert [*found["center"], found["rotation_deg"]] == pytest.approx([200, 300, 30], abs=1)
     drawn = cv2.absdiff(load_picture(tmp_path / "drawn" / "2.jpg"), load_picture(shots / "2.png"))

@@ -224,6 +224,18 @@ def test_the_learner_keeps_only_its_newest_scenes(memory, things, monkeypatch):
     assert [scene.number for scene in own.scenes] == [2, 3, 4]
 
 
+def test_a_new_camera_does_not_wait_for_a_busy_learner(taught, things, monkeypatch, any_pace):
+    any_pace.undo()
+    release, waits, picture = threading.Event(), [], staged(backdrop(), (things["can"], (300, 200)))
+    monkeypatch.setattr(learner.Learner, "learn", lambda *_: iter([waits.append(release.wait(20))]))
+    taught.observe(backdrop())
+    assert len(taught.stream("new").observe(picture, learn=False)) == 1
+    release.set()
+    taught.flush()
+    taught.stream("new").observe(picture, learn=False)
+    assert waits == [True] and [one.source for one in taught.where()] == ["new"]
+
+
 def test_a_scene_that_finds_the_queue_full_is_offered_once_there_is_room(agent, monkeypatch):
     release, learned = threading.Event(), []
     monkeypatch.setattr(

@@ -91,7 +91,18 @@ def test_the_demo_learns_things_and_publishes_their_true_bearings(start, tmp_pat
 
     created = [body for topic, body in heard if topic == "learned" and body["change"] == "created"]
     assert {body["id"] for body in created} >= set(matches)
-    assert set(created[0]) == {"seq", "change", "into", "id", "label", "origin", "views", "parts", "sightings"}
+    assert set(created[0]) == {
+        "seq",
+        "change",
+        "into",
+        "id",
+        "label",
+        "origin",
+        "views",
+        "parts",
+        "sightings",
+        "width_m",
+    }
     assert [body["seq"] for _, body in heard] == list(range(heard[0][1]["seq"], heard[-1][1]["seq"] + 1))
     status = [body for topic, body in heard if topic == "status"][-1]
     assert [status[key] for key in ("fps", "camera", "head", "learner", "store")] == [30, "ok", "ok", "ok", "ok"]

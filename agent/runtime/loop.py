@@ -190,12 +190,11 @@ class Loop:
     def _note_silences(self) -> None:
         for stream, heard_s in list(self._heard_s.items()):
             if self.rig.clock.now_s() - heard_s > _LOST_S and stream.bookkeeper and not self._replay:
-                stream.bookkeeper.watch.lose_sight()
-                stream.bookkeeper.save()
+                stream.bookkeeper.lose_sight()
                 del self._heard_s[stream]
 
     def _last_bearings(self) -> dict[int, list[Bearing]]:
-        return self._stream.bookkeeper.watch.bearings() if self._stream.bookkeeper else {}
+        return self._stream.bookkeeper.bearings() if self._stream.bookkeeper else {}
 
     def _between_frames(self) -> None:
         self._commands += self.commands.carry_out()
