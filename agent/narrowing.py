@@ -82,23 +82,22 @@ def _seen(
     return seen
 
 
+def _listed(given: Any) -> list[Any]:
+    """From nothing, one or several."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
 def _objects(given: Any) -> tuple[int | str, ...]:
-    own = (
-        ()
-        if given is None
-        else tuple(given)
-        if isinstance(given, Iterable) and not isinstance(given, str)
-        else (given,)
-    )
+    own = _listed(given)
     if not all(isinstance(one, str | Integral) for one in own):
         raise FovealError(f"`only` takes labels or ids, not {given!r:.60}")
     return tuple(one if isinstance(one, str) else int(one) for one in own)
 
 
 def _boxes(name: str, given: Any) -> tuple[_Box, ...]:
-    own = (
-        [] if given is None else list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    )
+    own = _listed(given)
     try:
         boxes = tuple(map(whole_box, [own] if own and isinstance(own[0], Real) else own))
     except FovealError as error:
@@ -111,7 +110,7 @@ def _boxes(name: str, given: Any) -> tuple[_Box, ...]:
 def _scales(given: Any) -> tuple[float, float] | None:
     if given is None:
         return None
-    own = tuple(given) if isinstance(given, Iterable) else ()
+    own = _listed(given)
     if len(own) != 2 or not all(isinstance(one, Real) for one in own) or not (0 <= own[0] < own[1] < math.inf):
         raise FovealError(f"`scale` is a least and a greater scale, such as 0.5,2, not {given!r:.60}")
     return float(own[0]), float(own[1])

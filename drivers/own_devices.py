@@ -45,12 +45,7 @@ class OwnCameras:
 
     @property
     def health(self) -> str:
-        return "; ".join(self.faults.values()) or "ok"
-
-    @property
-    def faults(self) -> dict[str, str]:
-        """By the camera's name."""
-        return {one.name: f"lost: {one.name}: {fault}" for one in self._readers if (fault := one.fault)}
+        return "; ".join(f"lost: {one.name}: {fault}" for one in self._readers if (fault := one.fault)) or "ok"
 
     def frames(self) -> Iterator[Frame | None]:
         asked = {reader.ask(): reader for reader in self._readers}

@@ -17,9 +17,7 @@ from ..memory.knowledge import Knowledge
 from ..narrowing import Narrowing, blanked
 from ..recognition.reports import Vantage
 from ..records import Recognition
-from .devices import calibration_of
 from .drawing import outlined
-from .settings import Settings, load_settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +36,19 @@ def optics_and_narrowing(
     config: Path | None, lens_file: Path | None, fov_deg: float | None, narrow: dict[str, Any]
 ) -> tuple[Optics, Narrowing]:
     """Pictures may come from any camera, so a calibration counts only if it is asked for."""
-    settings = (load_settings(config) if config else Settings()).overridden(**narrow)
-    if lens_file or fov_deg:
-        optics = Optics(read_camera(lens_file)) if lens_file else Optics(None, fov_deg or 0, is_stated=True)
-    else:
-        optics = calibration_of(settings).optics if config else Optics()
-    return optics, settings.search.narrowing()
+    optics, narrowing = Optics(), Narrowing.of(**narrow)
+    if config:  # these bring the simulator, the heads and ZeroMQ along
+        from .devices import calibration_of
+        from .settings import load_settings
+
+        settings = load_settings(config).overridden(**narrow)
+        narrowing = settings.search.narrowing()
+        optics = optics if lens_file or fov_deg else calibration_of(settings).optics
+    if lens_file:
+        optics = Optics(read_camera(lens_file))
+    elif fov_deg:
+        optics = Optics(None, fov_deg, is_stated=True)
+    return optics, narrowing
 
 
 class Finder:

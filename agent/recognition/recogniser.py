@@ -148,14 +148,13 @@ class Recogniser:
     def propose_boxes(self, pyramid: Pyramid) -> Array:
         if not (self.can_look and len(self.scope.gallery)):
             return NO_BOXES
-        boxes_xyxy = propose_boxes(pyramid, self.scope.gallery, self.scope.octaves_among)
+        boxes_xyxy = propose_boxes(pyramid, self.scope.gallery, self.scope.finest_halvings)
         return boxes_xyxy[self.scope.suits(boxes_xyxy)]
 
     def propose_boxes_in(self, pyramid: Pyramid, window_xyxy: Array, halvings: int) -> list[tuple[Array, float]]:
         """For one window of one octave, with the belief in each. Only if it `can_look`."""
-        if not (
-            len(self.scope.gallery) and halvings in self.scope.octaves_among(octaves_for(size_wh(pyramid.picture), 1))
-        ):
+        coarsest = octaves_for(size_wh(pyramid.picture), pyramid.base_step_px)[-1]
+        if not len(self.scope.gallery) or halvings < min(self.scope.finest_halvings, coarsest):
             return []
         boxes_xyxy, beliefs = boxes_in(pyramid, self.scope.gallery, window_xyxy, halvings)
         return list(compress(zip(boxes_xyxy, beliefs.tolist(), strict=True), self.scope.suits(boxes_xyxy)))

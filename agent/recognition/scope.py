@@ -1,5 +1,6 @@
 """The objects and scales that a search is for. It is generous with scales, which are rough until a view is aligned."""
 
+import math
 from collections.abc import Collection
 from itertools import compress
 
@@ -21,11 +22,15 @@ class Scope:
         self, library: Library, object_ids: Collection[int] | None = None, scales: tuple[float, float] | None = None
     ) -> None:
         self.gallery, self._is_whole = library.gallery, object_ids is None and scales is None
+        self.finest_halvings = 0  # in a finer octave, the `cells` network would meet none of the objects
         if self._is_whole:
             return
         self._is_sought = np.isin(library.object_ids, library.object_ids if object_ids is None else list(object_ids))
         least, most = (scales[0] / _SCALE_SLACK, scales[1] * _SCALE_SLACK) if scales else (0, np.inf)
         self._radii_px = np.outer([view.radius_px for view in library.views], (least, most))
+        if self._is_sought.any():
+            least_px = _BOX_PER_RADIUS[0] * _SCALE_SLACK * self._radii_px[self._is_sought, 0].min()
+            self.finest_halvings = math.ceil(math.log2(max(least_px / THINGS_PX[1], 1)))
         if object_ids is not None:
             self.gallery = Gallery(list(compress(library.views, self._is_sought)), library.object_ids[self._is_sought])
 
@@ -35,13 +40,6 @@ class Scope:
         radii_px = np.sqrt(abs(np.linalg.det(proposals.poses[:, :2, :2])))
         least_px, most_px = self._radii_px[proposals.views].T
         return proposals[self._is_sought[proposals.views] & (least_px <= radii_px) & (radii_px <= most_px)]
-
-    def octaves_among(self, octaves: range) -> list[int]:
-        """Those in which the `cells` network would meet one of the objects."""
-        if self._is_whole or not self._is_sought.any():
-            return list(octaves)
-        least_px = _BOX_PER_RADIUS[0] * _SCALE_SLACK * self._radii_px[self._is_sought, 0].min()
-        return [halvings for halvings in octaves if THINGS_PX[1] << halvings >= least_px or halvings == octaves[-1]]
 
     def suits(self, boxes_xyxy: Array) -> Array:
         """Which of the boxes are of a size that one of the objects might have."""

@@ -19,6 +19,7 @@ from ...core.patches import Patch, cut_patch
 from ...core.photometry import light_gains
 from ...core.pyramid import Pyramid
 from ...core.regions import filled
+from .scenes import seen_at
 
 type Verdict = Literal["there", "covered", "empty", "unseen"]
 
@@ -58,9 +59,7 @@ class Outlook:
     def is_dark(self) -> bool:
         coarse = self.pyramid.octave(self.pyramid.base_step_px.bit_length() + 1)
         if (seen := self.pyramid.seen) is not None:
-            coarse = coarse[
-                cv2.resize(cv2.erode(seen, np.ones((9, 9))), size_wh(coarse), None, 0, 0, cv2.INTER_AREA) > 254
-            ]
+            coarse = coarse[seen_at(cv2.erode(seen, np.ones((9, 9))), size_wh(coarse)) > 0]
         return bool(coarse.max(initial=0) < _DARK_LEVEL)
 
 
@@ -141,8 +140,12 @@ class Anchor:
 
     def has_surroundings_of(self, other: Anchor) -> bool:
         """If a thing has taken its surroundings along, it is the camera that has moved."""
-        detail = np.pad(_detail(other.thumbnail), [(_SHAKE_PX,) * 2, (_SHAKE_PX,) * 2, (0, 0)])
+        detail = np.pad(other._own_detail, [(_SHAKE_PX,) * 2, (_SHAKE_PX,) * 2, (0, 0)])
         return self._best_match(detail, self._outside_px > _FAR_PX)[0] > _THERE
+
+    @cached_property
+    def _own_detail(self) -> Array:
+        return _detail(self.thumbnail)
 
     @cached_property
     def _outside_px(self) -> Array:
@@ -151,7 +154,7 @@ class Anchor:
     def _best_match(self, detail: Array, region: Array) -> tuple[float, Sequence[int]]:
         """The correlation of that part of its thumbnail with a wider one, and where it is greatest."""
         weights = (region & self.thumbnail.valid).astype(np.float32)
-        own, floor = _detail(self.thumbnail) * weights[..., None], 3 * _FAINT_DETAIL**2 * (weights.sum() + 1)
+        own, floor = self._own_detail * weights[..., None], 3 * _FAINT_DETAIL**2 * (weights.sum() + 1)
         others = cv2.matchTemplate(np.square(detail).sum(2), weights, cv2.TM_CCORR)
         shared = cv2.matchTemplate(detail, own, cv2.TM_CCORR)
         _, best, _, corner = cv2.minMaxLoc(shared / np.sqrt((others + floor) * (np.square(own).sum() + floor)))
@@ -160,13 +163,13 @@ class Anchor:
     def _shows_in_part(self, now: Patch) -> bool:
         """An edge of the ground may line up with one of the thing's, but not in the same colours."""
         is_same = difference(self.thumbnail, now, ~self.thing) < 0.5
-        shared = (_detail(self.thumbnail) * _detail(now)).sum(2).clip(0) * self.thing
+        shared = (self._own_detail * _detail(now)).sum(2).clip(0) * self.thing
         return bool(shared[is_same].sum() > _REMAINING_SHARE * shared.sum())
 
     def _has_same_edges(self, now: Patch) -> bool:
         """A cover of the ground's own colour still has edges, and hides those of the ground."""
         ring = (self._outside_px > _RIM_PX[1]) & self.thumbnail.valid & now.valid
-        old, new = _detail(self.thumbnail)[ring], _detail(now)[ring]
+        old, new = self._own_detail[ring], _detail(now)[ring]
         floor = old.size * _SHADOW_DETAIL**2
         return bool(2 * np.vdot(old, new) + floor > _SAME_PATTERN * (np.vdot(old, old) + np.vdot(new, new) + floor))
 
@@ -177,7 +180,7 @@ class Anchor:
             return False
         lit_alike = ring
         if allows_light:  # only where the pattern is the same is it surely the same surface
-            shared = (_detail(before) * _detail(now)).sum(2)
+            shared = (self._own_detail * _detail(now)).sum(2)
             lit_alike = ring & (shared >= np.quantile(shared[ring], 1 - _PATTERNED_SHARE))
         elif abs(np.log(light_gains(before.colours[ring], now.colours[ring]))).max() > _MOST_LOG_GAIN:
             return False

@@ -1,7 +1,5 @@
 """Proposes boxes with the `cells` network: each cell of a picture says what it lies on, and where that thing ends."""
 
-from collections.abc import Callable, Iterable
-
 import cv2
 import numpy as np
 
@@ -23,14 +21,14 @@ _MIN_MIDDLE_LOG_ODDS = -3.0
 _MIN_BELIEF, _MIN_BELIEF_IN_ANY = 0.12, 0.2
 
 
-def propose_boxes(pyramid: Pyramid, gallery: Gallery, choose: Callable[[range], Iterable[int]] = iter) -> Array:
-    """(n, 4) left, top, right and bottom of what may be a known thing, the likeliest first. `choose` picks octaves."""
-    return _boxes(pyramid, gallery, _MIN_BELIEF, choose)
+def propose_boxes(pyramid: Pyramid, gallery: Gallery, finest_halvings: int = 0) -> Array:
+    """(n, 4) left, top, right and bottom of what may be a known thing, the likeliest first."""
+    return _boxes(pyramid, gallery, _MIN_BELIEF, finest_halvings)
 
 
 def boxes_of_things(pyramid: Pyramid) -> Array:
     """The same for any thing, known or not."""
-    return _boxes(pyramid, None, _MIN_BELIEF_IN_ANY, iter)
+    return _boxes(pyramid, None, _MIN_BELIEF_IN_ANY, 0)
 
 
 def boxes_in(pyramid: Pyramid, gallery: Gallery, window_xyxy: Array, halvings: int) -> tuple[Array, Array]:
@@ -44,11 +42,13 @@ def octaves_for(size: tuple[int, int], base_step_px: int) -> range:
     return range(first, max(int(np.log2(min(size) / _MIN_SIDE_PX)), first) + 1)
 
 
-def _boxes(
-    pyramid: Pyramid, gallery: Gallery | None, min_belief: float, choose: Callable[[range], Iterable[int]]
-) -> Array:
+def _boxes(pyramid: Pyramid, gallery: Gallery | None, min_belief: float, finest_halvings: int) -> Array:
     whole, octaves = np.array(pyramid.region_xyxy), octaves_for(size_wh(pyramid.picture), pyramid.base_step_px)
-    passes = [_votes(pyramid, gallery, whole, halvings) for halvings in choose(octaves)]
+    passes = [
+        _votes(pyramid, gallery, whole, halvings)
+        for halvings in octaves
+        if halvings >= min(finest_halvings, octaves[-1])
+    ]
     boxes, beliefs = map(np.concatenate, zip(*passes, strict=True))
     return _pooled(boxes, beliefs, min_belief)[0]
 
